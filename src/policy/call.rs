@@ -51,10 +51,19 @@ impl Call {
         paths
     }
 
+    /// Whether the agent starts on a new plan, which ends what its last one allowed.
+    #[doc(hidden)]
+    pub fn starts_plan(&self) -> bool {
+        matches!(&*self.tool, "EnterPlanMode" | "enter_plan_mode")
+    }
+
     pub(super) fn text(&self, field: &str) -> Option<&str> {
         self.input.get(field)?.as_str()
     }
 }
+
+/// The key in [`Facts::files`] for the `scripts` of the package that a call is made in.
+pub const PACKAGE_FILE: &str = "package.json";
 
 pub(super) const PATH_FIELDS: [&str; 5] = ["path", "file_path", "notebook_path", "dir_path", "absolute_path"];
 
@@ -75,7 +84,8 @@ pub struct Facts {
     pub cwd: Option<String>,
     /// What `~` stands for.
     pub home: Option<String>,
-    /// The text of each of [`LOCAL_FILES`](super::LOCAL_FILES) that exists, by its path from the root.
+    /// The text of each of [`LOCAL_FILES`](super::LOCAL_FILES) that exists, by its path from the root, and
+    /// under `package.json` that file, of which only the `scripts` are read.
     pub files: BTreeMap<String, String>,
     /// Where each of [`paths_to_resolve`](super::paths_to_resolve) really leads, if a symlink is on the way.
     pub real_paths: BTreeMap<String, String>,

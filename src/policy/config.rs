@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
+use super::effect::{Effect, Treatment};
 use super::named::named_enum;
-use super::text::{unknown, without_bom};
+use super::rules::ToolRule;
+use super::text::{quoted, unknown, without_bom};
 
 /// The most rules that one list may hold.
 pub const MAX_RULES: usize = 10_000;
@@ -40,6 +43,9 @@ pub struct Policy {
     /// The only tools that exist. `None` is all of them.
     #[serde(skip_serializing_if = "is_default")]
     pub tools: Option<Vec<String>>,
+    /// What happens to a call by what it does, where no tool rule says.
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "each_effect_once")]
+    pub effects: BTreeMap<Effect, Treatment>,
     /// Tool rules and a default mode.
     #[serde(skip_serializing_if = "is_default")]
     pub permissions: Permissions,
@@ -70,6 +76,7 @@ impl Default for Policy {
             shell: Shell::default(),
             approve: false,
             tools: None,
+            effects: BTreeMap::new(),
             permissions: Permissions::default(),
             phase_lifts_deny: false,
             approve_in_pipe_mode: false,
@@ -86,6 +93,31 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 fn is_default_timeout(seconds: &u32) -> bool {
     *seconds == DEFAULT_TIMEOUT
+}
+
+/// A map keeps only the last of two equal keys, which could turn a `deny` into an `allow`.
+fn each_effect_once<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<Effect, Treatment>, D::Error> {
+    struct Entries;
+
+    impl<'de> Visitor<'de> for Entries {
+        type Value = BTreeMap<Effect, Treatment>;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("an object such as {\"discard\": \"ask\"}")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
+            let mut effects = BTreeMap::new();
+            while let Some((effect, treatment)) = entries.next_entry::<Effect, _>()? {
+                if effects.insert(effect, treatment).is_some() {
+                    return Err(serde::de::Error::duplicate_field(effect.as_str()));
+                }
+            }
+            Ok(effects)
+        }
+    }
+
+    deserializer.deserialize_map(Entries)
 }
 
 impl Policy {
@@ -127,6 +159,33 @@ impl Policy {
             Some((key, rules)) => Err(PolicyError(format!("{key}: {} rules, but the limit is 10,000", rules.len()))),
             None => Ok(()),
         }
+    }
+
+    /// Refuses a deny or ask rule that cannot be understood, since it would stop nothing.
+    ///
+    /// Reading a policy does not, as one that is already stored must still open.
+    #[doc(hidden)]
+    pub fn check_rules(&self) -> Result<(), PolicyError> {
+        for list in [List::PermissionsDeny, List::PermissionsAsk] {
+            for rule in self.list(list).iter().filter(|rule| !rule.trim().is_empty()) {
+                if let Err(why) = ToolRule::parse(rule, true) {
+                    return Err(PolicyError(format!("{list}: the rule {} is not understood: {why}", quoted(rule))));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether nothing in it could ask about a call or deny one.
+    #[doc(hidden)]
+    pub fn allows_everything(&self) -> bool {
+        let Permissions { default_mode, ask, deny, .. } = &self.permissions;
+        self.mode == Mode::AllowAll
+            && !(self.has_list_in_force() || self.approve || self.tools.is_some())
+            && !ask.iter().chain(deny).any(|rule| ToolRule::parse(rule, true).is_ok())
+            && self.effects.values().all(|treatment| *treatment == Treatment::Allow)
+            && (self.effects.len() == Effect::ALL.len()
+                || default_mode.is_none_or(|mode| mode == DefaultMode::BypassPermissions))
     }
 
     /// One of the six lists of rules.

@@ -16,6 +16,7 @@ mod advice;
 mod bytes;
 mod call;
 mod config;
+mod effect;
 mod judge;
 mod local;
 mod named;
@@ -31,6 +32,7 @@ mod verdict;
 
 pub use call::{Call, Facts, Phase};
 pub use config::{DefaultMode, Mode, Permissions, Policy, PolicyError, Shell};
+pub use effect::{Effect, Effects, Treatment};
 pub use judge::Engine;
 pub use local::LOCAL_FILES;
 pub use named::UnknownName;
@@ -40,7 +42,11 @@ pub use verdict::{Code, Decision, Layer, Part, Verdict};
 // What the dashboard, the tests and the fuzzers share. It is no part of the API, and may change in any release.
 #[doc(hidden)]
 pub use self::{
-    advice::{Import, Lint, LintKind, Skipped, Starter, import_settings, import_toml, lint, starters, suggest_rules},
+    advice::{
+        Import, Lint, LintKind, Skipped, Starter, Width, WidthKind, import_settings, import_toml, lint, starter,
+        starters, suggest_rules, suggest_widths,
+    },
+    call::PACKAGE_FILE,
     config::{List, MAX_RULES},
     local::{Effective, effective, exeora::to_toml},
     shell::MAX_COMMAND,

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::effect::Effects;
 use super::named::named_enum;
 
 named_enum! {
@@ -76,6 +77,8 @@ named_enum! {
         Unavailable = "unavailable",
         /// The project has too many pending asks.
         TooMany = "too_many",
+        /// The policy's `effects` decides, by what the call does.
+        Effect = "effect",
     }
 }
 
@@ -91,6 +94,8 @@ named_enum! {
         Exeora = "exeora.toml",
         /// The checkout's settings files, merged.
         Settings = "settings",
+        /// The policy over every project.
+        Baseline = "baseline",
     }
 }
 
@@ -118,6 +123,16 @@ pub struct Verdict {
     /// The layer that decided.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub layer: Option<Layer>,
+    /// What the call does, over all of its parts.
+    #[serde(default, skip_serializing_if = "Effects::is_empty")]
+    pub effects: Effects,
+    /// The weightiest of those in a person's words, such as "`git reset --hard` discards uncommitted changes."
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stake: Option<String>,
+    /// The effects that it asks for. A standing approval must show them in its own words.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Effects::is_empty")]
+    pub asked_effects: Effects,
     /// Each simple command and redirection of a command that the policy had to read, or each file of a patch.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<Part>,
@@ -127,7 +142,7 @@ pub struct Verdict {
     /// An allow that someone chose: the account's allow rules cover the whole call, or a plan was approved.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub explicit: bool,
-    /// An ask whose every cause is `approve` or `default_mode`, so that a standing approval may answer it.
+    /// An ask whose every cause is `approve`, `default_mode` or `effect`, so that a standing approval may answer it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub routine: bool,
 }
@@ -141,6 +156,9 @@ impl Verdict {
             reason: reason.into(),
             rule: None,
             layer: None,
+            effects: Effects::NONE,
+            stake: None,
+            asked_effects: Effects::NONE,
             parts: Vec::new(),
             warnings: Vec::new(),
             explicit: false,
@@ -168,4 +186,11 @@ pub struct Part {
     /// The layer that decided.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub layer: Option<Layer>,
+    /// What it does.
+    #[serde(default, skip_serializing_if = "Effects::is_empty")]
+    pub effects: Effects,
+    /// Those of its effects that the policy asks for.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Effects::is_empty")]
+    pub asked_effects: Effects,
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::policy::config::{List, Policy, PolicyError};
+use crate::policy::config::{List, Policy, PolicyError, Shell};
 use crate::policy::local::exeora::{Exeora, rules, united};
 use crate::policy::local::settings::Settings;
 
@@ -83,7 +83,9 @@ pub fn import_toml(policy: &Policy, text: &str) -> Result<Import, PolicyError> {
     import.add(List::Ask, rules(&file.ask));
     import.add(List::Allow, rules(&file.allow));
     import.policy.mode = file.mode.unwrap_or(policy.mode);
-    import.policy.shell = file.shell.unwrap_or(policy.shell);
+    // Under a first rule, `shell` false would start to deny every command that holds a quote.
+    let starts_a_list = policy.shell == Shell::Off && !policy.has_list_in_force() && import.policy.has_list_in_force();
+    import.policy.shell = file.shell.unwrap_or(if starts_a_list { Shell::Parsed } else { policy.shell });
     import.policy.approve = file.approve.unwrap_or(policy.approve);
     import.policy.tools = file.tools.or_else(|| policy.tools.clone());
     import.policy.validate().map(|()| import)

@@ -7,5 +7,5 @@ mod suggest;
 
 pub use import::{Import, Skipped, import_settings, import_toml};
 pub use lint::{Lint, LintKind, lint};
-pub use starters::{Starter, starters};
-pub use suggest::suggest_rules;
+pub use starters::{Starter, starter, starters};
+pub use suggest::{Width, WidthKind, suggest_rules, suggest_widths};

@@ -66,6 +66,11 @@ fn rules(lists: &[&str]) -> Vec<String> {
     lists.iter().flat_map(|list| list.split(", ")).map(str::to_owned).collect()
 }
 
+/// The starter with this id.
+pub fn starter(id: &str) -> Option<Starter> {
+    starters().into_iter().find(|starter| starter.id == id)
+}
+
 /// The starter policies.
 pub fn starters() -> Vec<Starter> {
     let parsed = Policy { shell: Shell::Parsed, ..Policy::default() };

@@ -1,6 +1,9 @@
 //! Rules that would answer an ask, and calls like it.
 
+use serde::{Deserialize, Serialize};
+
 use crate::policy::call::{Call, Facts};
+use crate::policy::named::named_enum;
 use crate::policy::paths::{Location, Site, beneath, is_real};
 use crate::policy::programs::{Role, listed, safe_prefix, wrapper};
 use crate::policy::rules::{Grants, Permit};
@@ -39,6 +42,33 @@ pub fn suggest_rules(call: &Call, facts: &Facts, verdict: &Verdict) -> Vec<Strin
             .map(|command| vec![format!("Bash({})", command.trim())])
     };
     by_parts.filter(answers).or_else(|| as_text().filter(answers)).unwrap_or_default()
+}
+
+named_enum! {
+    /// How much a suggestion covers.
+    WidthKind {
+        /// This very command, file or tool.
+        Command = "command",
+        /// Any call of the same form, such as `git push` with other words after it.
+        Form = "form",
+    }
+}
+
+/// One way to stop being asked.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Width {
+    /// How much it covers.
+    pub kind: WidthKind,
+    /// Tool rules that together answer the ask.
+    pub rules: Vec<String>,
+}
+
+/// The ways to stop being asked about this call, narrowest first.
+pub fn suggest_widths(call: &Call, facts: &Facts, verdict: &Verdict) -> Vec<Width> {
+    let rules = suggest_rules(call, facts, verdict);
+    let is_wide = rules.iter().any(|rule| rule.ends_with("*)"));
+    let kind = if is_wide { WidthKind::Form } else { WidthKind::Command };
+    (!rules.is_empty()).then_some(Width { kind, rules }).into_iter().collect()
 }
 
 fn for_tool(subject: &Subject, verdict: &Verdict) -> Option<Vec<String>> {

@@ -1,5 +1,6 @@
 //! The engine: every layer judges a call, and the strictest answer wins.
 
+mod baseline;
 mod permissions;
 mod project;
 mod protected;
@@ -37,6 +38,9 @@ const MAX_PART_TEXT: usize = 2 * MAX_COMMAND;
 pub struct Engine {
     policy: Policy,
     account: Layers,
+    /// What its reasons call the policy.
+    title: &'static str,
+    baseline: Option<Box<Engine>>,
     /// The local files that were seen last, newest first.
     checkouts: Mutex<VecDeque<Arc<Checkout>>>,
 }
@@ -66,7 +70,19 @@ impl Engine {
             permissions,
             warnings: super::local::capped(warnings),
         };
-        Self { policy: policy.clone(), account, checkouts: Mutex::default() }
+        Self {
+            policy: policy.clone(),
+            account,
+            title: "the project's policy",
+            baseline: None,
+            checkouts: Mutex::default(),
+        }
+    }
+
+    /// Compiles a project's policy under a baseline. The stricter of the two decides each call.
+    pub fn with_baseline(policy: &Policy, baseline: &Policy) -> Self {
+        let compile = || Box::new(Self { title: "the baseline policy", ..Self::new(baseline) });
+        Self { baseline: (!baseline.allows_everything()).then(compile), ..Self::new(policy) }
     }
 
     /// The policy that it was compiled from.
@@ -81,7 +97,10 @@ impl Engine {
         let mut verdict = self.decide(call, facts, local).unwrap_or_else(|limit| invalid(reason::past(limit)));
         verdict.warnings =
             [Some(&self.account), local].into_iter().flatten().flat_map(|layers| &layers.warnings).cloned().collect();
-        verdict
+        match &self.baseline {
+            Some(baseline) => baseline::narrow(verdict, baseline, call, facts),
+            None => verdict,
+        }
     }
 
     /// Whether a tool exists for this project: `tools` names it, and neither the mode nor a rule denies all of its calls.
@@ -92,6 +111,7 @@ impl Engine {
         };
         offers(&self.account, self.policy.phase_lifts_deny)
             && checkout.is_none_or(|checkout| offers(&checkout.layers, false))
+            && self.baseline.as_ref().is_none_or(|baseline| offers(&baseline.account, false))
     }
 
     fn decide(&self, call: &Call, facts: &Facts, local: Option<&Layers>) -> Result<Verdict, Limit> {
@@ -159,7 +179,7 @@ impl Engine {
     }
 
     fn verdict(&self, finding: &Finding, tool: &str, piece: &str) -> Verdict {
-        let mut reason = reason::of(finding, tool, piece);
+        let mut reason = reason::of(finding, self.title, tool, piece);
         if let Some(note) =
             finding.rule.and_then(|rule| self.policy.notes.get(rule).or(self.policy.notes.get(rule.trim())))
         {
@@ -214,7 +234,16 @@ fn parts(subject: &Subject, tally: &Tally) -> Vec<Part> {
             }
             None => "…".into(),
         };
-        Part { text, span, decision, code, rule: rule.map(str::to_owned), layer }
+        Part {
+            text,
+            span,
+            decision,
+            code,
+            rule: rule.map(str::to_owned),
+            layer,
+            effects: Default::default(),
+            asked_effects: Default::default(),
+        }
     };
     match (subject.script, subject.command) {
         (Some(script), Some(command)) => script

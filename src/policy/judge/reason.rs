@@ -20,9 +20,9 @@ pub(super) const fn past(limit: Limit) -> &'static str {
 }
 
 /// `piece` is what the finding is about: a command or a part of one, a file, or else the tool.
-pub(super) fn of(finding: &Finding, tool: &str, piece: &str) -> String {
+pub(super) fn of(finding: &Finding, policy: &str, tool: &str, piece: &str) -> String {
     let owner = match finding.layer {
-        Some(Layer::Project | Layer::Permissions) | None => "the project's policy",
+        Some(Layer::Project | Layer::Permissions | Layer::Baseline) | None => policy,
         Some(Layer::Exeora) => "exeora.toml",
         Some(Layer::Settings) => "the checkout's settings",
     };

@@ -49,6 +49,7 @@ fn cause(code: &'static str, rule: Option<String>, layer: Option<Layer>) -> AnyV
         Layer::Permissions => " · tool rules",
         Layer::Exeora => " · exeora.toml",
         Layer::Settings => " · local settings",
+        Layer::Baseline => " · baseline",
     });
     let rule = rule.map(|text| view! { " "<span class="rule"><Code text /></span> });
     view! { <span class="hint">{code}{rule}{place}</span> }.into_any()

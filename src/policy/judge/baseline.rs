@@ -1,0 +1,31 @@
+//! The baseline: one more policy over every project, which nothing in a project lifts.
+
+use super::Engine;
+use crate::policy::call::{Call, Facts, PACKAGE_FILE, Phase};
+use crate::policy::verdict::{Decision, Layer, Verdict};
+
+/// The stricter of a project's verdict and the baseline's.
+pub(super) fn narrow(project: Verdict, baseline: &Engine, call: &Call, facts: &Facts) -> Verdict {
+    // A plan and pipe mode are the project's own ways to allow, and its local files have had their say.
+    let mut facts = Facts { phase: Phase::Idle, pipe: false, ..facts.clone() };
+    facts.files.retain(|name, _| name == PACKAGE_FILE);
+    let mut own = baseline.judge(call, &facts);
+    own.layer = own.layer.map(|_| Layer::Baseline);
+
+    let mut warnings = project.warnings.clone();
+    warnings.extend(own.warnings.iter().map(|warning| format!("the baseline's {warning}")));
+    if own.decision == Decision::Allow || own.decision < project.decision {
+        return Verdict { warnings, ..project };
+    }
+    for part in &mut own.parts {
+        part.layer = part.layer.map(|_| Layer::Baseline);
+    }
+    if own.parts.len() == project.parts.len() {
+        for (part, other) in own.parts.iter_mut().zip(project.parts) {
+            if other.decision > part.decision {
+                *part = other;
+            }
+        }
+    }
+    Verdict { warnings, routine: false, ..own }
+}
