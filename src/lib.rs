@@ -9,6 +9,9 @@
 pub mod policy;
 
 #[cfg(any(feature = "ssr", feature = "hydrate"))]
+#[allow(dead_code)]
+mod model;
+#[cfg(any(feature = "ssr", feature = "hydrate"))]
 mod ui;
 
 #[cfg(feature = "ssr")]
@@ -20,11 +23,11 @@ mod client;
 #[cfg(feature = "ssr")]
 mod executor;
 #[cfg(feature = "ssr")]
+mod forwarding;
+#[cfg(feature = "ssr")]
 mod gate;
 #[cfg(feature = "ssr")]
 mod mcp;
-#[cfg(feature = "ssr")]
-mod model;
 #[cfg(feature = "ssr")]
 mod outbound;
 #[cfg(feature = "ssr")]

@@ -3,7 +3,7 @@
 use super::case::{Case, Judged, overrule};
 use super::mask::Masker;
 use super::{Caller, Error, Fault, Gate, Result, standing};
-use crate::model::{Answer, AskId, Entry, Person, PersonId, Role, Ruling, Settled, Time};
+use crate::model::{AskId, Entry, NewAnswer, Person, PersonId, Role, Ruling, Settled, Time};
 use crate::policy::{Code, Decision, Phase, Verdict};
 use crate::store::{Effect, PendingAsk, Row, Write, Written};
 
@@ -61,7 +61,8 @@ impl Ending {
 
 impl Gate {
     /// A person's answer. If the ask is settled already, the error says how.
-    pub(crate) async fn answer(&self, caller: &Caller, id: &AskId, answer: Answer) -> Result<Settled> {
+    pub(crate) async fn answer(&self, caller: &Caller, id: &AskId, answer: impl Into<NewAnswer>) -> Result<Settled> {
+        let answer = answer.into();
         caller.person()?;
         let Some(ask) = self.store.pending_ask(id).await? else { return Err(self.already_settled(caller, id).await) };
         let person = caller.in_project(&ask.card.project_id, Role::Approver)?;
@@ -116,7 +117,7 @@ impl Gate {
     }
 }
 
-fn ending_of(person: &Person, ask: &PendingAsk, answer: &Answer) -> Result<Ending> {
+fn ending_of(person: &Person, ask: &PendingAsk, answer: &NewAnswer) -> Result<Ending> {
     if answer.message.as_ref().is_some_and(|message| message.len() > LONGEST_MESSAGE) {
         return Err(Error::invalid(format!("the message is longer than {LONGEST_MESSAGE} bytes")));
     }
@@ -152,6 +153,7 @@ pub(super) fn settled(id: &AskId, answer: &Entry) -> Settled {
         project_id: answer.project_id.clone(),
         decision: if answer.verdict.decision == Decision::Allow { Ruling::Allow } else { Ruling::Deny },
         code: answer.verdict.code,
+        reason: answer.verdict.reason.clone(),
         answered_by: answer.answered_by.clone(),
     }
 }

@@ -94,6 +94,8 @@ impl Case {
             created_at: Time::now(),
             project_id: self.project.clone(),
             agent: self.agent.clone(),
+            person: None,
+            machine: None,
             session_id: self.session_id.clone(),
             tool_use_id: self.tool_use_id.clone(),
             tool: self.call.tool.clone(),

@@ -175,6 +175,11 @@ impl Gate {
             cwd: case.facts.cwd.clone(),
             verdict: entry.verdict.clone(),
             suggested_rules,
+            clipped: false,
+            machine: None,
+            branch: None,
+            push_target: None,
+            prompt: None,
             created_at: entry.created_at.clone(),
             expires_at: Time::in_seconds(judged.rules.engine.policy().approval_timeout.into()),
         };
@@ -248,5 +253,5 @@ pub(super) fn too_busy() -> Error {
 pub(super) fn outcome(id: i64, verdict: Verdict) -> Outcome {
     let Verdict { decision, code, reason, explicit, warnings, .. } = verdict;
     let decision = if decision == Decision::Allow { Ruling::Allow } else { Ruling::Deny };
-    Outcome { decision, code, reason, explicit: explicit && decision == Ruling::Allow, warnings, id }
+    Outcome { decision, code, reason, explicit: explicit && decision == Ruling::Allow, warnings, id, retry: false }
 }

@@ -7,7 +7,8 @@ use super::{AskId, PersonId, ProjectId, Ruling, StandingId, Time};
 use crate::policy::{Code, Verdict};
 
 /// A pending ask. Secrets are masked byte for byte, so the verdict's spans still fit the command.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 pub(crate) struct Ask {
     pub(crate) id: AskId,
     pub(crate) project_id: ProjectId,
@@ -20,10 +21,21 @@ pub(crate) struct Ask {
     pub(crate) session_id: Option<String>,
     pub(crate) tool: String,
     pub(crate) input: Value,
+    /// The ask is long, so this is only the start of its input, and its verdict has no parts. `GET /approvals/{id}`
+    /// gives all of it.
+    #[serde(default)]
+    pub(crate) clipped: bool,
     pub(crate) root: Option<String>,
     pub(crate) cwd: Option<String>,
+    /// The host that the agent runs on.
+    pub(crate) machine: Option<String>,
+    pub(crate) branch: Option<String>,
+    /// Where a `git push` in the call would go.
+    pub(crate) push_target: Option<String>,
+    /// What the person last asked the agent to do.
+    pub(crate) prompt: Option<String>,
     /// Why it was asked.
-    #[schema(value_type = Object)]
+    #[cfg_attr(feature = "ssr", schema(value_type = Object))]
     pub(crate) verdict: Verdict,
     /// The narrowest useful tool rules that would answer calls like this one. Empty if no standing approval could.
     pub(crate) suggested_rules: Vec<String>,
@@ -32,24 +44,40 @@ pub(crate) struct Ask {
 }
 
 /// A person's answer to an ask.
-#[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Answer {
+#[cfg_attr(feature = "ssr", schema(as = Answer))]
+pub(crate) struct NewAnswer {
     pub(crate) decision: Ruling,
     /// Passed on to the agent.
     pub(crate) message: Option<String>,
     /// With an allow: also answer later asks that match.
     pub(crate) standing: Option<NewStanding>,
+    /// With the allow of a plan: whether the session's prompts are lifted, as they are by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) lift_prompts: Option<bool>,
+}
+
+impl NewAnswer {
+    /// A plain yes or no.
+    pub(crate) const fn of(decision: Ruling) -> Self {
+        Self { decision, message: None, standing: None, lift_prompts: None }
+    }
 }
 
 /// How an ask ended.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 pub(crate) struct Settled {
     pub(crate) id: AskId,
     pub(crate) project_id: ProjectId,
     pub(crate) decision: Ruling,
-    #[schema(value_type = String)]
+    #[cfg_attr(feature = "ssr", schema(value_type = String))]
     pub(crate) code: Code,
+    /// Why, in words.
+    #[serde(default)]
+    pub(crate) reason: String,
     pub(crate) answered_by: Option<String>,
 }
 
@@ -71,7 +99,8 @@ pub(crate) enum Event {
 }
 
 /// How long a standing approval lasts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Span {
     Session,
@@ -80,7 +109,8 @@ pub(crate) enum Span {
 }
 
 /// Standing approvals to make, one for each rule.
-#[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct NewStanding {
     /// Tool rules, such as `Bash(cargo test *)` or `Edit(/src/**)`.
@@ -89,7 +119,8 @@ pub(crate) struct NewStanding {
 }
 
 /// A rule that answers asks on a person's behalf.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 pub(crate) struct Standing {
     pub(crate) id: StandingId,
     pub(crate) project_id: ProjectId,

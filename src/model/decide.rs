@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::ProjectId;
 use crate::policy::{Code, Phase};
 
 /// One tool call, with what the caller knows of its own disk. The server never reads that disk.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct DecideRequest {
     pub(crate) tool: String,
@@ -32,15 +34,39 @@ pub(crate) struct DecideRequest {
     #[serde(default)]
     pub(crate) protected: Vec<String>,
     /// Moves the session to this phase first. It must be no looser than the present one.
-    #[schema(value_type = Option<String>)]
+    #[cfg_attr(feature = "ssr", schema(value_type = Option<String>))]
     pub(crate) phase: Option<Phase>,
     /// The client is about to prompt for this call itself, so ask a person unless one has just approved it.
     #[serde(default)]
     pub(crate) prompting: bool,
+    /// With a machine's token, this names the project.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) project: Option<ProjectId>,
+    /// Failing that, this picks it: the checkout's git remote, or `HOST:DIRECTORY` if it has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) origin: Option<String>,
+    /// The name of the caller's machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) host: Option<String>,
+    /// The version of Sayso on that machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) branch: Option<String>,
+    /// Where a `git push` in the call would go.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) push_target: Option<String>,
+    /// What the person last asked the agent to do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) prompt: Option<String>,
+    /// The caller could send `prompt`. If the server wants it, it answers 428, and the caller puts the call again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_prompt: bool,
 }
 
 /// A final answer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Ruling {
     Allow,
@@ -48,10 +74,11 @@ pub(crate) enum Ruling {
 }
 
 /// What the caller hears, once it is in the log.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 pub(crate) struct Outcome {
     pub(crate) decision: Ruling,
-    #[schema(value_type = String)]
+    #[cfg_attr(feature = "ssr", schema(value_type = String))]
     pub(crate) code: Code,
     pub(crate) reason: String,
     /// A person, a standing approval, an approved plan or an allow rule said yes, so the client need not prompt.
@@ -60,20 +87,25 @@ pub(crate) struct Outcome {
     pub(crate) warnings: Vec<String>,
     /// The row of the log that holds this answer.
     pub(crate) id: i64,
+    /// The server stopped before anyone answered, so the call is worth putting again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) retry: bool,
 }
 
 /// The body of every HTTP error.
-#[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 pub(crate) struct Problem {
     /// The cause, in words.
     pub(crate) error: String,
-    /// `unauthenticated`, `forbidden`, `not_found`, `invalid`, `conflict`, `stale`, `too_large`, `too_many` or
-    /// `unavailable`.
+    /// `unauthenticated`, `forbidden`, `not_found`, `invalid`, `conflict`, `stale`, `too_large`, `too_slow`,
+    /// `prompt_wanted`, `too_many` or `unavailable`.
     pub(crate) code: String,
 }
 
 /// A list.
-#[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 pub(crate) struct Items<T> {
     pub(crate) items: Vec<T>,
 }

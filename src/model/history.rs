@@ -2,19 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use super::{AskId, ProjectId, Time};
 use crate::policy::{Decision, Phase, Verdict};
 
 /// One row of the log.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 pub(crate) struct Entry {
     pub(crate) id: i64,
     pub(crate) created_at: Time,
     pub(crate) project_id: ProjectId,
     pub(crate) agent: String,
+    /// The person whose token the agent held.
+    pub(crate) person: Option<String>,
+    /// The host that the agent ran on.
+    pub(crate) machine: Option<String>,
     pub(crate) session_id: Option<String>,
     pub(crate) tool_use_id: Option<String>,
     pub(crate) tool: String,
@@ -23,7 +29,7 @@ pub(crate) struct Entry {
     pub(crate) context: Context,
     /// `decision`, `code`, `reason` and the rest of the explanation. An ask's answer keeps the ask's parts.
     #[serde(flatten)]
-    #[schema(value_type = Object)]
+    #[cfg_attr(feature = "ssr", schema(value_type = Object))]
     pub(crate) verdict: Verdict,
     pub(crate) policy_revision: i64,
     /// Set on an ask and on its answer.
@@ -34,7 +40,8 @@ pub(crate) struct Entry {
 }
 
 /// The facts that a call was judged with, less its local files.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 #[serde(default)]
 pub(crate) struct Context {
     pub(crate) root: Option<String>,
@@ -43,25 +50,35 @@ pub(crate) struct Context {
     pub(crate) real_paths: BTreeMap<String, String>,
     pub(crate) worktrees: Vec<String>,
     pub(crate) protected: Vec<String>,
-    #[schema(value_type = String)]
+    #[cfg_attr(feature = "ssr", schema(value_type = String))]
     pub(crate) phase: Phase,
     pub(crate) pipe: bool,
 }
 
-/// Which rows to read. Every field narrows.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, utoipa::IntoParams)]
-#[into_params(parameter_in = Query)]
+/// Which rows to read. Every field narrows, and names match in any letter case.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::IntoParams))]
+#[cfg_attr(feature = "ssr", into_params(parameter_in = Query))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Filter {
     /// A project's id.
     pub(crate) project: Option<ProjectId>,
-    #[param(value_type = Option<String>)]
+    #[cfg_attr(feature = "ssr", param(value_type = Option<String>))]
     pub(crate) decision: Option<Decision>,
     pub(crate) tool: Option<String>,
     pub(crate) agent: Option<String>,
     pub(crate) session_id: Option<String>,
     pub(crate) ask_id: Option<AskId>,
-    /// Words that the call's input holds. Each matches the start of a word, in any letter case.
+    /// The person whose token the agent held.
+    pub(crate) person: Option<String>,
+    pub(crate) answered_by: Option<String>,
+    /// Only rows from this instant on, or from the start of this date in UTC.
+    #[serde(default, deserialize_with = "since")]
+    pub(crate) since: Option<Time>,
+    /// Only rows before this instant, or up to the end of this date in UTC.
+    #[serde(default, deserialize_with = "until")]
+    pub(crate) until: Option<Time>,
+    /// Words that the call's input holds. Each matches the start of a word, and words in double quotes are a phrase.
     pub(crate) q: Option<String>,
     /// Only rows with a higher id.
     pub(crate) after: Option<i64>,
@@ -71,8 +88,17 @@ pub(crate) struct Filter {
     pub(crate) limit: Option<u32>,
 }
 
+fn since<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Time>, D::Error> {
+    Option::<String>::deserialize(from)?.as_deref().map(Time::start_of).transpose().map_err(D::Error::custom)
+}
+
+fn until<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Time>, D::Error> {
+    Option::<String>::deserialize(from)?.as_deref().map(Time::end_of).transpose().map_err(D::Error::custom)
+}
+
 /// Rows, newest first.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 pub(crate) struct Page {
     pub(crate) items: Vec<Entry>,
     pub(crate) next_cursor: Option<String>,

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 macro_rules! identifiers {
     ($($(#[$doc:meta])* $name:ident),* $(,)?) => {$(
         $(#[$doc])*
-        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, utoipa::ToSchema)]
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
         #[serde(transparent)]
         pub(crate) struct $name(String);
 
@@ -44,12 +45,55 @@ identifiers! {
     Time,
 }
 
+impl ProjectId {
+    const BASELINE: &str = "baseline";
+    const CATCH_ALL: &str = "catch-all";
+
+    /// What the baseline's revisions are kept under. It has a policy, as a project does, and nothing else.
+    pub(crate) fn baseline() -> Self {
+        Self(Self::BASELINE.into())
+    }
+
+    pub(crate) fn is_baseline(&self) -> bool {
+        self.0 == Self::BASELINE
+    }
+
+    /// The project of every checkout that no other owns.
+    pub(crate) fn catch_all() -> Self {
+        Self(Self::CATCH_ALL.into())
+    }
+
+    pub(crate) fn is_catch_all(&self) -> bool {
+        self.0 == Self::CATCH_ALL
+    }
+}
+
 impl Time {
+    /// An instant in RFC 3339, or the start of a date in UTC.
+    pub(crate) fn start_of(text: &str) -> Result<Self, String> {
+        Self::bound(text, jiff::SignedDuration::ZERO)
+    }
+
+    /// An instant in RFC 3339, or the end of a date in UTC.
+    pub(crate) fn end_of(text: &str) -> Result<Self, String> {
+        Self::bound(text, jiff::SignedDuration::from_hours(24))
+    }
+
+    fn bound(text: &str, into_the_day: jiff::SignedDuration) -> Result<Self, String> {
+        // A `+` that is typed into a query string arrives as a space.
+        let instant = text.trim().parse().or_else(|_| text.trim().replace(' ', "+").parse());
+        let date = |_| format!("{}T00:00:00Z", text.trim()).parse::<jiff::Timestamp>()?.checked_add(into_the_day);
+        let refusal = |_| format!("{text:?} is not a date, as 2026-01-31, or an instant, as 2026-01-31T09:30:00Z");
+        instant.or_else(date).map(Self::from).map_err(refusal)
+    }
+
+    #[cfg(feature = "ssr")]
     pub(crate) fn now() -> Self {
         jiff::Timestamp::now().into()
     }
 
     /// That many seconds ahead, or ago if negative.
+    #[cfg(feature = "ssr")]
     pub(crate) fn in_seconds(seconds: i64) -> Self {
         let span = jiff::SignedDuration::from_secs(seconds.clamp(-3_000_000_000, 3_000_000_000));
         (jiff::Timestamp::now() + span).into()

@@ -1,5 +1,8 @@
 //! The plain data that the server, the dashboard and the command line exchange.
 
+// The browser uses only some of it.
+#![cfg_attr(not(feature = "ssr"), allow(dead_code, unused_imports))]
+
 mod ask;
 mod decide;
 mod history;
@@ -8,6 +11,8 @@ mod people;
 mod project;
 mod session;
 
+#[cfg(feature = "ssr")]
+pub(crate) use crate::forwarding::{Answer, NewProject};
 pub(crate) use ask::*;
 pub(crate) use decide::*;
 pub(crate) use history::*;

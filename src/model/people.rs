@@ -7,9 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::{CredentialId, PersonId, ProjectId, Time};
 
 /// What a person may do. Each role holds the ones before it.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema, clap::ValueEnum,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema, clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Role {
     /// Reads policies, asks and the history.
@@ -31,7 +30,8 @@ impl Role {
 }
 
 /// A person's roles. In a project, the higher of the two counts.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Roles {
     /// The role in every project. Only such an owner adds projects and manages people.
@@ -45,7 +45,8 @@ impl Roles {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 pub(crate) struct Person {
     pub(crate) id: PersonId,
     /// Unique, and what the log calls them.
@@ -56,7 +57,8 @@ pub(crate) struct Person {
     pub(crate) has_password: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct NewPerson {
     pub(crate) name: String,
@@ -65,14 +67,16 @@ pub(crate) struct NewPerson {
 }
 
 /// A new person, and the one-time link that lets them in.
-#[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 pub(crate) struct Invitation {
     pub(crate) person: Person,
     pub(crate) link: String,
 }
 
 /// A password, traded for a personal token.
-#[derive(Clone, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Login {
     pub(crate) email: String,
@@ -81,10 +85,11 @@ pub(crate) struct Login {
     pub(crate) name: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum CredentialKind {
-    /// Submits one project's calls, and nothing else.
+    /// Submits calls, and nothing else: one project's or, with no project, those of a whole machine.
     Agent,
     /// Acts as a person, from a script or the command line.
     Personal,
@@ -95,7 +100,8 @@ pub(crate) enum CredentialKind {
 }
 
 /// Whether a person sits at the agent's terminal.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema, clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Pipe {
     /// Not pipe mode.
@@ -108,7 +114,8 @@ pub(crate) enum Pipe {
 }
 
 /// A credential, without its secret.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 pub(crate) struct Credential {
     pub(crate) id: CredentialId,
     pub(crate) kind: CredentialKind,
@@ -123,7 +130,8 @@ pub(crate) struct Credential {
     pub(crate) last_used_at: Option<Time>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct NewToken {
     pub(crate) name: String,
@@ -131,8 +139,35 @@ pub(crate) struct NewToken {
     pub(crate) pipe: Pipe,
 }
 
+/// A token for one agent in every directory of a machine.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub(crate) struct NewMachineToken {
+    /// The agent's name.
+    pub(crate) name: String,
+    #[serde(default)]
+    pub(crate) pipe: Pipe,
+    pub(crate) host: String,
+    /// The version of Sayso on the machine.
+    pub(crate) version: Option<String>,
+}
+
+/// One person's agents on one host.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
+pub(crate) struct Machine {
+    pub(crate) person: String,
+    pub(crate) host: String,
+    pub(crate) agents: Vec<String>,
+    /// The version of Sayso that it last reported.
+    pub(crate) version: Option<String>,
+    pub(crate) last_seen_at: Time,
+}
+
 /// A new token. Only its hash is kept, so this is the one time that it is seen.
-#[derive(Clone, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 pub(crate) struct Issued {
     pub(crate) id: CredentialId,
     pub(crate) token: String,

@@ -92,6 +92,8 @@ impl Row {
             created_at: self.created_at,
             project_id: self.project_id,
             agent: self.agent,
+            person: None,
+            machine: None,
             session_id: self.session_id,
             tool_use_id: self.tool_use_id,
             tool: self.tool_name,

@@ -13,7 +13,8 @@ use serde_json::json;
 use super::{Person, Reply, done, items};
 use crate::gate::Result;
 use crate::model::{
-    Answer, Ask, AskId, DecideRequest, Entry, Filter, Items, Outcome, Page, ProjectId, Session, SessionChange, Settled,
+    Ask, AskId, DecideRequest, Entry, Filter, Items, NewAnswer, Outcome, Page, ProjectId, Session, SessionChange,
+    Settled,
 };
 use crate::server::body::{Body, Id, Query};
 use crate::server::{Server, session};
@@ -53,11 +54,11 @@ pub(super) async fn pending(Person(gate, caller): Person, Query(scope): Query<Sc
 }
 
 /// Answers an ask. All but the first answer get 409.
-#[utoipa::path(post, path = "/approvals/{id}", params(("id" = String, Path)), request_body = Answer, responses((status = 200, body = Settled)))]
+#[utoipa::path(post, path = "/approvals/{id}", params(("id" = String, Path)), request_body = NewAnswer, responses((status = 200, body = Settled)))]
 pub(super) async fn answer(
     Person(gate, caller): Person,
     Id(id): Id<AskId>,
-    Body(answer): Body<Answer>,
+    Body(answer): Body<NewAnswer>,
 ) -> Reply<Settled> {
     gate.answer(&caller, &id, answer).await.map(Json)
 }

@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 use super::{Created, Person, Reply, created, done, items};
 use crate::gate::Result;
 use crate::gate::insight::Suggestion;
-use crate::model::{Items, NewProject, NewStanding, Project, ProjectId, Role, Settings, Standing, StandingId};
+use crate::model::{Items, NewStanding, Project, ProjectId, ProjectSetup, Role, Settings, Standing, StandingId};
 use crate::policy::Policy;
 use crate::server::body::{Body, Id, Text};
 
@@ -18,8 +18,8 @@ pub(super) async fn list(Person(gate, caller): Person) -> Reply<Items<Project>> 
 }
 
 /// Adds a project, whose policy is `{}`.
-#[utoipa::path(post, path = "/projects", request_body = NewProject, responses((status = 201, body = Project)))]
-pub(super) async fn add(Person(gate, caller): Person, Body(new): Body<NewProject>) -> Created<Project> {
+#[utoipa::path(post, path = "/projects", request_body = ProjectSetup, responses((status = 201, body = Project)))]
+pub(super) async fn add(Person(gate, caller): Person, Body(new): Body<ProjectSetup>) -> Created<Project> {
     gate.add_project(&caller, &new.name).await.map(created)
 }
 
