@@ -86,13 +86,13 @@ fn stalled_browsers() {
         live.next_of("settled");
         took
     };
-    let (usual, large) = (bash("npm test"), json!({"tool": "Note", "input": {"text": " ".repeat(1 << 20)}}));
+    let (usual, large) = (bash("npm test"), json!({"tool": "Note", "input": {"text": " ".repeat(30_000)}}));
     let (mut without, mut with): (Vec<Duration>, Vec<Duration>) = Default::default();
     for _ in 0..ROUNDS {
         without.extend((0..CALLS_IN_A_ROUND).map(|_| call_to_card(&usual)));
         let stalled: Vec<_> = (0..STALLED).map(|_| server.owner.begin("GET", "/api/v1/events", "")).collect();
         // A reader has stalled only once the sockets on the way to it are full.
-        for _ in 0..8 {
+        for _ in 0..200 {
             call_to_card(&large);
         }
         with.extend((0..CALLS_IN_A_ROUND).map(|_| call_to_card(&usual)));

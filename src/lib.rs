@@ -15,19 +15,36 @@ mod model;
 mod ui;
 
 #[cfg(feature = "ssr")]
+#[allow(dead_code)]
+mod accounts;
+#[cfg(feature = "ssr")]
+mod admin;
+#[cfg(feature = "ssr")]
 mod agents;
+#[cfg(feature = "ssr")]
+mod api;
 #[cfg(feature = "ssr")]
 mod cli;
 #[cfg(feature = "ssr")]
 mod client;
 #[cfg(feature = "ssr")]
+mod crypto;
+#[cfg(feature = "ssr")]
+mod error;
+#[cfg(feature = "ssr")]
 mod executor;
 #[cfg(feature = "ssr")]
 mod forwarding;
 #[cfg(feature = "ssr")]
+#[allow(dead_code)]
 mod gate;
 #[cfg(feature = "ssr")]
+#[allow(dead_code)]
+mod insight;
+#[cfg(feature = "ssr")]
 mod mcp;
+#[cfg(feature = "ssr")]
+mod notify;
 #[cfg(feature = "ssr")]
 mod outbound;
 #[cfg(feature = "ssr")]
@@ -36,6 +53,8 @@ mod project;
 mod server;
 #[cfg(feature = "ssr")]
 mod store;
+#[cfg(feature = "ssr")]
+mod web;
 
 #[cfg(feature = "ssr")]
 #[doc(hidden)]

@@ -52,7 +52,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
                 project.name,
                 root.display(),
                 if sandbox { ", sandboxed" } else { "" },
-                crate::mcp::endpoint_url(url, &project.id),
+                project.id.mcp_endpoint(url),
             )),
             News::Lost(why) => warn(format!("no connection to the server ({why}). Trying again")),
             News::Running(call) => say(format!("{}  {}", call.tool, one_line(&subject(call)))),

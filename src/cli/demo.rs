@@ -9,8 +9,9 @@ use serde_json::json;
 
 use super::local::Data;
 use super::serve;
-use crate::gate::{Caller, Gate};
-use crate::model::{DecideRequest, NewToken, Pipe, Role, Ruling};
+use crate::accounts::Caller;
+use crate::gate::Gate;
+use crate::model::{DecideRequest, NewToken, Pipe, ProjectSetup, Role, Ruling};
 use crate::policy::{Call, PLAN_TOOL, Policy, visible};
 
 /// The time that the agent takes between calls.
@@ -43,7 +44,7 @@ pub(super) fn run(Args { listen, no_browser }: Args) -> Result<ExitCode> {
         let started =
             serve::start(serve::Args { listen, data: Data::at(scratch.path()), ..Default::default() }).await?;
         let gate = started.server.gate.clone();
-        let agent = set_up(&gate).await?;
+        let agent = set_up(&started).await?;
         println!("Sign in, and answer the agent: {}", started.link);
         println!("It is a script, and runs nothing. Ctrl-C ends the demo and removes its data.\n");
         if !no_browser && io::stdout().is_terminal() {
@@ -60,9 +61,10 @@ pub(super) fn run(Args { listen, no_browser }: Args) -> Result<ExitCode> {
 }
 
 /// Adds the project, and gives its agent.
-async fn set_up(gate: &Gate) -> Result<Caller> {
-    let owner = gate.authenticate(&gate.admin().token(Role::Owner, "demo", Some(60)).await?).await?;
-    let project = gate.add_project(&owner, "shop").await?.id;
+async fn set_up(started: &serve::Started) -> Result<Caller> {
+    let (accounts, projects) = (&started.server.accounts, &started.server.projects);
+    let owner = accounts.authenticate(&started.admin.token(Role::Owner, "demo", Some(60)).await?).await?;
+    let project = projects.add(&owner, &ProjectSetup { name: "shop".into(), ..ProjectSetup::default() }).await?.id;
     let policy = Policy::from_value(json!({
         "shell": "parsed",
         "deny": ["sudo", "rm -rf *"],
@@ -70,9 +72,9 @@ async fn set_up(gate: &Gate) -> Result<Caller> {
         "permissions": { "defaultMode": "default", "allow": ["Bash(git status *)"], "deny": ["Read(./.env)"] },
         "approval_timeout": 600,
     }))?;
-    gate.save_policy(&owner, &project, &policy, None).await?;
+    projects.save_policy(&owner, &project, &policy, None).await?;
     let token = NewToken { name: "scripted agent".to_owned(), pipe: Pipe::Off };
-    Ok(gate.authenticate(&gate.add_agent_token(&owner, &project, &token, None).await?.token).await?)
+    Ok(accounts.authenticate(&accounts.add_agent_token(&owner, &project, &token, None).await?.token).await?)
 }
 
 fn script() -> [Call; 10] {
@@ -107,6 +109,8 @@ async fn act(gate: &Gate, agent: &Caller) -> Result<()> {
                 agent: Some("demo".to_owned()),
                 session_id: Some(format!("round-{round}")),
                 root: Some("/home/dev/shop".to_owned()),
+                branch: Some("round-once".to_owned()),
+                prompt: Some("The cart's total is sometimes a cent out. Find out why, and fix it.".to_owned()),
                 ..DecideRequest::default()
             };
             let outcome = gate.decide(agent, request).await?.outcome;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::gate::Admin;
+use crate::admin::Admin;
 use crate::model::Role;
 use crate::store::{Location, Store};
 

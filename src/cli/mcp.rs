@@ -1,5 +1,7 @@
 //! `sayso mcp`: the project's MCP endpoint, on stdin and stdout.
 
+mod bridge;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -17,6 +19,6 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (api, project) = args.access.agent(&Checkout::containing(&args.within)?, "mcp")?;
-    crate::mcp::bridge(api, &project)?;
+    bridge::run(api, &project)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use super::local::Data;
-use crate::gate::sign_in_link;
+use crate::accounts::sign_in_link;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -16,12 +16,18 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(Args { no_browser, data }: Args) -> anyhow::Result<ExitCode> {
+    dashboard(&data, !no_browser)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Prints a sign-in link and, on a terminal, opens it if `browser` says so.
+pub(super) fn dashboard(data: &Data, browser: bool) -> anyhow::Result<()> {
     data.require_database()?;
     let link = sign_in_link(&data.public_url(), &data.administer(async |admin| Ok(admin.link().await?))?);
     println!("{link}");
-    if !no_browser && io::stdout().is_terminal() {
+    if browser && io::stdout().is_terminal() {
         // With no browser here, the printed link does as well.
         let _ = webbrowser::open(&link);
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }

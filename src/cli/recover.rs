@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use super::local::Data;
-use crate::gate::sign_in_link;
+use crate::accounts::sign_in_link;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -3,21 +3,22 @@
 use std::io::{self, IsTerminal};
 use std::net::Ipv4Addr;
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use axum::serve::ListenerExt;
 use openidconnect::IssuerUrl;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
 use url::Url;
 
 use super::local::Data;
-use crate::gate::{Gate, Options, sign_in_link};
-use crate::server::{Provider, Server};
+use crate::accounts::sign_in_link;
+use crate::admin::Admin;
+use crate::server::{self, Capacity};
+use crate::store::Store;
+use crate::web::{Provider, Server};
 
 pub(super) const USUAL_ADDRESS: &str = "127.0.0.1:7878";
 
@@ -53,7 +54,11 @@ pub(super) struct Started {
     pub(super) server: Server,
     /// Signs the owner in once.
     pub(super) link: String,
+    pub(super) admin: Admin,
     url: String,
+    store: Store,
+    retain_days: Option<u32>,
+    capacity: Capacity,
     listener: TcpListener,
     stop_signals: [Signal; 2],
 }
@@ -83,10 +88,7 @@ pub(super) fn runtime() -> io::Result<tokio::runtime::Runtime> {
 
 pub(super) async fn start(args: Args) -> Result<Started> {
     let stop_signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
-    // Each pending ask holds a connection, and the usual limit is about as low as theirs.
-    let files = getrlimit(Resource::Nofile);
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum.or(Some(10_240)), ..files });
-
+    let capacity = Capacity::claim();
     let listener =
         listen(&args.listen).await.with_context(|| format!("cannot listen on {} (see --listen)", args.listen))?;
     let mut address = listener.local_addr()?;
@@ -101,19 +103,20 @@ pub(super) async fn start(args: Args) -> Result<Started> {
         "--public-url takes a scheme and a host with no path, as https://sayso.example.com"
     );
     let oidc = match args.oidc_issuer.zip(args.oidc_client_id) {
-        Some((issuer, client_id)) => Some(Arc::new(Provider {
+        Some((issuer, client_id)) => Some(Provider {
             issuer: IssuerUrl::new(issuer).context("--oidc-issuer is not a URL")?,
             client_id,
             client_secret: std::env::var("SAYSO_OIDC_CLIENT_SECRET").ok(),
-        })),
+        }),
         None => None,
     };
 
-    let options = Options { public_url: public_url.clone(), retain_days: args.retain_days };
-    let gate = Gate::start(args.data.open().await?, options).await?;
+    let store = args.data.open().await?;
+    let server = server::start(store.clone(), public_url.clone(), oidc, capacity).await?;
     args.data.note_urls(&url, public_url.as_str())?;
-    let link = sign_in_link(public_url.as_str(), &gate.admin().link().await?);
-    Ok(Started { server: Server { gate, public_url: Arc::new(public_url), oidc }, link, url, listener, stop_signals })
+    let admin = Admin::new(store.clone());
+    let link = sign_in_link(public_url.as_str(), &admin.link().await?);
+    Ok(Started { server, link, admin, url, store, retain_days: args.retain_days, capacity, listener, stop_signals })
 }
 
 async fn listen(address: &str) -> Result<TcpListener> {
@@ -128,25 +131,25 @@ async fn listen(address: &str) -> Result<TcpListener> {
 impl Started {
     /// Serves until SIGTERM or SIGINT. Then pending asks are denied, and requests that are under way finish.
     pub(super) async fn serve(self) -> Result<()> {
-        let Self { server, listener, stop_signals: [mut terminate, mut interrupt], .. } = self;
-        let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-        let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
-        let router = server.router();
+        let Self {
+            server, store, retain_days, capacity, listener, stop_signals: [mut terminate, mut interrupt], ..
+        } = self;
+        let router = server::router(&server);
         // The test of who may use which route reads this.
         tracing::trace!(target: "sayso::routes", ?router);
-        // Given the router itself, axum would copy every route for each connection.
-        let serving =
-            axum::serve(listener, router.into_make_service()).with_graceful_shutdown(async { drop(stopped.await) });
-        let serving = tokio::spawn(serving.into_future());
+        let stop = CancellationToken::new();
+        tokio::spawn(stop.clone().run_until_cancelled_owned(store.clone().upkeep(retain_days)));
+        let serving = tokio::spawn(server::serve(listener, router, capacity, stop.clone()));
         futures::future::select(Box::pin(terminate.recv()), Box::pin(interrupt.recv())).await;
 
         tracing::info!("stopping");
+        // The listener closes first, so that a hook which puts its call again does not reach this server.
+        stop.cancel();
         server.gate.stop();
-        drop(stop);
         if tokio::time::timeout(GRACE, serving).await.is_err() {
             tracing::warn!("some connections did not close in time");
         }
-        let _ = tokio::time::timeout(GRACE, server.gate.close()).await;
+        let _ = tokio::time::timeout(GRACE, store.close()).await;
         Ok(())
     }
 }

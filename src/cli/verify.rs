@@ -3,13 +3,13 @@
 use std::process::ExitCode;
 
 use super::local::Data;
-use crate::store::Link;
+use crate::store::Checkpoint;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// A head that an earlier run printed, and that you kept elsewhere
     #[arg(long, value_name = "ID:HASH")]
-    head: Option<Link>,
+    head: Option<Checkpoint>,
     #[command(flatten)]
     data: Data,
 }

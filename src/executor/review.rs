@@ -45,15 +45,11 @@ impl Executor {
         Ok(Inspected { tool, facts, target, cwd })
     }
 
-    pub(super) fn review(&self, mut order: Order) -> Result<(Tool, Cleared), Failure> {
+    pub(super) fn review(&self, order: Order) -> Result<(Tool, Cleared), Failure> {
         let Inspected { tool, mut facts, target, cwd } = self.inspect(&order.call)?;
         facts.phase = order.facts.phase;
         facts.pipe = order.facts.pipe;
-        // A plan may lift the account's deny rules, but not those of this machine's files.
-        if std::mem::take(&mut order.policy.phase_lifts_deny) && facts.phase.is_approved() {
-            order.policy.permissions.deny.clear();
-        }
-        let engine = Engine::new(&order.policy);
+        let engine = Engine::with_baseline(&order.policy, &order.baseline);
         let verdict = engine.judge(&order.call, &facts);
         let answered = matches!(order.code, Code::Approved | Code::StandingApproval);
         match verdict.decision {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Failure;
 use crate::policy::{Call, Code, Facts, Policy};
 
-/// The WebSocket subprotocol. It changes when these messages do.
+/// The WebSocket subprotocol. It changes when an older side could not read these messages.
 pub(crate) const PROTOCOL: &str = "sayso-executor.1";
 /// How often the server pings.
 pub(crate) const HEARTBEAT: Duration = Duration::from_secs(10);
@@ -51,6 +51,8 @@ pub(crate) struct Order {
     pub(crate) call: Call,
     pub(crate) facts: Facts,
     pub(crate) policy: Policy,
+    #[serde(default)]
+    pub(crate) baseline: Policy,
     pub(crate) code: Code,
 }
 

@@ -1,12 +1,17 @@
 //! Asks that are put to the person in the agent's own conversation, where no request stays open meanwhile.
 
-use super::answer::Ending;
-use super::case::Case;
-use super::decide::{MOST_TRIES, Opened, Venue, outcome, too_busy};
-use super::{Caller, Decided, Error, Fault, Gate, Result};
-use crate::model::{Ask, AskId, DecideRequest, Ruling, Time};
-use crate::policy::Decision;
-use crate::store::Written;
+use std::sync::Arc;
+
+use super::call::CheckedCall;
+use super::decide::{AskIn, Logged, MOST_TRIES, too_busy};
+use super::permit::outcome;
+use super::settle::{Ending, Settling};
+use super::{Decided, Gate};
+use crate::accounts::Caller;
+use crate::error::{Error, Fault, Result};
+use crate::model::{Ask, AskId, DecideRequest, IN_CONVERSATION, Ruling, Time};
+use crate::policy::{Decision, Facts};
+use crate::store::Condition;
 
 /// What became of a call whose client can ask its own user.
 pub(crate) enum Conversation {
@@ -18,10 +23,12 @@ pub(crate) enum Conversation {
 impl Gate {
     /// As [`Gate::decide`], but an ask comes back to be put by the client, unless the project forbids that.
     pub(crate) async fn decide_in_conversation(&self, caller: &Caller, request: DecideRequest) -> Result<Conversation> {
-        let mut case = Case::new(caller, request)?;
-        match self.open(caller, &mut case, Venue::Conversation).await? {
-            (Opened::Asked(ask, None), _) => Ok(Conversation::Ask(ask)),
-            (opened, judged) => Ok(Conversation::Decided(Box::new(self.finish(caller, case, opened, &judged).await?))),
+        let call = Arc::new(CheckedCall::new(caller, request)?);
+        match self.log_call(&call, AskIn::Conversation).await? {
+            (Logged::Ask(ask, None), _) => Ok(Conversation::Ask(ask)),
+            (logged, judgement) => {
+                Ok(Conversation::Decided(Box::new(self.final_answer(call, logged, judgement).await?)))
+            }
         }
     }
 
@@ -34,32 +41,31 @@ impl Gate {
         request: DecideRequest,
         yes: bool,
     ) -> Result<Decided> {
-        let mut case = Case::new(caller, request)?;
+        let call = Arc::new(CheckedCall::new(caller, request)?);
         let spent = || Error::new(Fault::Conflict, "this question has been answered already, or has expired");
         let ask = self.store.pending_ask(id).await?.filter(|ask| ask.instance_id.is_none()).ok_or_else(spent)?;
-        if ask.fingerprint != self.fingerprint(caller, &case) {
+        if ask.fingerprint != call.fingerprint(self.signing_key()) {
             return Err(Error::new(Fault::Forbidden, "this answer is for another call"));
         }
         for _ in 0..MOST_TRIES {
-            let view = self.fresh_view().await?;
-            let caller = &self.renewed_in(&view, caller).await?;
-            let judged = self.judge(&view, caller, &mut case).await?;
-            let mut ending = if judged.verdict.decision == Decision::Deny {
-                Ending::judged(&case, &judged)
+            self.refresh_snapshots().await?;
+            let judgement = self.judge(&self.snapshots.of(&ask.card.project_id), &call).await?;
+            let mut ending = if judgement.verdict.decision == Decision::Deny {
+                Ending::by_the_rules(&call, &judgement)
             } else if ask.card.expires_at <= Time::now() {
                 Ending::timeout()
-            } else if judged.rules.book.settings.dashboard_answers_only {
+            } else if judgement.project().settings.dashboard_answers_only {
                 Ending::withdrawn("This project now takes answers from the dashboard only. Make the call again.")
             } else {
                 let credential = caller.credential();
-                let name = format!("{} (in the conversation)", credential.person);
-                Ending::answered(&name, &credential.person_id, if yes { Ruling::Allow } else { Ruling::Deny }, None)
+                let name = format!("{}{IN_CONVERSATION}", credential.person);
+                Ending::by_a_person(&name, &credential.person_id, if yes { Ruling::Allow } else { Ruling::Deny }, None)
             };
-            ending.epoch = Some(judged.epoch);
+            ending.condition = Condition::Epoch(judgement.epoch);
             match self.settle(id, ending).await? {
-                Ok(entry) => return Ok(Decided::new(outcome(entry.id, entry.verdict), case, &judged)),
-                Err(Written::Stale(_)) => {}
-                Err(_) => return Err(spent()),
+                Settling::Done(entry) => return Ok(Decided::new(outcome(entry.id, entry.verdict), call, judgement)),
+                Settling::Stale => {}
+                Settling::TooLate => return Err(spent()),
             }
         }
         Err(too_busy())
@@ -70,9 +76,10 @@ impl Gate {
         &self,
         caller: &Caller,
         tools: &[&'a str],
-        facts: &crate::policy::Facts,
+        facts: &Facts,
     ) -> Result<Vec<&'a str>> {
-        let rules = self.rules(&*self.fresh_view().await?, caller.agent_project()?).await?;
+        self.refresh_snapshots().await?;
+        let rules = self.rules_in(&self.snapshots.of(caller.agent_project()?)).await?;
         Ok(tools.iter().copied().filter(|tool| rules.engine.offers(tool, facts)).collect())
     }
 }

@@ -1,227 +1,246 @@
-//! From a call to its logged answer.
+//! From a call to its first row in the log, which is its answer or an ask.
 
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::case::{Case, Judged};
-use super::hub::Waiter;
-use super::mask::Masker;
-use super::{Caller, Error, Fault, Gate, Result};
-use crate::model::{Ask, AskId, DecideRequest, Entry, Outcome, Pipe, Ruling, Time};
-use crate::policy::{Call, Code, Decision, Engine, Facts, Policy, Verdict, suggest_rules};
-use crate::store::{Effect, PendingAsk, Row, Write, Written, new_id};
+use super::call::CheckedCall;
+use super::card::card;
+use super::judge::Judgement;
+use super::permit::outcome;
+use super::presence::presence_of;
+use super::waiting::Waiter;
+use super::{Decided, Gate};
+use crate::accounts::Caller;
+use crate::crypto::new_id;
+use crate::error::{Error, Fault, Result};
+use crate::model::{Ask, DecideRequest, Outcome, Pipe};
+use crate::policy::{Code, Decision};
+use crate::store::{Condition, Consequence, PendingAsk, Refusal, Row, Write};
 
 /// How often a call is judged again because something changed before its row was written.
 pub(super) const MOST_TRIES: usize = 20;
 
-/// A final answer, which is in the log.
-#[must_use]
-pub(crate) struct Decided {
-    pub(crate) outcome: Outcome,
-    permit: Permit,
-}
-
-impl Decided {
-    pub(super) fn new(outcome: Outcome, case: Case, judged: &Judged) -> Self {
-        Self { outcome, permit: Permit { call: case.call, facts: case.facts, engine: judged.rules.engine.clone() } }
-    }
-
-    /// Leave to run the call, or why there is none.
-    pub(crate) fn permit(self) -> std::result::Result<Permit, Outcome> {
-        match self.outcome.decision {
-            Ruling::Allow => Ok(self.permit),
-            Ruling::Deny => Err(self.outcome),
-        }
-    }
-}
-
-/// Leave to run one exact call. Only the gate makes one, so whatever takes it cannot have forgotten to ask.
-pub(crate) struct Permit {
-    call: Call,
-    facts: Facts,
-    engine: Arc<Engine>,
-}
-
-impl Permit {
-    pub(crate) fn call(&self) -> &Call {
-        &self.call
-    }
-
-    /// What it was judged with, the phase too.
-    pub(crate) fn facts(&self) -> &Facts {
-        &self.facts
-    }
-
-    /// What it was judged under.
-    pub(crate) fn policy(&self) -> &Policy {
-        self.engine.policy()
-    }
-}
-
 /// Where an ask is put.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Venue {
+pub(super) enum AskIn {
     Dashboard,
     /// Unless the project takes only the dashboard's answers.
     Conversation,
 }
 
-/// A call whose first row is in the log.
-pub(super) enum Opened {
-    Final(Outcome),
+/// A call's first row in the log.
+pub(super) enum Logged<'a> {
+    Answer(Outcome),
     /// With no waiter, it is to be put in the conversation.
-    Asked(Box<Ask>, Option<Waiter>),
+    Ask(Box<Ask>, Option<Waiter<'a>>),
+}
+
+/// What one try at logging a call has learnt for the next.
+#[derive(Default)]
+struct Tries {
+    /// The person who has just approved this very call.
+    approved_by: Option<String>,
+    /// Why no more asks can be raised.
+    no_room: Option<String>,
+    has_had_phase_turn: bool,
 }
 
 impl Gate {
     /// Answers a call, waiting for a person if it must. Dropping the future withdraws the ask.
     pub(crate) async fn decide(&self, caller: &Caller, request: DecideRequest) -> Result<Decided> {
-        let mut case = Case::new(caller, request)?;
-        let (opened, judged) = self.open(caller, &mut case, Venue::Dashboard).await?;
-        self.finish(caller, case, opened, &judged).await
+        let call = Arc::new(CheckedCall::new(caller, request)?);
+        let (logged, judgement) = self.log_call(&call, AskIn::Dashboard).await?;
+        self.final_answer(call, logged, judgement).await
     }
 
-    pub(super) async fn finish(
+    pub(super) async fn final_answer(
         &self,
-        caller: &Caller,
-        mut case: Case,
-        opened: Opened,
-        judged: &Judged,
+        call: Arc<CheckedCall>,
+        logged: Logged<'_>,
+        judgement: Judgement,
     ) -> Result<Decided> {
-        let outcome = match opened {
-            Opened::Final(outcome) => outcome,
-            Opened::Asked(ask, waiter) => {
+        let outcome = match logged {
+            Logged::Answer(outcome) => outcome,
+            Logged::Ask(ask, waiter) => {
                 let waiter = waiter.ok_or_else(|| Error::new(Fault::Unavailable, "nobody waits for this ask"))?;
-                self.announce(&ask, &judged.rules.book.settings);
-                let Ask { id, expires_at, .. } = *ask;
-                Box::pin(self.hold(caller, &mut case, &id, &expires_at, judged.epoch, waiter)).await?
+                self.notifier.announce(&ask, &judgement.project().settings);
+                let expires_at = ask.expires_at.clone();
+                drop(ask);
+                Box::pin(waiter.wait_until(&expires_at)).await?
             }
         };
-        Ok(Decided::new(outcome, case, judged))
+        Ok(Decided::new(outcome, call, judgement))
     }
 
     /// Judges the call and logs that, under whatever holds at the moment of writing.
-    pub(super) async fn open(&self, caller: &Caller, case: &mut Case, venue: Venue) -> Result<(Opened, Judged)> {
+    pub(super) async fn log_call(&self, call: &Arc<CheckedCall>, ask_in: AskIn) -> Result<(Logged<'_>, Judgement)> {
         let started = Instant::now();
-        let opened = self.try_to_open(caller, case, venue).await;
-        self.metrics.note_call(started.elapsed(), opened.as_ref().ok().map(|(_, judged)| judged.verdict.decision));
-        opened
+        let logged = self.keep_trying(call, ask_in).await;
+        if !logged.as_ref().is_err_and(|error| error.fault == Fault::PromptWanted) {
+            let decision = logged.as_ref().ok().map(|(_, judgement)| judgement.verdict.decision);
+            self.notifier.metrics.note_call(started.elapsed(), decision);
+        }
+        logged
     }
 
-    async fn try_to_open(&self, caller: &Caller, case: &mut Case, venue: Venue) -> Result<(Opened, Judged)> {
-        let approved_by =
-            if case.prompting { self.store.take_fresh_approval(&self.fingerprint(caller, case)).await? } else { None };
-        let mut inbox_is_full = false;
+    async fn keep_trying(&self, call: &Arc<CheckedCall>, ask_in: AskIn) -> Result<(Logged<'_>, Judgement)> {
+        let mut tries = Tries::default();
+        if call.prompting {
+            tries.approved_by = self.store.take_fresh_approval(&call.fingerprint(self.signing_key())).await?;
+        }
+        let mut is_refreshed = false;
         for _ in 0..MOST_TRIES {
-            let view = self.views.current();
-            let caller = &self.renewed_in(&view, caller).await?;
-            let mut judged = self.judge(&view, caller, case).await?;
-            if case.prompting {
-                take_over_prompt(&mut judged, approved_by.clone());
-            }
-            refuse_what_cannot_be_asked(&mut judged, caller, inbox_is_full);
-
-            let mut entry = case.entry(&judged);
-            let (raises, waiter) = if judged.verdict.decision == Decision::Ask {
-                let (ask, waiter) = self.raise(caller, case, &judged, &mut entry, venue);
-                (Some(Box::new(ask)), waiter)
-            } else {
-                (None, None)
-            };
-            let card = raises.as_ref().map(|ask| Box::new(ask.card.clone()));
-            let effects = self.effects(caller, case, &judged);
-            let write =
-                Write { row: Row::new(&entry, None), epoch: Some(judged.epoch), settles: None, raises, effects };
-            match self.writer.write(write).await? {
-                Written::As(id) => {
-                    self.sightings.note(caller, case);
-                    let final_answer = || Opened::Final(outcome(id, entry.verdict));
-                    return Ok((card.map_or_else(final_answer, |card| Opened::Asked(card, waiter)), judged));
+            match self.try_to_log(call, ask_in, &mut tries).await {
+                Ok(Some(logged)) => return Ok(logged),
+                Ok(None) => {}
+                // No write has checked the snapshot that this refusal rests on.
+                Err(error) if error.fault != Fault::Unavailable && !is_refreshed => {
+                    self.refresh_snapshots().await?;
+                    is_refreshed = true;
                 }
-                Written::Stale(epoch) => self.views.enter(epoch),
-                Written::TooManyAsks | Written::AlreadySettled => inbox_is_full = true,
+                Err(error) => return Err(error),
             }
         }
         Err(too_busy())
     }
 
-    /// Makes `entry` an ask's row.
-    fn raise(
+    /// Gives nothing if the call must be judged again.
+    async fn try_to_log(
         &self,
-        caller: &Caller,
-        case: &Case,
-        judged: &Judged,
-        entry: &mut Entry,
-        venue: Venue,
-    ) -> (PendingAsk, Option<Waiter>) {
-        let id: AskId = new_id();
-        entry.ask_id = Some(id.clone());
-        let mut suggested_rules = suggest_rules(&case.call, &case.facts, &judged.verdict);
-        // A masked rule would be a wildcard.
-        if !judged.verdict.routine || Masker::of(&case.call.input).holds_secret(&suggested_rules.join("\n")) {
-            suggested_rules.clear();
+        call: &Arc<CheckedCall>,
+        ask_in: AskIn,
+        tries: &mut Tries,
+    ) -> Result<Option<(Logged<'_>, Judgement)>> {
+        let snapshot = self.snapshot_for(&call.target).await?;
+        self.caller_in(&snapshot, &call.caller).await?.require_unexpired()?;
+        let mut judgement = self.judge(&snapshot, call).await?;
+        if call.prompting {
+            take_over_prompt(&mut judgement, tries.approved_by.clone());
         }
-        let card = Ask {
-            id: id.clone(),
-            project_id: case.project.clone(),
-            project: judged.rules.book.name.clone(),
-            agent: case.agent.clone(),
-            person_id: Some(caller.credential().person_id.clone()),
-            person: caller.credential().person.clone(),
-            session_id: case.session_id.clone(),
-            tool: entry.tool.clone(),
-            input: entry.input.clone(),
-            root: case.facts.root.clone(),
-            cwd: case.facts.cwd.clone(),
-            verdict: entry.verdict.clone(),
-            suggested_rules,
-            clipped: false,
-            machine: None,
-            branch: None,
-            push_target: None,
-            prompt: None,
-            created_at: entry.created_at.clone(),
-            expires_at: Time::in_seconds(judged.rules.engine.policy().approval_timeout.into()),
-        };
-        // Only the dashboard can approve a plan, as that loosens more than one call.
-        let held = venue == Venue::Dashboard
-            || judged.rules.book.settings.dashboard_answers_only
-            || card.verdict.code == Code::Plan;
-        let ask = PendingAsk {
-            card,
-            instance_id: held.then(|| self.instance.clone()),
-            credential_id: caller.credential().id.clone(),
-            fingerprint: self.fingerprint(caller, case),
-            prompting: case.prompting,
-        };
-        (ask, held.then(|| self.wait_for(id)))
+        refuse_what_cannot_be_asked(&mut judgement, call, tries.no_room.as_deref());
+
+        // A phase and an ask both need the session's row, which noting a presence makes.
+        let notes_presence = judgement.moves_to.is_some()
+            || judgement.verdict.decision == Decision::Ask
+            || call.details.prompt.is_some()
+            || self.presences.is_due(&snapshot.project, call);
+        // A fresh approval has been spent on this request, so it must not be sent away.
+        if notes_presence
+            && call.details.offers_prompt
+            && !judgement.project().settings.omit_prompts
+            && tries.approved_by.is_none()
+        {
+            return Err(Error::new(Fault::PromptWanted, "put this call again, with `prompt`"));
+        }
+        // A change of phase costs a transaction of its own, which other projects' calls wait for.
+        if judgement.moves_to.is_some() && !std::mem::replace(&mut tries.has_had_phase_turn, true) {
+            self.phase_moves.turn(&call.caller.credential().id).await;
+            return Ok(None);
+        }
+
+        let _turn = self.turn_if(call.is_large()).await;
+        match self.write_first_row(call, &judgement, ask_in, notes_presence).await? {
+            Ok(logged) => return Ok(Some((logged, judgement))),
+            Err(NotLogged::Stale(epoch)) => self.snapshots.enter(&snapshot.project, epoch),
+            Err(NotLogged::NoRoom(why)) => tries.no_room = Some(why),
+        }
+        Ok(None)
     }
 
-    fn effects(&self, caller: &Caller, case: &Case, judged: &Judged) -> Vec<Effect> {
-        // A phase is kept in the session's row, which a sighting makes.
-        let needs_session = judged.moves_to.is_some() || judged.verdict.decision == Decision::Ask;
-        let seen = self.sightings.due(caller, case, needs_session).map(Effect::Seen);
-        let moved = judged.moves_to.map(|phase| Effect::Phase {
-            project: case.project.clone(),
-            session: case.session().into(),
-            phase,
-            holder: caller.credential().id.clone(),
-        });
-        seen.into_iter().chain(moved).collect()
+    async fn write_first_row(
+        &self,
+        call: &Arc<CheckedCall>,
+        judgement: &Judgement,
+        ask_in: AskIn,
+        notes_presence: bool,
+    ) -> Result<FirstRow<'_>> {
+        let (mut entry, masker) = call.entry(judgement);
+        let (mut ask, mut waiter) = (None, None);
+        if judgement.verdict.decision == Decision::Ask {
+            let card = card(new_id(), call, judgement, &entry, &masker);
+            entry.ask_id = Some(card.id.clone());
+            if is_for_the_dashboard(judgement, ask_in) {
+                match self.add_waiter(&card, call, judgement.epoch) {
+                    Ok(added) => waiter = Some(added),
+                    Err(why) => return Ok(Err(NotLogged::NoRoom(why))),
+                }
+            }
+            ask = Some(card);
+        }
+        let pending = |card: &Ask| PendingAsk {
+            card: card.clone(),
+            instance_id: waiter.is_some().then(|| self.instance.clone()),
+            credential_id: call.caller.credential().id.clone(),
+            fingerprint: call.fingerprint(self.signing_key()),
+            prompting: call.prompting,
+        };
+        let write = Write {
+            row: Row::new(&entry, None),
+            condition: Condition::Epoch(judgement.epoch),
+            settles: None,
+            raises: ask.as_ref().map(pending).map(Box::new),
+            consequences: consequences(call, judgement, notes_presence),
+        };
+        let id = match self.writer.write(write).await? {
+            Ok(id) => id,
+            Err(refusal) => return Ok(Err(refusal.into())),
+        };
+        if notes_presence {
+            self.presences.remember(&entry.project_id, call);
+        }
+        Ok(Ok(ask.map_or_else(|| Logged::Answer(outcome(id, entry.verdict)), |ask| Logged::Ask(Box::new(ask), waiter))))
     }
 }
 
+type FirstRow<'a> = std::result::Result<Logged<'a>, NotLogged>;
+
+enum NotLogged {
+    /// The project is now in this epoch.
+    Stale(i64),
+    /// No more asks can be raised, for this reason.
+    NoRoom(String),
+}
+
+impl From<Refusal> for NotLogged {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Stale(epoch) => Self::Stale(epoch),
+            Refusal::TooManyAsks | Refusal::AlreadySettled => Self::NoRoom(format!(
+                "The project has {} pending asks, which is the limit.",
+                PendingAsk::MOST_IN_A_PROJECT
+            )),
+        }
+    }
+}
+
+/// Only the dashboard can approve a plan, as that loosens more than one call.
+fn is_for_the_dashboard(judgement: &Judgement, ask_in: AskIn) -> bool {
+    ask_in == AskIn::Dashboard
+        || judgement.project().settings.dashboard_answers_only
+        || judgement.verdict.code == Code::Plan
+}
+
+fn consequences(call: &CheckedCall, judgement: &Judgement, notes_presence: bool) -> Vec<Consequence> {
+    let presence = notes_presence.then(|| Consequence::Presence(Box::new(presence_of(call, judgement))));
+    let moved = judgement.moves_to.map(|phase| Consequence::Phase {
+        session: call.session().into(),
+        phase,
+        holder: call.caller.credential().id.clone(),
+    });
+    presence.into_iter().chain(moved).collect()
+}
+
 /// The client would prompt for the call, so it needs a person's yes, which they may have just given.
-fn take_over_prompt(judged: &mut Judged, approved_by: Option<String>) {
-    match (judged.verdict.decision, approved_by) {
+fn take_over_prompt(judgement: &mut Judgement, approved_by: Option<String>) {
+    match (judgement.verdict.decision, approved_by) {
         (Decision::Deny, _) | (Decision::Ask, None) => {}
         (Decision::Allow | Decision::Ask, Some(person)) => {
-            judged.overrule(Decision::Allow, Code::Approved, format!("{person} has just approved this call."));
-            judged.answered_by = Some(person);
+            judgement.overrule(Decision::Allow, Code::Approved, format!("{person} has just approved this call."));
+            judgement.answered_by = Some(person);
         }
-        (Decision::Allow, None) if judged.verdict.code == Code::StandingApproval => {}
+        (Decision::Allow, None) if judgement.verdict.code == Code::StandingApproval => {}
         (Decision::Allow, None) => {
-            judged.overrule(
+            judgement.overrule(
                 Decision::Ask,
                 Code::ClientPrompt,
                 "The agent's own settings ask for approval of this call.",
@@ -230,28 +249,18 @@ fn take_over_prompt(judged: &mut Judged, approved_by: Option<String>) {
     }
 }
 
-fn refuse_what_cannot_be_asked(judged: &mut Judged, caller: &Caller, inbox_is_full: bool) {
-    if judged.verdict.decision != Decision::Ask {
+fn refuse_what_cannot_be_asked(judgement: &mut Judgement, call: &CheckedCall, no_room: Option<&str>) {
+    if judgement.verdict.decision != Decision::Ask {
         return;
     }
-    if caller.credential().pipe == Pipe::Deny {
-        let reason = format!("{} Nobody can be asked, as this token is for unattended runs.", judged.verdict.reason);
-        judged.overrule(Decision::Deny, Code::PipeMode, reason);
-    } else if inbox_is_full {
-        let most = PendingAsk::MOST_IN_A_PROJECT;
-        let reason =
-            format!("The project has {most} pending asks, which is the limit. Try again when some are answered.");
-        judged.overrule(Decision::Deny, Code::TooMany, reason);
+    if call.caller.credential().pipe == Pipe::Deny {
+        let reason = format!("{} Nobody can be asked, as this token is for unattended runs.", judgement.verdict.reason);
+        judgement.overrule(Decision::Deny, Code::PipeMode, reason);
+    } else if let Some(why) = no_room {
+        judgement.overrule(Decision::Deny, Code::TooMany, format!("{why} Try again when some are answered."));
     }
 }
 
 pub(super) fn too_busy() -> Error {
     Error::new(Fault::Unavailable, "the policy kept changing while the call was judged; try again")
-}
-
-/// What the caller hears of the row `id`. Anything but an allow is a deny.
-pub(super) fn outcome(id: i64, verdict: Verdict) -> Outcome {
-    let Verdict { decision, code, reason, explicit, warnings, .. } = verdict;
-    let decision = if decision == Decision::Allow { Ruling::Allow } else { Ruling::Deny };
-    Outcome { decision, code, reason, explicit: explicit && decision == Ruling::Allow, warnings, id, retry: false }
 }

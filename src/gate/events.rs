@@ -1,4 +1,4 @@
-//! The pending asks that a person may see, once or as a stream of server-sent events.
+//! The stream of server-sent events that a person may see.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,36 +8,30 @@ use futures::{Stream, StreamExt, stream};
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
 
-use super::hub::{Card, Notice};
-use super::{Caller, Gate, Result};
-use crate::model::{Ask, ProjectId};
+use super::Gate;
+use super::inbox::{Notice, follows};
+use crate::accounts::Caller;
+use crate::error::{Fault, Result};
+use crate::model::ProjectId;
 
 /// How long a stream stays silent at most.
-pub(super) const HEARTBEAT: Duration = Duration::from_secs(10);
+const HEARTBEAT: Duration = Duration::from_secs(5);
+/// How long a credential that has run out can go unnoticed by an open stream.
+const EXPIRY_POLL: Duration = Duration::from_secs(10);
 
 /// Whose stream it is, and of which project if not of all.
 struct Reader {
-    gate: Gate,
+    gate: Arc<Gate>,
     caller: Caller,
     only: Option<ProjectId>,
 }
 
 impl Reader {
-    fn sees(&self, project: &ProjectId) -> bool {
-        self.caller.sees(project) && self.only.as_ref().is_none_or(|only| only == project)
-    }
-
-    fn visible(&self, cards: Vec<Arc<Card>>) -> impl Iterator<Item = Bytes> {
-        cards
-            .into_iter()
-            .filter(|card| card.instance.is_some() && self.sees(&card.project))
-            .map(|card| card.json.clone())
-    }
-
     /// The `pending` event, in pieces that all streams share, and the notices that follow it.
     fn start(&self) -> (Vec<Bytes>, Receiver<Notice>) {
-        let (cards, notices) = self.gate.hub.subscribe();
-        let items = self.visible(cards).flat_map(|json| [Bytes::from_static(b","), json]).skip(1);
+        let (cards, notices) = self.gate.inbox.subscribe();
+        let visible = cards.iter().filter(|card| card.is_for(&self.caller, self.only.as_ref()));
+        let items = visible.flat_map(|card| [Bytes::from_static(b","), card.json.clone()]).skip(1);
         let open = Bytes::from_static(b"event: pending\ndata: {\"type\":\"pending\",\"items\":[");
         (std::iter::once(open).chain(items).chain([Bytes::from_static(b"]}\n\n")]).collect(), notices)
     }
@@ -47,7 +41,8 @@ impl Reader {
         loop {
             match tokio::time::timeout_at(quiet_until, notices.recv()).await {
                 Err(_) => return Some(vec![Bytes::from_static(b":\n\n")]),
-                Ok(Ok(Notice { project: Some(project), .. })) if !self.sees(&project) => {}
+                Ok(Ok(Notice { project: Some(project), .. }))
+                    if !follows(&self.caller, self.only.as_ref(), &project) => {}
                 Ok(Ok(Notice { name, json, .. })) => {
                     return Some(vec![format!("event: {name}\ndata: ").into(), json, Bytes::from_static(b"\n\n")]);
                 }
@@ -63,33 +58,42 @@ impl Reader {
 }
 
 impl Gate {
-    /// Oldest first.
-    pub(crate) async fn pending(&self, caller: &Caller, project: Option<&ProjectId>) -> Result<Vec<Ask>> {
-        let reader = self.reader(caller, project).await?;
-        let asks = reader.visible(self.hub.cards()).map(|json| serde_json::from_slice(&json));
-        Ok(asks.collect::<serde_json::Result<_>>().map_err(crate::store::Error::from)?)
-    }
-
     /// The body of an event stream. It ends when the caller's rights do. A reader that stalls holds nothing up.
     pub(crate) async fn events(
-        &self,
+        self: &Arc<Self>,
         caller: &Caller,
         project: Option<&ProjectId>,
     ) -> Result<impl Stream<Item = Bytes> + use<>> {
-        let reader = self.reader(caller, project).await?;
+        caller.readable(project)?;
+        self.catch_up().await?;
+        let reader = Reader { gate: self.clone(), caller: caller.clone(), only: project.cloned() };
         let (pending, notices) = reader.start();
         let later = stream::unfold((reader, notices), |(reader, mut notices)| async move {
             Some((reader.next(&mut notices).await?, (reader, notices)))
         });
         let (gate, caller) = (self.clone(), caller.clone());
         // A task of its own, as a stalled stream is not polled and would keep a database connection meanwhile.
-        let closed = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(async move { gate.closed(&caller).await }));
+        let closed =
+            tokio_util::task::AbortOnDropHandle::new(tokio::spawn(async move { gate.until_revoked(&caller).await }));
         Ok(stream::iter([pending]).chain(later).take_until(closed).flat_map(stream::iter))
     }
 
-    async fn reader(&self, caller: &Caller, only: Option<&ProjectId>) -> Result<Reader> {
-        caller.readable(only)?;
-        self.catch_up().await?;
-        Ok(Reader { gate: self.clone(), caller: caller.clone(), only: only.cloned() })
+    /// Returns when the caller's credential is revoked or runs out, their roles change, or the server stops.
+    pub(crate) async fn until_revoked(&self, caller: &Caller) {
+        // A change to people or to their own credentials begins an epoch everywhere, so the baseline's tells of it.
+        let watched = caller.credential().project_id.clone().unwrap_or_else(ProjectId::baseline);
+        let mut epochs = self.snapshots.watch(&watched);
+        let revoked = async {
+            loop {
+                match self.accounts.renew(caller).await {
+                    Ok(now) if !now.has_same_roles(caller) => return,
+                    Err(error) if error.fault == Fault::Unauthenticated => return,
+                    // With the database down no call is allowed, so there is no need to hang up.
+                    Ok(_) | Err(_) => {}
+                }
+                let _ = tokio::time::timeout(EXPIRY_POLL, epochs.changed()).await;
+            }
+        };
+        self.stopping.run_until_cancelled(revoked).await;
     }
 }

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use regex::{Regex, RegexSet};
 use serde_json::Value;
 
-use crate::policy::Verdict;
+use crate::policy::{Call, Kind, Verdict};
 
 /// How the name of a secret ends.
 const NAME: &str = r"(?i-u:secret(?:[_-]?key\w*)?|token|passw(?:or)?d|passphrase|[_-](?:pass|pwd|auth)|(?:api|access|private)[_-]?key|credentials?)";
@@ -49,18 +49,19 @@ static FIELD: LazyLock<Regex> =
 
 /// Masks one call, and remembers its secrets so that its verdict does not repeat them.
 #[derive(Default)]
-pub(super) struct Masker(Vec<String>);
+pub(super) struct Masker {
+    secrets: Vec<String>,
+    /// The call changes a file, so its approver must see that something changes, and what if it is only code.
+    is_edit: bool,
+}
 
 impl Masker {
     const MOST_REMEMBERED: usize = 64;
     /// A shorter secret would be found in ordinary words.
     const SHORTEST_REMEMBERED: usize = 5;
 
-    /// One that knows the secrets of `input`.
-    pub(super) fn of(input: &Value) -> Self {
-        let mut masker = Self::default();
-        masker.input(&mut input.clone());
-        masker
+    pub(super) fn for_call(call: &Call) -> Self {
+        Self { secrets: Vec::new(), is_edit: call.kind() == Kind::Edit }
     }
 
     pub(super) fn input(&mut self, value: &mut Value) {
@@ -86,15 +87,23 @@ impl Masker {
         }
         let found = any.matches(text).into_iter().flat_map(|shape| each[shape].captures_iter(text));
         let secrets: Vec<_> = found.filter_map(|found| found.get(1)).map(|secret| secret.range()).collect();
-        let secrets: Vec<_> = secrets.into_iter().filter(|secret| !matters_to_approver(text, secret)).collect();
+        let is_shown = |secret: &Range<usize>| {
+            matters_to_approver(text, secret) || (self.is_edit && is_field_access(text, secret))
+        };
+        let secrets: Vec<_> = secrets.into_iter().filter(|secret| !is_shown(secret)).collect();
         secrets.into_iter().for_each(|secret| self.cover(text, secret));
     }
 
     pub(super) fn verdict(&mut self, mut verdict: Verdict) -> Verdict {
         let parts = verdict.parts.iter_mut().flat_map(|part| part.rule.iter_mut().chain([&mut part.text]));
-        for text in parts.chain(&mut verdict.warnings).chain(&mut verdict.rule).chain([&mut verdict.reason]) {
+        for text in parts
+            .chain(&mut verdict.warnings)
+            .chain(&mut verdict.rule)
+            .chain(&mut verdict.stake)
+            .chain([&mut verdict.reason])
+        {
             self.text(text);
-            for secret in &self.0 {
+            for secret in &self.secrets {
                 *text = text.replace(secret, &"*".repeat(secret.len()));
             }
         }
@@ -102,17 +111,33 @@ impl Masker {
     }
 
     pub(super) fn holds_secret(&self, text: &str) -> bool {
-        self.0.iter().any(|secret| text.contains(secret))
+        self.secrets.iter().any(|secret| text.contains(secret))
     }
 
     fn cover(&mut self, text: &mut String, secret: Range<usize>) {
         let hidden = &text[secret.clone()];
-        if hidden.len() >= Self::SHORTEST_REMEMBERED && self.0.len() < Self::MOST_REMEMBERED && !hidden.contains("**") {
-            self.0.push(hidden.into());
+        let is_new = !hidden.contains("**") && !self.secrets.iter().any(|known| known == hidden);
+        if is_new && hidden.len() >= Self::SHORTEST_REMEMBERED && self.secrets.len() < Self::MOST_REMEMBERED {
+            self.secrets.push(hidden.into());
         }
-        let stars: String = hidden.bytes().map(|byte| if byte == b'\n' { '\n' } else { '*' }).collect();
+        let mut stars: String = hidden.bytes().map(|byte| if byte == b'\n' { '\n' } else { '*' }).collect();
+        // Two secrets of one length would look alike, and an edit from one to the other would look like none.
+        let place = self.secrets.iter().filter(|known| known.len() == hidden.len()).position(|known| known == hidden);
+        if let Some(place) = place.filter(|place| self.is_edit && *place > 0) {
+            let number = (place + 1).to_string();
+            stars.replace_range(stars.len() - number.len().., &number);
+        }
         text.replace_range(secret, &stars);
     }
+}
+
+/// Code such as `token=settings.token`: a name in lower case, given names with dots between them.
+fn is_field_access(text: &str, secret: &Range<usize>) -> bool {
+    let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
+    let (before, value) = (&text[..secret.start], &text[secret.clone()]);
+    before.strip_suffix('=').is_some_and(|name| name.ends_with(|c: char| c.is_ascii_lowercase()))
+        && value.contains('.')
+        && value.split('.').all(is_name)
 }
 
 /// What stands where a secret would, but is a path, a function that is called, or a script that may be run later.
@@ -182,6 +207,21 @@ mod tests {
         }
         assert_eq!(masked("env 'TOKEN='a rm -rf x''"), "env 'TOKEN='* rm -rf x''");
         assert_eq!(masked("TOKEN='rm -rf x'; eval $TOKEN"), "TOKEN='** -rf x'; eval $TOKEN");
+    }
+
+    #[test]
+    fn an_edit_is_never_masked_into_no_change() {
+        let masked = |old: &str, new: &str| {
+            let mut call = Call::new("Edit", json!({"old_string": old, "new_string": new}));
+            Masker::for_call(&call).input(&mut call.input);
+            format!("{} > {}", call.input["old_string"].as_str().unwrap(), call.input["new_string"].as_str().unwrap())
+        };
+        assert_eq!(
+            masked("token=settings.token", "token=settings.admin"),
+            "token=settings.token > token=settings.admin"
+        );
+        assert_eq!(masked("TOKEN=hunter2", "TOKEN=hunter3"), "TOKEN=******* > TOKEN=******2");
+        assert_eq!(masked("TOKEN=open.sesame a", "TOKEN=open.sesame b"), "TOKEN=*********** a > TOKEN=*********** b");
     }
 
     #[test]

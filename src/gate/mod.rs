@@ -1,99 +1,95 @@
-//! The one way from a call to a logged answer, and everything that people do to steer it.
+//! The one way from a call to a logged answer: judging, asks and their answers, sessions and standing approvals.
 //!
-//! Each method takes a [`Caller`], which only [`Gate::authenticate`] makes, and checks that caller's rights itself.
+//! Each method takes a [`Caller`], which only authentication makes, and checks that caller's rights itself.
 
-mod admin;
 mod answer;
-mod caller;
-mod case;
+mod call;
+mod card;
 mod conversation;
-mod credentials;
 mod decide;
-mod error;
 mod events;
-mod history;
-mod hold;
-mod hub;
-pub(crate) mod insight;
+mod follow;
+mod inbox;
+mod judge;
 mod mask;
-mod metrics;
-mod people;
-mod projects;
-pub(crate) mod remote;
+mod pace;
+mod permit;
+mod presence;
+mod review;
 mod sessions;
-mod sign_in;
+mod settle;
+mod snapshot;
 mod standing;
 mod upkeep;
-mod view;
-mod webhook;
+mod waiting;
 
 use std::sync::Arc;
 
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
-use url::Url;
 
-pub(crate) use self::admin::{Admin, sign_in_link};
-pub(crate) use self::caller::Caller;
 pub(crate) use self::conversation::Conversation;
-pub(crate) use self::decide::{Decided, Permit};
-pub(crate) use self::error::{Error, Fault, Result};
-pub(crate) use self::sign_in::BROWSER_SECONDS;
-use crate::store::{Store, Writer, new_id};
+pub(crate) use self::permit::{Decided, Permit};
+pub(crate) use crate::accounts::Caller;
+use crate::accounts::{Accounts, Projects};
+use crate::crypto::{new_id, signature};
+pub(crate) use crate::error::{Error, Result};
+pub(crate) use crate::insight;
+use crate::notify::{Load, Notifier};
+use crate::store::{Store, Writer};
 
-/// How a gate is set up.
-pub(crate) struct Options {
-    /// Where people reach the dashboard, for links.
-    pub(crate) public_url: Url,
-    /// How long the log keeps a row; for ever if none.
-    pub(crate) retain_days: Option<u32>,
-}
-
-/// A handle to this server's gate.
-#[derive(Clone)]
-pub(crate) struct Gate(Arc<Shared>);
-
-/// What a gate's handles share.
-pub(crate) struct Shared {
-    store: Store,
+pub(crate) struct Gate {
+    pub(crate) store: Store,
     writer: Writer,
-    views: view::Views,
-    hub: hub::Hub,
-    sightings: sessions::Sightings,
-    metrics: metrics::Metrics,
+    pub(crate) accounts: Arc<Accounts>,
+    pub(crate) projects: Projects,
+    pub(crate) notifier: Arc<Notifier>,
+    snapshots: snapshot::Snapshots,
+    inbox: inbox::Inbox,
+    waiting: waiting::Waiting,
+    /// How far this server has followed the log. Whoever holds the lock is reading on.
+    followed: tokio::sync::Mutex<follow::Position>,
+    presences: presence::Presences,
+    phase_moves: pace::Pace,
+    /// Logging a large call makes several copies of it, so such calls take turns.
+    large_call_turn: Semaphore,
     /// Names this run of this server among its replicas.
     instance: String,
     signing_key: String,
-    options: Options,
     stopping: CancellationToken,
     _server_lock: Option<std::fs::File>,
 }
 
-impl std::ops::Deref for Gate {
-    type Target = Shared;
-
-    fn deref(&self) -> &Shared {
-        &self.0
-    }
-}
-
 impl Gate {
-    /// Starts the gate and its background work.
-    pub(crate) async fn start(store: Store, options: Options) -> Result<Self> {
+    /// Starts the gate and its background work. It keeps at most `most_waiting` callers waiting for a person.
+    pub(crate) async fn start(
+        store: Store,
+        accounts: Arc<Accounts>,
+        notifier: Arc<Notifier>,
+        most_waiting: usize,
+    ) -> Result<Arc<Self>> {
         let (server_lock, alone) = store.join_servers()?;
+        // The head is read first, so that an ask which is raised meanwhile is found in the log.
         let head = store.head().await?;
-        let gate = Self(Arc::new(Shared {
+        let gate = Arc::new(Self {
             writer: Writer::start(store.clone()),
-            views: view::Views::new(head.epoch),
-            hub: hub::Hub::new(&head, store.pending_asks().await?),
-            sightings: sessions::Sightings::default(),
-            metrics: metrics::Metrics::default(),
+            accounts,
+            projects: Projects::new(store.clone()),
+            notifier,
+            snapshots: snapshot::Snapshots::default(),
+            inbox: inbox::Inbox::new(store.pending_asks().await?),
+            waiting: waiting::Waiting::new(most_waiting),
+            followed: follow::Position::at(&head).into(),
+            presences: presence::Presences::default(),
+            phase_moves: pace::Pace::default(),
+            large_call_turn: Semaphore::new(1),
             instance: new_id(),
             signing_key: store.signing_key().await?,
-            options,
             stopping: CancellationToken::new(),
             _server_lock: server_lock,
             store,
-        }));
+        });
+        gate.refresh_snapshots().await?;
         gate.start_upkeep(alone).await?;
         Ok(gate)
     }
@@ -103,33 +99,21 @@ impl Gate {
         self.stopping.cancel();
     }
 
-    /// Closes the database, once the last request has been answered.
-    pub(crate) async fn close(&self) {
-        self.store.close().await;
+    pub(crate) fn load(&self) -> Load {
+        Load { pending_asks: self.inbox.cards().len(), event_streams: self.inbox.streams() }
     }
 
     /// A short public name for the database, the same on every replica and after a restart.
     pub(crate) fn database_tag(&self) -> String {
-        case::signature(self.signing_key(), b"tag")[..8].into()
+        signature(self.signing_key(), b"tag")[..8].into()
     }
 
     /// A secret that every replica shares, to sign with.
     pub(crate) fn signing_key(&self) -> &[u8] {
         self.signing_key.as_bytes()
     }
-}
 
-/// A name that a user gave, trimmed. `what` says which, in the error.
-fn label<'a>(what: &str, text: &'a str) -> Result<&'a str> {
-    const LONGEST: usize = 256;
-    let text = text.trim();
-    if text.is_empty() {
-        Err(Error::invalid(format!("{what} is empty")))
-    } else if text.len() > LONGEST {
-        Err(Error::invalid(format!("{what} is longer than {LONGEST} bytes")))
-    } else if text.contains(char::is_control) || crate::policy::visible(text) != text {
-        Err(Error::invalid(format!("{what} holds a control or invisible character")))
-    } else {
-        Ok(text)
+    async fn turn_if(&self, is_large: bool) -> Option<SemaphorePermit<'_>> {
+        if is_large { self.large_call_turn.acquire().await.ok() } else { None }
     }
 }

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::case::Case;
-use super::{Caller, Error, Gate, Result};
-use crate::model::{NewStanding, Person, ProjectId, Role, Span, Standing, StandingId, Time};
-use crate::policy::{Standings, Verdict};
-use crate::store::new_id;
+use super::Gate;
+use super::call::CheckedCall;
+use crate::accounts::Caller;
+use crate::crypto::new_id;
+use crate::error::{Error, Result};
+use crate::model::{AskId, NewStanding, Person, ProjectId, Role, Span, Standing, StandingId, Time};
+use crate::policy::{Call, Facts, Standings, Verdict};
 
 const MOST_AT_ONCE: usize = 100;
 const LONGEST_RULE: usize = 8 * 1024;
@@ -27,16 +29,12 @@ impl Approvals {
     }
 
     /// The approval that answers this verdict's ask, if those in force for the session cover the whole call.
-    pub(super) fn answer(&self, case: &Case, verdict: &Verdict) -> Option<&Standing> {
+    pub(super) fn answer(&self, call: &CheckedCall, facts: &Facts, verdict: &Verdict) -> Option<&Standing> {
         if !verdict.routine || self.all.is_empty() {
             return None;
         }
-        let now = Time::now();
-        let holds = |standing: &Standing| {
-            standing.expires_at.as_ref().is_none_or(|end| *end > now)
-                && (standing.session_id.is_none() || standing.session_id == case.session_id)
-        };
-        let in_force: Vec<usize> = (0..self.all.len()).filter(|&place| holds(&self.all[place])).collect();
+        let in_force: Vec<usize> =
+            (0..self.all.len()).filter(|&place| holds(&self.all[place], call.session_id.as_ref())).collect();
         let members = || in_force.iter().map(|&place| &self.all[place]);
         let known = self.compiled.lock().get(&in_force).cloned();
         let compiled = known.or_else(|| {
@@ -44,9 +42,14 @@ impl Approvals {
             self.compiled.lock().insert(in_force.clone(), compiled.clone());
             Some(compiled)
         })?;
-        let rule = compiled.answer(&case.call, &case.facts, verdict)?;
+        let rule = compiled.answer(&call.call, facts, verdict)?;
         members().find(|standing| standing.rule == rule)
     }
+}
+
+fn holds(standing: &Standing, session: Option<&String>) -> bool {
+    standing.expires_at.as_ref().is_none_or(|end| *end > Time::now())
+        && standing.session_id.as_ref().is_none_or(|only| Some(only) == session)
 }
 
 /// Checks what a person asked for. `session` is that of the ask which they are answering.
@@ -82,7 +85,7 @@ pub(super) fn make(
 impl Gate {
     /// Those in force, newest first.
     pub(crate) async fn standing(&self, caller: &Caller, project: &ProjectId) -> Result<Vec<Standing>> {
-        self.project(caller, project).await?;
+        self.projects.member(caller, project, Role::Viewer).await?;
         Ok(self.store.standing(project).await?)
     }
 
@@ -92,15 +95,38 @@ impl Gate {
         project: &ProjectId,
         new: &NewStanding,
     ) -> Result<Vec<Standing>> {
-        let all = make(self.member(caller, project, Role::Approver).await?, project, None, new)?;
-        self.store.add_standing(&all).await?;
+        let all = make(self.projects.member(caller, project, Role::Approver).await?, project, None, new)?;
+        self.store.add_standing(project, &all).await?;
         Ok(all)
+    }
+
+    /// Undoes a revocation: adds the approval again, in the caller's name. Doing so twice adds it once.
+    pub(crate) async fn restore_standing(&self, caller: &Caller, revoked: &Standing) -> Result<()> {
+        let project = &revoked.project_id;
+        let person = self.projects.member(caller, project, Role::Approver).await?;
+        let new = NewStanding { rules: vec![revoked.rule.clone()], span: Span::Always };
+        let restored =
+            |checked: Standing| Standing { rule: checked.rule, created_by: checked.created_by, ..revoked.clone() };
+        let all = Vec::from_iter(make(person, project, None, &new)?.into_iter().map(restored));
+        Ok(self.store.add_standing(project, &all).await?)
+    }
+
+    /// Whether those rules, with the standing approvals in force, would answer a pending ask's call.
+    pub(crate) async fn rules_cover(&self, caller: &Caller, ask: &AskId, rules: &[String]) -> Result<bool> {
+        let entry = self.entry_of_pending(caller, ask).await?;
+        let in_force = self.store.standing(&entry.project_id).await?;
+        let in_force = in_force.iter().filter(|standing| holds(standing, entry.session_id.as_ref()));
+        let given = rules.iter().map(|rule| rule.trim()).filter(|rule| !rule.is_empty());
+        let standings = Standings::new(given.chain(in_force.map(|standing| standing.rule.as_str())))?;
+        let files = self.store.local_files(&entry.project_id).await?.map(|seen| seen.files).unwrap_or_default();
+        let facts = entry.context.into_facts(files);
+        Ok(standings.answer(&Call::new(entry.tool, entry.input), &facts, &entry.verdict).is_some())
     }
 
     pub(crate) async fn revoke_standing(&self, caller: &Caller, id: &StandingId) -> Result<()> {
         caller.person()?;
         let project = self.store.project_of_standing(id).await?.ok_or_else(|| Error::no_such("standing approval"))?;
         caller.in_project(&project, Role::Approver)?;
-        Ok(self.store.remove_standing(id).await?)
+        Ok(self.store.remove_standing(&project, id).await?)
     }
 }

@@ -1,101 +1,83 @@
-//! The gate's background work: following the log, ending asks that nobody waits for, leases, search, retention.
+//! The gate's background work: following the log, reviewing asks, ending those that nobody waits for, and its lease.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
-
-use super::answer::Ending;
-use super::hub::Card;
-use super::{Gate, Result};
+use super::Gate;
+use super::inbox::Card;
+use super::settle::Ending;
+use crate::error::Result;
 use crate::model::Time;
 
-/// How long news can go unnoticed when its notification is lost.
+/// How long news can go unnoticed when its notification is lost, and how soon failed work is tried again.
 const POLL: Duration = Duration::from_millis(500);
 const RENEW_LEASE: Duration = Duration::from_secs(2);
-const TIDY: Duration = Duration::from_secs(3600);
-const SETTLED_AT_ONCE: usize = 16;
-/// A search indexes fewer rows than this in no time.
-const WORTH_INDEXING: i64 = 500;
 
 impl Gate {
     /// `alone` says that no other server runs, so whatever is pending was left by one that died.
-    pub(super) async fn start_upkeep(&self, alone: bool) -> Result<()> {
+    pub(super) async fn start_upkeep(self: &Arc<Self>, alone: bool) -> Result<()> {
         self.end_abandoned(alone).await?;
-        self.in_background(async |gate| gate.store.clone().relay_news().await);
-        self.in_background(async |gate| {
-            let mut failing = false;
-            loop {
-                let _ = tokio::time::timeout(POLL, gate.store.news().notified()).await;
-                let followed = async { gate.catch_up().await.and(gate.end_abandoned(false).await) }.await;
-                match (&followed, failing) {
-                    (Err(error), false) => tracing::error!(%error, "calls are denied until the database is back"),
-                    (Ok(()), true) => tracing::info!("the database is back"),
-                    _ => {}
-                }
-                failing = followed.is_err();
-            }
-        });
-        self.in_background(async |gate| {
-            loop {
-                tokio::time::sleep(RENEW_LEASE).await;
-                if gate.hub.holds_callers()
-                    && let Err(error) = gate.store.renew_lease(&gate.instance).await
-                {
-                    tracing::warn!(%error, "cannot renew the lease on this server's asks");
-                }
-            }
-        });
-        self.in_background(async |gate| {
-            loop {
-                if let Err(error) = gate.tidy().await {
-                    tracing::warn!(%error, "cannot remove old rows");
-                }
-                tokio::time::sleep(TIDY).await;
-            }
-        });
-        self.in_background(async |gate| {
-            loop {
-                tokio::time::sleep(POLL).await;
-                // The next search tries again, and reports the cause.
-                let _ = gate.store.index_words(WORTH_INDEXING).await;
-            }
-        });
+        self.in_background(async |gate| gate.keep_following().await);
+        self.in_background(async |gate| gate.keep_reviewing().await);
+        self.in_background(async |gate| gate.keep_lease().await);
         Ok(())
     }
 
-    fn in_background<F: Future<Output = ()> + Send + 'static>(&self, work: impl FnOnce(Self) -> F) {
+    fn in_background<F: Future<Output = ()> + Send + 'static>(self: &Arc<Self>, work: impl FnOnce(Arc<Self>) -> F) {
         tokio::spawn(self.stopping.clone().run_until_cancelled_owned(work(self.clone())));
     }
 
-    async fn tidy(&self) -> Result<()> {
-        self.store.drop_expired().await?;
-        if let Some(days) = self.options.retain_days {
-            self.store.prune(&Time::in_seconds(-i64::from(days) * 86_400)).await?;
+    async fn keep_following(&self) {
+        let mut was_failing = false;
+        loop {
+            let _ = tokio::time::timeout(POLL, self.store.news().notified()).await;
+            let followed = self.catch_up().await.and(self.end_abandoned(false).await);
+            match (&followed, was_failing) {
+                (Err(error), false) => tracing::error!(%error, "calls are denied until the database is back"),
+                (Ok(()), true) => tracing::info!("the database is back"),
+                _ => {}
+            }
+            was_failing = followed.is_err();
         }
-        Ok(())
+    }
+
+    async fn keep_reviewing(&self) {
+        loop {
+            let _ = tokio::time::timeout(POLL, self.snapshots.changed.notified()).await;
+            if let Err(error) = self.review_waiting().await {
+                tracing::debug!(%error, "cannot judge the waiting calls again");
+            }
+        }
+    }
+
+    async fn keep_lease(&self) {
+        loop {
+            tokio::time::sleep(RENEW_LEASE).await;
+            if !self.waiting.is_empty()
+                && let Err(error) = self.store.renew_lease(&self.instance).await
+            {
+                tracing::warn!(%error, "cannot renew the lease on this server's asks");
+            }
+        }
     }
 
     /// Denies each ask that has expired, whose caller hung up, or whose server died.
     async fn end_abandoned(&self, alone: bool) -> Result<()> {
-        let cards = self.hub.cards();
+        let cards = self.inbox.cards();
         let is_foreign = |card: &Card| card.instance.as_ref().is_some_and(|instance| *instance != self.instance);
         let asks_others = !alone && cards.iter().any(|card| is_foreign(card));
         let live = if asks_others { self.store.live_instances().await? } else { Vec::new() };
         let now = Time::now();
         let ending = |card: &Card| match &card.instance {
-            _ if self.hub.is_awaited(&card.id) => None,
+            _ if self.waiting.holds(&card.ask.id) => None,
             Some(instance) if is_foreign(card) && !live.contains(instance) => {
                 Some(Ending::withdrawn("The server that held this call stopped before anyone answered."))
             }
-            _ if card.expires_at <= now => Some(Ending::timeout()),
+            _ if card.ask.expires_at <= now => Some(Ending::timeout()),
             Some(_) if !is_foreign(card) => Some(Ending::withdrawn("The agent hung up before anyone answered.")),
             _ => None,
         };
-        let settling: Vec<_> = cards.iter().filter_map(|card| Some(self.settle(&card.id, ending(card)?))).collect();
-        let mut settling = futures::stream::iter(settling).buffer_unordered(SETTLED_AT_ONCE);
-        while let Some(settled) = settling.next().await {
-            drop(settled?);
-        }
-        Ok(())
+        let endings = cards.iter().filter_map(|card| Some((card.ask.id.clone(), ending(card)?))).collect();
+        self.settle_all(endings).await
     }
 }

@@ -9,7 +9,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
 use serde_json::{Value, json};
 
-use crate::gate::Caller;
+use crate::accounts::Caller;
 use crate::model::{Ask, AskId};
 use crate::policy::{Call, Facts, visible};
 

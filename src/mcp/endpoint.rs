@@ -12,12 +12,14 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::Deserialize;
 
+use super::Door;
 use super::handler::Handler;
-use super::{Door, oauth};
-use crate::gate::{Caller, Error, Fault, Result};
+use crate::accounts::Caller;
+use crate::crypto::random_hex;
+use crate::error::{Error, Fault, Result};
 use crate::model::ProjectId;
-use crate::server::session::bearer;
-use crate::store::random_hex;
+use crate::web::resource;
+use crate::web::session::bearer;
 
 /// The little that is read of a message before `rmcp` has it.
 #[derive(Default, Deserialize)]
@@ -37,7 +39,7 @@ pub(super) async fn serve(State(door): State<Arc<Door>>, Path(project): Path<Pro
     let caller = match admit(&door, &project, &parts.headers).await {
         Ok(caller) => caller,
         Err(error) if error.fault == Fault::Unauthenticated => {
-            let challenge = oauth::challenge(&door.server, &project, &parts.headers);
+            let challenge = resource::challenge(&door.server, &project, &parts.headers);
             return ([(header::WWW_AUTHENTICATE, challenge)], error).into_response();
         }
         Err(error) => return error.into_response(),
@@ -76,7 +78,7 @@ pub(super) async fn serve(State(door): State<Arc<Door>>, Path(project): Path<Pro
 
 async fn admit(door: &Door, project: &ProjectId, headers: &HeaderMap) -> Result<Caller> {
     let missing = || Error::new(Fault::Unauthenticated, "sign in with OAuth, or send an agent token as a bearer token");
-    let caller = door.server.gate.authenticate_remote(bearer(headers).ok_or_else(missing)?).await?;
+    let caller = door.server.accounts.authenticate_remote(bearer(headers).ok_or_else(missing)?).await?;
     if caller.agent_project()? != project {
         // The protocol asks for 401 when a token is meant for another resource, so that the client gets a new one.
         return Err(Error::new(Fault::Unauthenticated, "this token is for another project"));

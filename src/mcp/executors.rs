@@ -1,6 +1,6 @@
 //! The executors that are connected to this server.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -18,14 +18,18 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, interval, timeout};
 
 use super::Door;
+use crate::accounts::Caller;
+use crate::error::{self, Error, Fault};
 use crate::executor::Failure;
-use crate::executor::wire::{HEARTBEAT, PROTOCOL, Reply, Request, SILENCE, ToExecutor, ToServer, encode};
-use crate::gate::{self, Caller, Error, Fault, Gate};
+use crate::executor::wire::{HEARTBEAT, Order, PROTOCOL, Reply, Request, SILENCE, ToExecutor, ToServer, encode};
+use crate::gate::Permit;
 use crate::model::{PersonId, ProjectId, Role};
-use crate::server::session::bearer;
+use crate::policy::{Call, Facts, Policy};
+use crate::web::Server;
+use crate::web::session::bearer;
 
 #[derive(Default)]
-pub(super) struct Executors(Mutex<HashMap<Seat, Arc<Link>>>);
+pub(super) struct Executors(Mutex<HashMap<Seat, Arc<Connection>>>);
 
 /// Whose calls an executor runs. Unless it is shared, a teammate's token must not run commands on its machine.
 #[derive(PartialEq, Eq, Hash)]
@@ -35,10 +39,11 @@ struct Seat {
     person: Option<PersonId>,
 }
 
-/// One connection. A call keeps to the link that gave its facts, so it never runs on a disk that it was not judged for.
-pub(super) struct Link {
+/// A call keeps to the connection that gave its facts, so it never runs on a disk that it was not judged for.
+pub(super) struct Connection {
     outbox: mpsc::UnboundedSender<Outgoing>,
     next_id: AtomicU64,
+    knows_baseline: bool,
 }
 
 type Waiter = oneshot::Sender<Result<Value, Failure>>;
@@ -48,7 +53,7 @@ struct Outgoing(ToExecutor, Option<(u64, Waiter)>);
 
 impl Executors {
     /// The person's own, else the shared one.
-    pub(super) fn of(&self, project: &ProjectId, person: &PersonId) -> Result<Arc<Link>, Failure> {
+    pub(super) fn of(&self, project: &ProjectId, person: &PersonId) -> Result<Arc<Connection>, Failure> {
         let seats = [Some(person.clone()), None].map(|person| Seat { project: project.clone(), person });
         seats.iter().find_map(|seat| self.0.lock().get(seat).cloned()).ok_or_else(|| {
             Failure(
@@ -64,6 +69,9 @@ impl Executors {
 pub(super) struct Offer {
     #[serde(default)]
     shared: bool,
+    /// It holds calls to the baseline too, which the executor of version 0.1.0 does not.
+    #[serde(default)]
+    baseline: bool,
 }
 
 /// `/p/{id}/executor`. An executor supplies the facts that calls are judged with, so an agent must never be one.
@@ -73,11 +81,10 @@ pub(super) async fn accept(
     Query(offer): Query<Offer>,
     headers: HeaderMap,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
-) -> gate::Result<Response> {
+) -> error::Result<Response> {
     let missing = || Error::new(Fault::Unauthenticated, "an executor needs a person's token");
-    let caller = door.server.gate.authenticate(bearer(&headers).ok_or_else(missing)?).await?;
-    let person = caller.in_project(&project, Role::Approver)?.clone();
-    door.server.gate.project(&caller, &project).await?;
+    let caller = door.server.accounts.authenticate(bearer(&headers).ok_or_else(missing)?).await?;
+    let person = door.server.projects.member(&caller, &project, Role::Approver).await?.clone();
     let upgrade = upgrade.map_err(|rejection| Error::invalid(rejection.body_text()))?.protocols([PROTOCOL]);
     if upgrade.selected_protocol().is_none() {
         return Err(Error::invalid("this executor and the server are different versions of Sayso; upgrade the older"));
@@ -85,29 +92,29 @@ pub(super) async fn accept(
     let seat = Seat { project: project.clone(), person: (!offer.shared).then_some(person.id) };
     Ok(upgrade.on_upgrade(move |socket| async move {
         let (outbox, outgoing) = mpsc::unbounded_channel();
-        let link = Arc::new(Link { outbox, next_id: AtomicU64::new(0) });
-        link.post(ToExecutor::Welcome);
+        let connection = Arc::new(Connection { outbox, next_id: AtomicU64::new(0), knows_baseline: offer.baseline });
+        connection.post(ToExecutor::Welcome);
         tracing::info!(%project, person = person.name, "an executor connected");
         // The newest wins: the one before is often the same executor, on a connection that died unnoticed.
-        let earlier = door.executors.0.lock().insert(seat, link.clone());
+        let earlier = door.executors.0.lock().insert(seat, connection.clone());
         if let Some(earlier) = earlier {
             earlier.post(ToExecutor::Replaced { by: person.name });
         }
-        relay(&door.server.gate, caller, socket, outgoing).await;
-        door.executors.0.lock().retain(|_, present| !Arc::ptr_eq(present, &link));
+        relay(&door.server, caller, socket, outgoing).await;
+        door.executors.0.lock().retain(|_, present| !Arc::ptr_eq(present, &connection));
         tracing::info!(%project, "an executor disconnected");
     }))
 }
 
 /// Returns when the socket breaks or goes silent, its token is revoked, or another executor takes its seat.
 async fn relay(
-    gate: &Gate,
+    server: &Server,
     caller: Caller,
     mut socket: WebSocket,
     mut outgoing: UnboundedReceiver<Outgoing>,
 ) -> Option<()> {
     let person = caller.person().ok()?.clone();
-    let until_closed = |caller: Caller| async move { gate.closed(&caller).await };
+    let until_closed = |caller: Caller| async move { server.gate.until_revoked(&caller).await };
     let mut closed = Box::pin(until_closed(caller));
     let mut waiting = HashMap::new();
     let (mut heartbeat, mut heard) = (interval(HEARTBEAT), Instant::now());
@@ -119,7 +126,9 @@ async fn relay(
                 waiting.extend(waiter);
                 send(&mut socket, Message::text(encode(&message))).await?;
                 match message {
-                    ToExecutor::Cancel { id } => drop(waiting.remove(&id)),
+                    ToExecutor::Cancel { id } => {
+                        waiting.remove(&id);
+                    }
                     ToExecutor::Replaced { .. } => return None,
                     ToExecutor::Welcome | ToExecutor::Request { .. } => {}
                 }
@@ -128,10 +137,14 @@ async fn relay(
                 heard = Instant::now();
                 let Message::Text(text) = message?.ok()? else { continue };
                 match serde_json::from_str(&text).ok()? {
-                    ToServer::Reply(Reply { id, result }) => drop(waiting.remove(&id).map(|waiter| waiter.send(result))),
+                    ToServer::Reply(Reply { id, result }) => {
+                        if let Some(waiter) = waiting.remove(&id) {
+                            _ = waiter.send(result);
+                        }
+                    }
                     ToServer::Renew { token } => {
                         let is_the_same = |new: &Caller| new.person().is_ok_and(|new| new.id == person.id && new.roles == person.roles);
-                        closed.set(until_closed(gate.authenticate(&token).await.ok().filter(is_the_same)?));
+                        closed.set(until_closed(server.accounts.authenticate(&token).await.ok().filter(is_the_same)?));
                     }
                 }
             }
@@ -149,15 +162,40 @@ async fn send(socket: &mut WebSocket, message: Message) -> Option<()> {
     timeout(SILENCE, socket.send(message)).await.ok()?.ok()
 }
 
-impl Link {
-    /// Dropping the future cancels the request, which kills its command.
-    pub(super) async fn request<T: DeserializeOwned>(&self, request: Request) -> Result<T, Failure> {
+impl Connection {
+    /// The text of the local files.
+    pub(super) async fn files(&self) -> Result<BTreeMap<String, String>, Failure> {
+        self.request(Request::Files).await
+    }
+
+    /// The facts that the gate needs for this call.
+    pub(super) async fn inspect(&self, call: &Call) -> Result<Facts, Failure> {
+        self.request(Request::Inspect(call.clone())).await
+    }
+
+    /// The only way to have anything run. Dropping the future kills its command.
+    pub(super) async fn run(&self, permit: Permit) -> Result<Value, Failure> {
+        if !self.knows_baseline && *permit.baseline() != Policy::default() {
+            return Err(Failure("This executor is too old to keep to the baseline. Upgrade `sayso connect`.".into()));
+        }
+        let order = Order {
+            call: permit.call().clone(),
+            facts: permit.facts().into_owned(),
+            policy: permit.policy().clone(),
+            baseline: permit.baseline().clone(),
+            code: permit.code(),
+        };
+        self.request(Request::Run(Box::new(order))).await
+    }
+
+    /// Dropping the future cancels the request.
+    async fn request<T: DeserializeOwned>(&self, request: Request) -> Result<T, Failure> {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let runs = matches!(request, Request::Run(_));
         let (waiter, reply) = oneshot::channel();
         let message = ToExecutor::Request { id, request: Box::new(request) };
         let sent = self.outbox.send(Outgoing(message, Some((id, waiter)))).is_ok();
-        let mut unanswered = Unanswered { link: self, id: Some(id) };
+        let mut unanswered = Unanswered { connection: self, id: Some(id) };
         let reply = reply.await.map_err(|_| {
             let effect = if sent && runs { "It may have taken effect, wholly or in part" } else { "Nothing ran" };
             Failure(format!("The executor disconnected during this call. {effect}."))
@@ -177,14 +215,14 @@ impl Link {
 }
 
 struct Unanswered<'a> {
-    link: &'a Link,
+    connection: &'a Connection,
     id: Option<u64>,
 }
 
 impl Drop for Unanswered<'_> {
     fn drop(&mut self) {
         if let Some(id) = self.id {
-            self.link.post(ToExecutor::Cancel { id });
+            self.connection.post(ToExecutor::Cancel { id });
         }
     }
 }

@@ -14,13 +14,14 @@ use serde_json::Value;
 
 use super::calls::CallKey;
 use super::catalog::TOOLS;
-use super::executors::Link;
+use super::executors::Connection;
 use super::{Door, conversation};
+use crate::accounts::Caller;
+use crate::error::{Error, Fault};
 use crate::executor::Failure;
 use crate::executor::tools::Tool;
-use crate::executor::wire::{Order, Request};
-use crate::gate::{self, Caller, Conversation, Decided, Fault, Permit};
-use crate::model::{DecideRequest, Pipe, ProjectId};
+use crate::gate::{Conversation, Decided};
+use crate::model::{DecideRequest, Outcome, Pipe, ProjectId};
 use crate::policy::{Call, Facts};
 
 const INSTRUCTIONS: &str = "These tools work in one project on the user's machine, with paths from its root. Each call \
@@ -51,8 +52,8 @@ impl From<Failure> for Stop {
     }
 }
 
-impl From<gate::Error> for Stop {
-    fn from(error: gate::Error) -> Self {
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
         Self::Tool(Failure(format!("Sayso could not decide this call, so it did not run: {error}.")))
     }
 }
@@ -71,7 +72,7 @@ impl ServerHandler for Handler {
     ) -> Result<ListToolsResult, ErrorData> {
         reject_cursor(page.as_ref())?;
         // With no executor, the account's policy alone says what exists.
-        let files = async { self.executor()?.request(Request::Files).await }.await.unwrap_or_default();
+        let files = async { self.executor()?.files().await }.await.unwrap_or_default();
         let names = Vec::from_iter(TOOLS.iter().map(|tool| &*tool.name));
         let offered =
             (self.door.server.gate.offered_tools(&self.caller, &names, &Facts { files, ..Facts::default() }).await)
@@ -108,7 +109,7 @@ impl Handler {
         CallKey { credential: self.caller.credential().id.clone(), session: self.session.clone(), request }
     }
 
-    fn executor(&self) -> Result<Arc<Link>, Failure> {
+    fn executor(&self) -> Result<Arc<Connection>, Failure> {
         self.door.executors.of(&self.project, &self.caller.credential().person_id)
     }
 
@@ -121,7 +122,7 @@ impl Handler {
         let call = Call::new(params.name, Value::Object(params.arguments.unwrap_or_default()));
         Tool::parse(&call)?;
         let executor = self.executor()?;
-        let facts: Facts = executor.request(Request::Inspect(call.clone())).await?;
+        let facts = executor.inspect(&call).await?;
         let binding = conversation::binding(caller, &call, &facts);
         let request =
             DecideRequest { session_id: Some(self.session.clone()), ..crate::project::request(call.clone(), facts) };
@@ -148,13 +149,13 @@ impl Handler {
         tokio::select! {
             biased;
             result = run(&executor, decided) => Ok(CallToolResult::structured(result?).into()),
-            () = gate.closed(caller) => Err(Failure("The call was stopped: its token was revoked, or Sayso stopped.".into()).into()),
+            () = gate.until_revoked(caller) => Err(Failure("The call was stopped: its token was revoked, or Sayso stopped.".into()).into()),
         }
     }
 }
 
 /// Nobody should be left approving a call that can no longer run.
-async fn while_connected<T>(executor: &Link, deciding: impl Future<Output = T>) -> Result<T, Failure> {
+async fn while_connected<T>(executor: &Connection, deciding: impl Future<Output = T>) -> Result<T, Failure> {
     tokio::select! {
         biased;
         decided = deciding => Ok(decided),
@@ -162,13 +163,9 @@ async fn while_connected<T>(executor: &Link, deciding: impl Future<Output = T>) 
     }
 }
 
-async fn run(executor: &Link, decided: Decided) -> Result<Value, Failure> {
-    let code = decided.outcome.code;
-    let permit: Permit =
-        decided.permit().map_err(|denied| Failure(format!("Denied by Sayso ({code}): {}", denied.reason)))?;
-    let order =
-        Order { call: permit.call().clone(), facts: permit.facts().clone(), policy: permit.policy().clone(), code };
-    executor.request(Request::Run(Box::new(order))).await
+async fn run(executor: &Connection, decided: Decided) -> Result<Value, Failure> {
+    let denied = |outcome: Outcome| Failure(format!("Denied by Sayso ({}): {}", outcome.code, outcome.reason));
+    executor.run(decided.permit().map_err(denied)?).await
 }
 
 /// Reports progress, if the client wants it, so that it does not give up on a call that waits for a person.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{AskId, PersonId, ProjectId, Ruling, StandingId, Time};
-use crate::policy::{Code, Verdict};
+use crate::policy::{Code, Decision, Verdict, Width};
 
 /// A pending ask. Secrets are masked byte for byte, so the verdict's spans still fit the command.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -39,6 +39,10 @@ pub(crate) struct Ask {
     pub(crate) verdict: Verdict,
     /// The narrowest useful tool rules that would answer calls like this one. Empty if no standing approval could.
     pub(crate) suggested_rules: Vec<String>,
+    /// The ways to stop being asked about such calls, narrowest first.
+    #[serde(default)]
+    #[cfg_attr(feature = "ssr", schema(value_type = Vec<Object>))]
+    pub(crate) widths: Vec<Width>,
     pub(crate) created_at: Time,
     pub(crate) expires_at: Time,
 }
@@ -81,6 +85,14 @@ pub(crate) struct Settled {
     pub(crate) answered_by: Option<String>,
 }
 
+impl Settled {
+    /// `verdict` is that of the ask's answer.
+    pub(crate) fn new(id: AskId, project_id: ProjectId, verdict: &Verdict, answered_by: Option<String>) -> Self {
+        let decision = if verdict.decision == Decision::Allow { Ruling::Allow } else { Ruling::Deny };
+        Self { id, project_id, decision, code: verdict.code, reason: verdict.reason.clone(), answered_by }
+    }
+}
+
 /// One server-sent event. Its name is `type`, and its data is the whole object.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -96,6 +108,19 @@ pub(crate) enum Event {
     Logged,
     /// A policy, project, session, standing approval or person has changed.
     Changed,
+}
+
+impl Event {
+    /// Its `type`.
+    pub(crate) const fn name(&self) -> &'static str {
+        match self {
+            Self::Pending { .. } => "pending",
+            Self::Asked(_) => "asked",
+            Self::Settled(_) => "settled",
+            Self::Logged => "logged",
+            Self::Changed => "changed",
+        }
+    }
 }
 
 /// How long a standing approval lasts.
@@ -120,7 +145,7 @@ pub(crate) struct NewStanding {
 
 /// A rule that answers asks on a person's behalf.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema, sqlx::FromRow))]
 pub(crate) struct Standing {
     pub(crate) id: StandingId,
     pub(crate) project_id: ProjectId,

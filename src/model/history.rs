@@ -7,7 +7,10 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use super::{AskId, ProjectId, Time};
-use crate::policy::{Decision, Phase, Verdict};
+use crate::policy::{Decision, Effect, Facts, Phase, Verdict};
+
+/// Follows the name of a person who answered in the agent's own conversation.
+pub(crate) const IN_CONVERSATION: &str = " (in the conversation)";
 
 /// One row of the log.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -55,6 +58,14 @@ pub(crate) struct Context {
     pub(crate) pipe: bool,
 }
 
+impl Context {
+    /// The facts again, with those local files.
+    pub(crate) fn into_facts(self, files: BTreeMap<String, String>) -> Facts {
+        let Self { root, cwd, home, real_paths, worktrees, protected, phase, pipe } = self;
+        Facts { root, cwd, home, files, real_paths, worktrees, protected, phase, pipe }
+    }
+}
+
 /// Which rows to read. Every field narrows, and names match in any letter case.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "ssr", derive(utoipa::IntoParams))]
@@ -65,6 +76,9 @@ pub(crate) struct Filter {
     pub(crate) project: Option<ProjectId>,
     #[cfg_attr(feature = "ssr", param(value_type = Option<String>))]
     pub(crate) decision: Option<Decision>,
+    /// One of the things that the call does.
+    #[cfg_attr(feature = "ssr", param(value_type = Option<String>))]
+    pub(crate) effect: Option<Effect>,
     pub(crate) tool: Option<String>,
     pub(crate) agent: Option<String>,
     pub(crate) session_id: Option<String>,

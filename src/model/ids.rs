@@ -66,6 +66,11 @@ impl ProjectId {
     pub(crate) fn is_catch_all(&self) -> bool {
         self.0 == Self::CATCH_ALL
     }
+
+    /// The project's MCP endpoint on the server at `base`.
+    pub(crate) fn mcp_endpoint(&self, base: &str) -> String {
+        format!("{}/p/{self}/mcp", base.trim_end_matches('/'))
+    }
 }
 
 impl Time {

@@ -4,6 +4,7 @@
 #![cfg_attr(not(feature = "ssr"), allow(dead_code, unused_imports))]
 
 mod ask;
+mod clip;
 mod decide;
 mod history;
 mod ids;
@@ -14,6 +15,7 @@ mod session;
 #[cfg(feature = "ssr")]
 pub(crate) use crate::forwarding::{Answer, NewProject};
 pub(crate) use ask::*;
+pub(crate) use clip::*;
 pub(crate) use decide::*;
 pub(crate) use history::*;
 pub(crate) use ids::*;

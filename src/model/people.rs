@@ -41,12 +41,19 @@ pub(crate) struct Roles {
 
 impl Roles {
     pub(crate) fn in_project(&self, project: &ProjectId) -> Option<Role> {
-        self.everywhere.max(self.projects.get(project).copied())
+        // The baseline holds in every project, so anyone may read it.
+        let here = if project.is_baseline() { Some(Role::Viewer) } else { self.projects.get(project).copied() };
+        self.everywhere.max(here)
+    }
+
+    /// The highest role that they have in any project.
+    pub(crate) fn highest(&self) -> Option<Role> {
+        self.everywhere.max(self.projects.values().max().copied())
     }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema, sqlx::FromRow))]
 pub(crate) struct Person {
     pub(crate) id: PersonId,
     /// Unique, and what the log calls them.
@@ -54,6 +61,7 @@ pub(crate) struct Person {
     /// What they sign in with, by password or OpenID Connect.
     pub(crate) email: Option<String>,
     pub(crate) roles: Roles,
+    #[cfg_attr(feature = "ssr", sqlx(try_from = "i64"))]
     pub(crate) has_password: bool,
 }
 
@@ -115,7 +123,7 @@ pub(crate) enum Pipe {
 
 /// A credential, without its secret.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema, sqlx::FromRow))]
 pub(crate) struct Credential {
     pub(crate) id: CredentialId,
     pub(crate) kind: CredentialKind,

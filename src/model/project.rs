@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::{ProjectId, Role, Time};
 use crate::policy::Policy;
 
+/// In bytes.
+pub(crate) const LONGEST_ORIGIN: usize = 1024;
+
 /// A project, as one person sees it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
@@ -52,7 +55,7 @@ pub(crate) struct NewOrigin {
 
 /// A checkout whose calls have gone to the catch-all project.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema, sqlx::FromRow))]
 pub(crate) struct UnclaimedOrigin {
     pub(crate) origin: String,
     /// Its directory, on the machine that called last.
@@ -97,7 +100,7 @@ pub(crate) enum WebhookFormat {
 
 /// One saved version of a project's policy.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema, sqlx::FromRow))]
 pub(crate) struct Revision {
     pub(crate) number: i64,
     #[cfg_attr(feature = "ssr", schema(value_type = Object))]

@@ -7,7 +7,7 @@ use crate::policy::Phase;
 
 /// One conversation of one agent. Calls that name no session share the one whose id is empty.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema, sqlx::FromRow))]
 pub(crate) struct Session {
     pub(crate) project_id: ProjectId,
     pub(crate) session_id: String,
@@ -22,6 +22,7 @@ pub(crate) struct Session {
     pub(crate) prompt: Option<String>,
     #[cfg_attr(feature = "ssr", schema(value_type = String))]
     pub(crate) phase: Phase,
+    #[cfg_attr(feature = "ssr", sqlx(try_from = "i64"))]
     pub(crate) paused: bool,
     pub(crate) started_at: Time,
     pub(crate) last_seen_at: Time,

@@ -7,8 +7,10 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use url::Url;
 
-use super::{Server, body};
-use crate::gate::{Error, Fault, Result};
+use super::upload;
+use crate::error::{Error, Fault, Result};
+use crate::web::Server;
+use crate::web::extract::{LARGEST_BODY, too_large};
 
 /// A handler that sets one of these knows better.
 static USUAL_HEADERS: [(HeaderName, HeaderValue); 4] = [
@@ -21,12 +23,12 @@ static USUAL_HEADERS: [(HeaderName, HeaderValue); 4] = [
 
 pub(super) async fn guard(State(server): State<Server>, request: Request, next: Next) -> Response {
     let mut response = match check(&server.public_url, request.headers()) {
-        Ok(()) => match body::arrived(request).await {
-            Ok(request) => next.run(request).await,
+        Ok(()) => match upload::receive(&server, request).await {
+            Ok((request, _share)) => next.run(request).await,
             Err(refusal) => refusal.into_response(),
         },
         Err(refusal) => {
-            body::discard(request.into_body().into_data_stream());
+            upload::discard(request.into_body());
             refusal.into_response()
         }
     };
@@ -51,8 +53,8 @@ fn check(public_url: &Url, headers: &HeaderMap) -> Result<()> {
     {
         return Err(Error::new(Fault::Forbidden, format!("the Origin {origin:?} is not this server's")));
     }
-    if text(header::CONTENT_LENGTH).and_then(|length| length.parse::<u64>().ok()) > Some(body::LARGEST as u64) {
-        return Err(body::too_large());
+    if text(header::CONTENT_LENGTH).and_then(|length| length.parse::<u64>().ok()) > Some(LARGEST_BODY as u64) {
+        return Err(too_large());
     }
     Ok(())
 }

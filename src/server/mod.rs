@@ -1,71 +1,63 @@
-//! HTTP: the routes, and what stands in front of all of them.
+//! Puts the services and the doors together behind one listener, with the sign-in flows that need a page.
 
-mod api;
-pub(crate) mod assets;
-mod body;
+mod connections;
 mod guard;
+mod oauth;
 mod oidc;
-pub(crate) mod session;
+mod upload;
 
 use std::sync::Arc;
 
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use axum::{Json, Router, middleware};
+use axum::{Router, middleware};
 use url::Url;
 
-pub(crate) use self::oidc::Provider;
-use crate::gate::{Error, Fault, Gate, Result};
+pub(crate) use self::connections::{Capacity, serve};
+use crate::accounts::{Accounts, Projects};
+use crate::error::Result;
+use crate::gate::Gate;
+use crate::insight::Insight;
+use crate::notify::Notifier;
+use crate::store::Store;
+use crate::web::extract::LARGEST_BODY;
+use crate::web::{Provider, Services};
+pub(crate) use crate::web::{Server, assets, session};
 
-/// What every handler shares.
-#[derive(Clone)]
-pub(crate) struct Server {
-    pub(crate) gate: Gate,
-    /// Where people reach the dashboard. It has no path.
-    pub(crate) public_url: Arc<Url>,
-    pub(crate) oidc: Option<Arc<Provider>>,
+/// Starts the services on a database.
+pub(crate) async fn start(store: Store, public_url: Url, oidc: Option<Provider>, capacity: Capacity) -> Result<Server> {
+    let accounts = Arc::new(Accounts::new(store.clone(), public_url.clone()));
+    let notifier = Arc::new(Notifier::new(Projects::new(store.clone()), public_url.clone()));
+    Ok(Server::new(Services {
+        gate: Gate::start(store.clone(), accounts.clone(), notifier.clone(), capacity.waiting_calls()).await?,
+        accounts,
+        projects: Projects::new(store.clone()),
+        insight: Insight::new(store),
+        notifier,
+        public_url,
+        oidc: oidc.map(Arc::new),
+    }))
 }
 
-impl Server {
-    pub(crate) fn router(&self) -> Router {
-        Router::new()
-            .route("/healthz", get(async || "ok\n"))
-            .route("/metrics", get(metrics))
-            .merge(oidc::routes())
-            .nest("/api/v1", api::routes())
-            .with_state(self.clone())
-            .merge(assets::routes())
-            .merge(crate::mcp::routes(self))
-            .merge(crate::ui::routes(self))
-            .layer(DefaultBodyLimit::max(body::LARGEST))
-            .layer(middleware::from_fn_with_state(self.clone(), guard::guard))
-    }
-
-    /// For what needs no credential. One that is shown must still be a person's: an agent's opens one door only.
-    async fn admit_anyone_but_agents(&self, headers: &HeaderMap) -> Result<()> {
-        match session::bearer(headers) {
-            Some(secret) => self.gate.authenticate(secret).await?.person().map(drop),
-            None => Ok(()),
-        }
-    }
+pub(crate) fn router(server: &Server) -> Router {
+    Router::new()
+        .route("/healthz", get(async || "ok\n"))
+        .route("/metrics", get(metrics))
+        .merge(oidc::routes())
+        .nest("/api/v1", crate::api::routes())
+        .with_state(server.clone())
+        .merge(assets::routes())
+        .merge(oauth::routes(server))
+        .merge(crate::mcp::routes(server))
+        .merge(crate::ui::routes(server))
+        .layer(DefaultBodyLimit::max(LARGEST_BODY))
+        .layer(middleware::from_fn_with_state(server.clone(), guard::guard))
 }
 
 async fn metrics(State(server): State<Server>, headers: HeaderMap) -> Result<Response> {
+    const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     server.admit_anyone_but_agents(&headers).await?;
-    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], server.gate.metrics()).into_response())
-}
-
-impl Error {
-    pub(crate) fn status(&self) -> StatusCode {
-        StatusCode::from_u16(self.fault.code_and_status().1).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
-    }
-}
-
-impl IntoResponse for Error {
-    fn into_response(self) -> Response {
-        let challenge = (self.fault == Fault::Unauthenticated).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
-        (self.status(), challenge, Json(self.problem())).into_response()
-    }
+    Ok(([(header::CONTENT_TYPE, OPEN_METRICS)], server.notifier.metrics.text(&server.gate.load())).into_response())
 }

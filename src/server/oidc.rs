@@ -14,28 +14,21 @@ use leptos::prelude::{ElementChild, GlobalAttributes, IntoAny, view};
 use openidconnect::core::{CoreAuthenticationFlow, CoreClient, CoreProviderMetadata};
 use openidconnect::{
     AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest,
-    HttpResponse, IssuerUrl, Nonce, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope, TokenResponse,
+    HttpResponse, Nonce, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope, TokenResponse,
 };
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::body::Query;
-use super::{Server, session};
-use crate::gate::{Error, Fault, Result};
+use crate::error::{Error, Fault, Result};
 use crate::policy::visible;
+use crate::web::extract::Query;
+use crate::web::{Provider, Server, session};
 
 const CALLBACK: &str = "/auth/oidc/callback";
 const ATTEMPT_SECONDS: i64 = 600;
 
 type Client =
     CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointMaybeSet, EndpointMaybeSet>;
-
-/// An identity provider, and this server's account with it.
-pub(crate) struct Provider {
-    pub(crate) issuer: IssuerUrl,
-    pub(crate) client_id: String,
-    pub(crate) client_secret: Option<String>,
-}
 
 /// What the browser keeps while it is with the provider. In a cookie, any replica can finish the sign-in.
 #[derive(Serialize, Deserialize)]
@@ -112,7 +105,7 @@ async fn finish(State(server): State<Server>, headers: HeaderMap, Query(query): 
     })
     .await?;
     let issued = server
-        .gate
+        .accounts
         .sign_in_with_provider(&issuer, &subject, email.as_deref(), &session::browser_name(&headers))
         .await?;
     let cookies = [server.sign_in_cookie(&headers, &issued.token), server.set_cookie(&headers, "oidc", "", 0)];

@@ -2,17 +2,19 @@
 
 use std::collections::HashMap;
 
-use serde::Deserialize;
+use sqlx::FromRow;
 
-use super::sql::{Sql, flag, json, sql};
+use super::sql::{Sql, json, sql};
 use super::{Result, Store, Tx};
-use crate::model::{Ask, AskId, CredentialId, Time};
+use crate::model::{Ask, AskId, CredentialId, ProjectId, Time};
+use crate::policy::Verdict;
 
 const LEASE_SECONDS: i64 = 8;
 const FRESH_SECONDS: i64 = 30;
+const RELAY_SECONDS: i64 = 60;
 
 /// An ask that nobody has settled.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, FromRow)]
 pub(crate) struct PendingAsk {
     pub(crate) card: Ask,
     /// The server that holds the caller, or none if the ask was put in the agent's own conversation.
@@ -21,6 +23,7 @@ pub(crate) struct PendingAsk {
     /// Stands for the exact call.
     pub(crate) fingerprint: String,
     /// The ask is a client's own prompt.
+    #[sqlx(try_from = "i64")]
     pub(crate) prompting: bool,
 }
 
@@ -28,7 +31,44 @@ impl PendingAsk {
     pub(crate) const MOST_IN_A_PROJECT: i64 = 1000;
 }
 
+/// A row of the log that raises or settles an ask, without its input.
+#[derive(FromRow)]
+pub(crate) struct AskRow {
+    pub(crate) id: i64,
+    pub(crate) ask_id: AskId,
+    pub(crate) project_id: ProjectId,
+    /// Set if the row settles the ask.
+    pub(crate) answer: Option<Verdict>,
+    pub(crate) answered_by: Option<String>,
+}
+
 impl Store {
+    /// The first `limit` with an id over `after` and up to `last`, oldest first.
+    pub(crate) async fn ask_rows(&self, after: i64, last: i64, limit: usize) -> Result<Vec<AskRow>> {
+        let select = format!(
+            "SELECT id, ask_id, project_id, CASE WHEN decision <> 'ask' THEN reason_json END AS answer, answered_by \
+             FROM tool_permission_log WHERE ask_id IS NOT NULL AND id > $1 AND id <= $2 ORDER BY id LIMIT {limit}"
+        );
+        sql(select, &[&after, &last]).all(&self.pool).await
+    }
+
+    /// Records that those asks still need a person in that epoch of their project.
+    pub(crate) async fn confirm_asks(&self, asks: &[AskId], epoch: i64) -> Result<()> {
+        let update = format!("UPDATE asks SET judged_in = $1 WHERE id IN ({})", self.dialect.items_of("$2"));
+        let mut tx = self.write().await?;
+        sql(update, &[&epoch, &json(&asks)]).run(tx.conn()).await?;
+        tx.commit().await
+    }
+
+    /// The unmasked reason of an ask's answer, if another replica left one. It tells only once.
+    pub(crate) async fn take_relayed_reason(&self, ask: &AskId) -> Result<Option<String>> {
+        let mut tx = self.write().await?;
+        let reason =
+            sql("DELETE FROM relayed_reasons WHERE ask_id = $1 RETURNING reason", &[ask]).value(tx.conn()).await?;
+        tx.commit().await?;
+        Ok(reason)
+    }
+
     /// Oldest first.
     pub(crate) async fn pending_asks(&self) -> Result<Vec<PendingAsk>> {
         let mut asks: Vec<PendingAsk> = sql(select(""), &[]).all(&self.pool).await?;
@@ -70,14 +110,15 @@ impl Store {
 
 impl Tx {
     /// False if the project has too many already.
-    pub(super) async fn raise_ask(&mut self, ask: &PendingAsk) -> Result<bool> {
+    pub(super) async fn raise_ask(&mut self, ask: &PendingAsk, judged_in: i64) -> Result<bool> {
         let PendingAsk { card, instance_id, credential_id, fingerprint, prompting } = ask;
         if let Some(instance) = instance_id {
             lease(instance).run(self.conn()).await?;
         }
         let insert = sql(
-            "INSERT INTO asks (id, project_id, instance_id, credential_id, fingerprint, prompting, card_json, expires_at) \
-             SELECT $1, $2, $3, $4, $5, $6, $7, $8 WHERE (SELECT COUNT(*) FROM asks WHERE project_id = $2) < $9",
+            "INSERT INTO asks (id, project_id, instance_id, credential_id, fingerprint, prompting, card_json, expires_at, \
+             judged_in) SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9 \
+             WHERE (SELECT COUNT(*) FROM asks WHERE project_id = $2) < $10",
             &[
                 &card.id,
                 &card.project_id,
@@ -87,10 +128,22 @@ impl Tx {
                 prompting,
                 &json(card),
                 &card.expires_at,
+                &judged_in,
                 &PendingAsk::MOST_IN_A_PROJECT,
             ],
         );
         Ok(insert.run(self.conn()).await? > 0)
+    }
+
+    /// The epoch that a pending ask was last judged in.
+    pub(super) async fn ask_judged_in(&mut self, id: &AskId) -> Result<Option<i64>> {
+        sql("SELECT judged_in FROM asks WHERE id = $1", &[id]).value(self.conn()).await
+    }
+
+    pub(super) async fn relay_reason(&mut self, ask: &AskId, reason: &str) -> Result<()> {
+        let expires_at = Time::in_seconds(RELAY_SECONDS);
+        sql("INSERT INTO relayed_reasons VALUES ($1, $2, $3)", &[ask, &reason, &expires_at]).run(self.conn()).await?;
+        Ok(())
     }
 
     /// True for exactly one of all who try.
@@ -106,8 +159,7 @@ impl Tx {
 }
 
 fn select(clauses: &str) -> String {
-    let prompting = flag("prompting = 1", "prompting");
-    format!("SELECT card_json, instance_id, credential_id, fingerprint, {prompting} FROM asks {clauses}")
+    format!("SELECT card_json AS card, instance_id, credential_id, fingerprint, prompting FROM asks {clauses}")
 }
 
 fn lease(instance: &str) -> Sql {

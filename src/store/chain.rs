@@ -15,19 +15,19 @@ pub(super) const START: &str = "000000000000000000000000000000000000000000000000
 const ROWS_AT_ONCE: i64 = 1000;
 
 /// A row's id and hash, written `ID:HASH`. It vouches for that row and all before it.
-#[derive(Debug, Clone, PartialEq, Eq, serde::Deserialize)]
-pub(crate) struct Link {
+#[derive(Debug, Clone, PartialEq, Eq, sqlx::FromRow)]
+pub(crate) struct Checkpoint {
     pub(crate) id: i64,
     hash: String,
 }
 
-impl fmt::Display for Link {
+impl fmt::Display for Checkpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.id, self.hash)
     }
 }
 
-impl FromStr for Link {
+impl FromStr for Checkpoint {
     type Err = &'static str;
 
     fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
@@ -65,7 +65,7 @@ pub(super) fn hash(previous: &str, row: &Row) -> String {
             Cell::Text(Some(text)) => {
                 hasher.update(b"t");
                 hasher.update((text.len() as u64).to_be_bytes());
-                hasher.update(text);
+                hasher.update(text.as_bytes());
             }
         }
     }
@@ -73,12 +73,15 @@ pub(super) fn hash(previous: &str, row: &Row) -> String {
 }
 
 impl Store {
-    /// Checks every row, and `kept` if given. A sound chain gives the link before its first row, and its last.
-    pub(crate) async fn verify(&self, kept: Option<&Link>) -> Result<std::result::Result<(Link, Link), Broken>> {
+    /// Checks every row, and `kept` if given. A sound chain gives the checkpoints before its first row and of its last.
+    pub(crate) async fn verify(
+        &self,
+        kept: Option<&Checkpoint>,
+    ) -> Result<std::result::Result<(Checkpoint, Checkpoint), Broken>> {
         loop {
             let head = self.head().await?;
-            let start = Link { id: head.pruned_id, hash: head.pruned_hash };
-            let end = Link { id: head.last_id, hash: head.last_hash };
+            let start = Checkpoint { id: head.pruned_id, hash: head.pruned_hash };
+            let end = Checkpoint { id: head.last_id, hash: head.last_hash };
             let broken = self.first_break(&start, &end, kept).await?;
             // Retention may have removed rows under the reader.
             if broken.is_none() || self.head().await?.pruned_id == start.id {
@@ -87,13 +90,18 @@ impl Store {
         }
     }
 
-    async fn first_break(&self, start: &Link, end: &Link, kept: Option<&Link>) -> Result<Option<Broken>> {
+    async fn first_break(
+        &self,
+        start: &Checkpoint,
+        end: &Checkpoint,
+        kept: Option<&Checkpoint>,
+    ) -> Result<Option<Broken>> {
         let stray = "SELECT id FROM tool_permission_log \
             WHERE id <= (SELECT pruned_id FROM head) OR id > (SELECT last_id FROM head) LIMIT 1";
         if let Some(id) = sql(stray, &[]).value(&self.pool).await? {
             return Ok(Some(Broken::Stray(id)));
         }
-        let contradicts = |link: &Link| kept.is_some_and(|kept| kept.id == link.id && kept != link);
+        let contradicts = |found: &Checkpoint| kept.is_some_and(|kept| kept.id == found.id && kept != found);
         let mut at = start.clone();
         while at.id < end.id && !contradicts(&at) {
             let last = end.id.min(at.id + ROWS_AT_ONCE);
@@ -106,7 +114,7 @@ impl Store {
                 if row.hash != hash(&at.hash, &row) {
                     return Ok(Some(Broken::Changed(row.id)));
                 }
-                at = Link { id: row.id, hash: row.hash };
+                at = Checkpoint { id: row.id, hash: row.hash };
             }
         }
         Ok(match kept {
@@ -119,14 +127,14 @@ impl Store {
     }
 
     /// Removes the oldest rows, up to the first that is as new as `before`, a few at a time so that calls go on.
-    pub(crate) async fn prune(&self, before: &Time) -> Result<()> {
+    pub(super) async fn prune(&self, before: &Time) -> Result<()> {
         loop {
             let mut tx = self.write().await?;
             let limit = tx.head.pruned_id + ROWS_AT_ONCE;
             let last = "SELECT id, hash FROM tool_permission_log WHERE id <= $2 AND id < COALESCE(\
                 (SELECT MIN(id) FROM tool_permission_log WHERE id <= $2 AND created_at >= $1), $2 + 1) \
                 ORDER BY id DESC LIMIT 1";
-            let Some::<Link>(last) = sql(last, &[before, &limit]).first(tx.conn()).await? else { return Ok(()) };
+            let Some::<Checkpoint>(last) = sql(last, &[before, &limit]).first(tx.conn()).await? else { return Ok(()) };
             if self.dialect == Dialect::Sqlite {
                 let unindex = "INSERT INTO log_words (log_words, rowid, words) \
                     SELECT 'delete', id, words FROM tool_permission_log \

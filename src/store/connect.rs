@@ -13,16 +13,18 @@ use sqlx::migrate::{Migration, MigrationType, Migrator};
 use sqlx::postgres::PgListener;
 use sqlx::{AnyConnection, ConnectOptions, Connection, Executor, SqlSafeStr};
 
+use super::append::ADVANCE_HEAD;
 use super::sql::sql;
-use super::writer::ADVANCE_HEAD;
-use super::{Dialect, Error, PATIENCE, Result, Store, chain, random_hex};
+use super::{Dialect, Error, PATIENCE, Result, Store, chain, projects};
+use crate::crypto::random_hex;
 
 pub(super) const CHANNEL: &str = "sayso";
 
-const SQLITE: &str =
-    "PRAGMA busy_timeout = 3000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY";
+/// On macOS a plain fsync leaves the data in the drive's cache, which `fullfsync` empties.
+const SQLITE: &str = "PRAGMA busy_timeout = 3000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; \
+    PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY";
 
-/// The second lets the others go on when a replica freezes while it holds the lock.
+/// The timeout on an idle transaction lets the others go on when a replica freezes while it holds the lock.
 const POSTGRES: &str = "SET lock_timeout = '3s'; SET idle_in_transaction_session_timeout = '10s'";
 
 /// Each migration's name, with its text for SQLite and for PostgreSQL. Its version is its place in the list.
@@ -34,7 +36,7 @@ macro_rules! migrations {
     )),*]};
 }
 
-const MIGRATIONS: &[(&str, &str, &str)] = &migrations!("0001_schema", "0002_oauth");
+const MIGRATIONS: &[(&str, &str, &str)] = &migrations!("0001_schema", "0002_oauth", "0003_machines");
 
 /// Which database to use.
 #[derive(Clone)]
@@ -112,8 +114,8 @@ impl Store {
         Ok((Some(file), alone))
     }
 
-    /// Rings [`Store::news`] for what other replicas commit. It never returns.
-    pub(crate) async fn relay_news(self) {
+    /// Notifies [`Store::news`] for what other replicas commit. It never returns.
+    pub(super) async fn relay_news(&self) {
         let Location::Postgres(url) = &*self.location else { return std::future::pending().await };
         loop {
             let Err(error) = self.listen(url).await;
@@ -165,6 +167,7 @@ async fn migrate(mut conn: AnyConnection, dialect: Dialect) -> Result<()> {
     })?;
     let head = "INSERT INTO head VALUES (1, 0, 0, $1, 0, $1, $2) ON CONFLICT DO NOTHING";
     sql(head, &[&chain::START, &random_hex(32)]).run(&mut *tx).await?;
+    projects::add_baseline(&mut tx).await?;
     tx.commit().await?;
     Ok(conn.close().await?)
 }

@@ -1,11 +1,16 @@
 //! Queries over many rows of the log.
 
-use serde::Deserialize;
+use sqlx::FromRow;
+use sqlx::any::AnyRow;
 
+use super::log::ROW_BYTES;
 use super::sql::sql;
 use super::{Result, Store};
 use crate::model::{Context, Filter, ProjectId, Time};
-use crate::policy::{Call, Code, Decision};
+use crate::policy::{Call, Code, Decision, Effects};
+
+/// A batch of calls ends once it holds this many bytes.
+const LARGEST_BATCH: i64 = 4 << 20;
 
 /// Which of a project's rows to read.
 #[derive(Clone, Copy)]
@@ -16,8 +21,16 @@ pub(crate) enum Rows {
     Answers,
 }
 
+/// The rows to count: the latest `most` that match `filter`, in `projects` if the reader may not see all.
+#[derive(Clone, Copy)]
+pub(crate) struct Among<'a> {
+    pub(crate) filter: &'a Filter,
+    pub(crate) projects: Option<&'a [ProjectId]>,
+    pub(crate) most: usize,
+}
+
 /// A logged call whose JSON is still text, so that the reader chooses which thread parses it.
-#[derive(Deserialize)]
+#[derive(FromRow)]
 pub(crate) struct StoredCall {
     pub(crate) id: i64,
     pub(crate) created_at: Time,
@@ -34,15 +47,37 @@ impl StoredCall {
 }
 
 /// The number of rows with one decision whose time starts with `period`.
-#[derive(Deserialize)]
+#[derive(FromRow)]
 pub(crate) struct Tally {
     pub(crate) period: String,
     pub(crate) decision: Decision,
+    #[sqlx(try_from = "i64")]
     pub(crate) total: usize,
 }
 
+/// The number of rows with the same effects and decision.
+#[derive(FromRow)]
+pub(crate) struct EffectTally {
+    pub(crate) effects: Option<Effects>,
+    pub(crate) decision: Decision,
+    /// The rows answer asks, so their calls have been counted already.
+    #[sqlx(try_from = "i64")]
+    pub(crate) are_answers: bool,
+    #[sqlx(try_from = "i64")]
+    pub(crate) total: usize,
+}
+
+/// The names in a row that a filter can choose by.
+#[derive(FromRow)]
+pub(crate) struct Names {
+    pub(crate) tool_name: String,
+    pub(crate) agent: String,
+    pub(crate) person: Option<String>,
+    pub(crate) answered_by: Option<String>,
+}
+
 impl Store {
-    /// Up to `limit` rows with an id under `before`, newest first.
+    /// Up to `limit` rows with an id under `before`, newest first; fewer if they are long, and none only at the end.
     pub(crate) async fn stored_calls(
         &self,
         project: &ProjectId,
@@ -55,31 +90,54 @@ impl Store {
             // Few rows are asks, so their index is the one to walk. The `||` keeps the planner off the project's.
             Rows::Answers => "ask_id IS NOT NULL AND project_id || '' = $1 AND code IN ('approved', 'rejected')",
         };
+        let clauses = format!("FROM tool_permission_log WHERE {condition} AND id < $2");
+        let measure = format!("SELECT id, {ROW_BYTES} {clauses} ORDER BY id DESC LIMIT {limit}");
+        let sizes: Vec<(i64, i64)> = sql(measure, &[project, &before]).all(&self.pool).await?;
+        let mut bytes = 0;
+        let fitting = sizes.into_iter().take_while(|(_, size)| {
+            let has_room = bytes < LARGEST_BATCH;
+            bytes += size;
+            has_room
+        });
+        let Some((oldest, _)) = fitting.last() else { return Ok(Vec::new()) };
         let select = format!(
-            "SELECT id, created_at, code, tool_name, input_json AS input, context_json AS context \
-             FROM tool_permission_log WHERE {condition} AND id < $2 ORDER BY id DESC LIMIT {limit}"
+            "SELECT id, created_at, code, tool_name, input_json AS input, context_json AS context {clauses} \
+             AND id >= $3 ORDER BY id DESC"
         );
-        sql(select, &[project, &before]).all(&self.pool).await
+        sql(select, &[project, &before, &oldest]).all(&self.pool).await
     }
 
-    /// Counts the latest `most` matching rows since a time, by the first `width` characters of their time.
-    pub(crate) async fn tallies(
+    /// Counts the rows by the first `width` characters of their time.
+    pub(crate) async fn tallies(&self, among: Among<'_>, width: usize) -> Result<Vec<Tally>> {
+        let columns = format!("SUBSTR(created_at, 1, {width}) AS period, decision");
+        self.grouped(among, &columns, "period, decision").await
+    }
+
+    pub(crate) async fn effect_tallies(&self, among: Among<'_>) -> Result<Vec<EffectTally>> {
+        let effects = self.dialect.json_field("reason_json", "effects");
+        let columns =
+            format!("{effects} AS effects, decision, CASE WHEN waited_ms IS NULL THEN 0 ELSE 1 END AS are_answers");
+        self.grouped(among, &columns, "effects, decision, are_answers").await
+    }
+
+    pub(crate) async fn names(&self, among: Among<'_>) -> Result<Vec<Names>> {
+        let columns =
+            format!("tool_name, agent, {} AS person, answered_by", self.dialect.json_field("context_json", "person"));
+        self.grouped(among, &columns, "tool_name, agent, person, answered_by").await
+    }
+
+    /// Each distinct value of `columns`, whose `names` those are, with the number of its rows as `total`.
+    async fn grouped<T: for<'r> FromRow<'r, AnyRow>>(
         &self,
-        filter: &Filter,
-        projects: Option<&[ProjectId]>,
-        since: &Time,
-        width: usize,
-        most: usize,
-    ) -> Result<Vec<Tally>> {
-        // Every filter's index ends in the id, so the time is turned into one.
-        let first = "SELECT id FROM tool_permission_log WHERE created_at >= $1 ORDER BY created_at LIMIT 1";
-        let Some(first) = sql(first, &[since]).value::<Option<i64>>(&self.pool).await? else { return Ok(Vec::new()) };
-        let mut conditions = self.conditions(filter, projects).await?;
-        conditions.and("id >= ?", Some(first));
+        among: Among<'_>,
+        columns: &str,
+        names: &str,
+    ) -> Result<Vec<T>> {
+        let conditions = self.conditions(among.filter, among.projects).await?;
         let select = format!(
-            "SELECT period, decision, COUNT(*) AS total FROM (SELECT SUBSTR(created_at, 1, {width}) AS period, decision \
-             FROM tool_permission_log WHERE {} ORDER BY id DESC LIMIT {most}) AS latest GROUP BY period, decision",
-            conditions.text
+            "SELECT {names}, COUNT(*) AS total FROM (SELECT {columns} FROM tool_permission_log WHERE {} \
+             ORDER BY id DESC LIMIT {}) AS latest GROUP BY {names}",
+            conditions.text, among.most
         );
         let query = sql(select, &conditions.params());
         query.all(&self.pool).await

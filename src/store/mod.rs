@@ -1,12 +1,15 @@
 //! The database, SQLite or PostgreSQL, and the only place with SQL. Queries are portable unless they ask [`Dialect`].
 
+mod append;
 mod asks;
 mod backup;
 mod chain;
 mod connect;
 mod credentials;
+mod filter;
 pub(crate) mod insight;
 mod log;
+mod machines;
 pub(crate) mod oauth;
 mod people;
 mod projects;
@@ -14,24 +17,26 @@ mod search;
 mod sessions;
 mod sql;
 mod standing;
+mod upkeep;
 mod writer;
 
 use std::sync::Arc;
 
-use serde::Deserialize;
-use sqlx::{Any, AnyConnection, AnyPool, Transaction};
+use sqlx::{Any, AnyConnection, AnyPool, FromRow, Transaction};
 use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
 
-pub(crate) use self::asks::PendingAsk;
-pub(crate) use self::chain::{Broken, Link};
+pub(crate) use self::asks::{AskRow, PendingAsk};
+pub(crate) use self::chain::{Broken, Checkpoint};
 pub(crate) use self::connect::Location;
-pub(crate) use self::credentials::{Holder, NewCredential};
-pub(crate) use self::log::Row;
-pub(crate) use self::projects::Rulebook;
-pub(crate) use self::sessions::{SessionState, Sighting};
+pub(crate) use self::credentials::{Identity, NewCredential};
+pub(crate) use self::log::{LongRows, Row};
+pub(crate) use self::machines::MachineAgent;
+pub(crate) use self::projects::{NameRule, NewProject, StoredProject, Taken};
+pub(crate) use self::sessions::{Presence, SessionState};
 use self::sql::sql;
-pub(crate) use self::writer::{Effect, Write, Writer, Written};
-use crate::model::Time;
+pub(crate) use self::writer::{Condition, Consequence, Refusal, Write, Writer};
+use crate::error::{self, Fault};
+use crate::model::ProjectId;
 
 /// How long a call waits for the database before it is denied.
 pub(crate) const PATIENCE: std::time::Duration = std::time::Duration::from_secs(6);
@@ -50,6 +55,12 @@ impl Error {
     /// The database took longer than [`PATIENCE`].
     pub(crate) fn silent() -> Self {
         Self("the database does not answer".into())
+    }
+}
+
+impl From<Error> for error::Error {
+    fn from(error: Error) -> Self {
+        Self::new(Fault::Unavailable, format!("Sayso cannot use its database: {error}"))
     }
 }
 
@@ -80,9 +91,36 @@ enum Dialect {
     Postgres,
 }
 
+impl Dialect {
+    /// An expression for the value of `key` in a JSON column: a text as it is, and anything else as JSON.
+    fn json_field(self, column: &str, key: &str) -> String {
+        match self {
+            Self::Sqlite => format!("json_extract({column}, '$.{key}')"),
+            // PostgreSQL refuses JSON that holds a NUL anywhere.
+            Self::Postgres => format!(r"(CAST(REPLACE({column}, '\u0000', '\u0020') AS json) ->> '{key}')"),
+        }
+    }
+
+    /// A subquery for the items of the JSON list of texts that is in `parameter`.
+    fn items_of(self, parameter: &str) -> String {
+        match self {
+            Self::Sqlite => format!("SELECT value FROM json_each({parameter})"),
+            Self::Postgres => format!("SELECT json_array_elements_text(CAST({parameter} AS json))"),
+        }
+    }
+}
+
+/// Whose verdicts a change bears on. A change to the baseline bears on everyone's.
+#[derive(Clone, Copy)]
+enum Scope<'a> {
+    Project(&'a ProjectId),
+    Everyone,
+}
+
 /// Where the log and the count of changes stand.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, FromRow)]
 pub(crate) struct Head {
+    /// Counts the changes to all projects. Each project's own epoch is the count at its last change.
     pub(crate) epoch: i64,
     pub(crate) last_id: i64,
     last_hash: String,
@@ -122,21 +160,12 @@ impl Store {
 
     /// The key that every replica signs with.
     pub(crate) async fn signing_key(&self) -> Result<String> {
-        sql("SELECT signing_key FROM head", &[]).value(&self.pool).await
+        sql("SELECT signing_key FROM head", &[]).one(&self.pool).await.map(|(key,)| key)
     }
 
-    /// Rings when there may be a new ask, answer or change. It is a hint: a ring can be lost.
+    /// Is notified when there may be a new ask, answer or change. It is only a hint, and can be lost.
     pub(crate) fn news(&self) -> &Notify {
         &self.news
-    }
-
-    /// Deletes what has run out. Readers check expiry themselves, so this only saves space.
-    pub(crate) async fn drop_expired(&self) -> Result<()> {
-        let mut tx = self.write().await?;
-        for table in ["credentials", "fresh_approvals", "instances", "sign_in_attempts", "standing_approvals"] {
-            sql(format!("DELETE FROM {table} WHERE expires_at < $1"), &[&Time::now()]).run(tx.conn()).await?;
-        }
-        tx.commit().await
     }
 
     pub(crate) async fn close(&self) {
@@ -160,11 +189,13 @@ impl Store {
         Ok(Tx { inner, head, store: self.clone(), _turn: turn })
     }
 
-    /// Runs one statement as a change, and says whether it touched a row.
-    async fn change(&self, statement: sql::Sql) -> Result<bool> {
+    /// Runs one statement as a change to `scope`, and says whether it touched a row.
+    async fn change(&self, scope: Scope<'_>, statement: sql::Sql) -> Result<bool> {
         let mut tx = self.write().await?;
         let touched = statement.run(tx.conn()).await? > 0;
-        tx.commit_change().await?;
+        if touched {
+            tx.commit_change(scope).await?;
+        }
         Ok(touched)
     }
 }
@@ -189,24 +220,26 @@ impl Tx {
     }
 
     /// Commits something that a verdict or a caller's rights depend on, so that no server goes on with what it cached.
-    async fn commit_change(mut self) -> Result<()> {
-        sql("UPDATE head SET epoch = epoch + 1", &[]).run(self.conn()).await?;
+    async fn commit_change(mut self, scope: Scope<'_>) -> Result<()> {
+        self.begin_epoch(scope).await?;
+        sql("UPDATE head SET epoch = $1", &[&self.head.epoch]).run(self.conn()).await?;
         self.commit_news().await
+    }
+
+    /// The caller writes the head afterwards.
+    async fn begin_epoch(&mut self, scope: Scope<'_>) -> Result<()> {
+        self.head.epoch += 1;
+        let update = match scope {
+            Scope::Project(id) if !id.is_baseline() => {
+                sql("UPDATE projects SET epoch = $1 WHERE id = $2", &[&self.head.epoch, id])
+            }
+            Scope::Project(_) | Scope::Everyone => sql("UPDATE projects SET epoch = $1", &[&self.head.epoch]),
+        };
+        update.run(self.conn()).await?;
+        Ok(())
     }
 }
 
 async fn in_time<T>(statement: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
     Ok(tokio::time::timeout(LONGEST_STATEMENT, statement).await.map_err(|_| Error::silent())??)
-}
-
-/// `bytes` random bytes in hex.
-pub(crate) fn random_hex(bytes: usize) -> String {
-    let mut random = vec![0; bytes];
-    getrandom::fill(&mut random).expect("the system has a source of randomness");
-    hex::encode(random)
-}
-
-/// A new identifier.
-pub(crate) fn new_id<T: From<String>>() -> T {
-    random_hex(8).into()
 }

@@ -1,6 +1,7 @@
 //! OAuth grants, and the hashes of their codes and tokens.
 
 use serde::{Deserialize, Serialize};
+use sqlx::FromRow;
 
 use super::sql::{name, sql};
 use super::{Result, Store, Tx};
@@ -21,7 +22,7 @@ pub(crate) struct NewSecret {
 }
 
 /// What a code or token must be shown with.
-#[derive(Deserialize)]
+#[derive(FromRow)]
 pub(crate) struct Terms {
     pub(crate) client_hash: String,
     pub(crate) redirect_uri: String,
@@ -30,13 +31,12 @@ pub(crate) struct Terms {
 }
 
 /// A live grant, found by one of its secrets.
-#[derive(Deserialize)]
+#[derive(FromRow)]
 pub(crate) struct Grant {
     pub(crate) kind: SecretKind,
     pub(crate) credential_id: CredentialId,
-    pub(crate) credential_hash: String,
     pub(crate) project_id: ProjectId,
-    #[serde(flatten)]
+    #[sqlx(flatten)]
     pub(crate) terms: Terms,
 }
 
@@ -53,10 +53,11 @@ impl Store {
 
     /// The secret may be spent, but has not expired.
     pub(crate) async fn grant(&self, hash: &str) -> Result<Option<Grant>> {
-        let select = "SELECT s.kind, s.credential_id, c.hash AS credential_hash, c.project_id, client_hash, \
+        let select = "SELECT s.kind, s.credential_id, c.project_id, client_hash, \
                       redirect_uri, challenge FROM oauth_secrets s \
                       JOIN oauth_grants g ON g.credential_id = s.credential_id \
-                      JOIN credentials c ON c.id = s.credential_id WHERE s.hash = $1 AND s.expires_at > $2";
+                      JOIN credentials c ON c.id = s.credential_id \
+                      WHERE s.hash = $1 AND s.expires_at > $2 AND c.revoked_at IS NULL";
         sql(select, &[&hash, &Time::now()]).first(&self.pool).await
     }
 
@@ -78,10 +79,9 @@ impl Store {
             .await?;
         add_secret(&mut tx, credential, access).await?;
         add_secret(&mut tx, credential, refresh).await?;
-        sql("UPDATE credentials SET expires_at = $1 WHERE id = $2", &[&refresh.expires_at, credential])
-            .run(tx.conn())
-            .await?;
-        tx.commit_change().await?;
+        let extend = "UPDATE credentials SET expires_at = $1 WHERE id = $2 RETURNING project_id";
+        let project = sql(extend, &[&refresh.expires_at, credential]).value(tx.conn()).await?;
+        tx.commit_change_of_credential(project).await?;
         Ok(true)
     }
 }

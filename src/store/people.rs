@@ -1,7 +1,7 @@
 //! People, their passwords, and their attempts to sign in.
 
-use super::sql::{Param, flag, json, sql};
-use super::{Result, Store};
+use super::sql::{Param, json, sql};
+use super::{Result, Scope, Store};
 use crate::model::{CredentialId, Person, PersonId, Roles, Time};
 
 impl Store {
@@ -21,16 +21,22 @@ impl Store {
     pub(crate) async fn add_person(&self, person: &Person) -> Result<bool> {
         let insert = "INSERT INTO people (id, name, email, roles_json, created_at) VALUES ($1, $2, $3, $4, $5) \
             ON CONFLICT DO NOTHING";
-        self.change(sql(insert, &[&person.id, &person.name, &person.email, &json(&person.roles), &Time::now()])).await
+        self.change(
+            Scope::Everyone,
+            sql(insert, &[&person.id, &person.name, &person.email, &json(&person.roles), &Time::now()]),
+        )
+        .await
     }
 
-    pub(crate) async fn set_roles(&self, id: &PersonId, roles: &Roles) -> Result<bool> {
-        self.change(sql("UPDATE people SET roles_json = $2 WHERE id = $1", &[id, &json(roles)])).await
+    /// False if there is no such person, or if their roles are not `based_on`.
+    pub(crate) async fn set_roles(&self, id: &PersonId, roles: &Roles, based_on: Option<&Roles>) -> Result<bool> {
+        let update = "UPDATE people SET roles_json = $2 WHERE id = $1 AND roles_json = COALESCE($3, roles_json)";
+        self.change(Scope::Everyone, sql(update, &[id, &json(roles), &based_on.map(json)])).await
     }
 
     /// Their credentials go with them.
     pub(crate) async fn remove_person(&self, id: &PersonId) -> Result<bool> {
-        self.change(sql("DELETE FROM people WHERE id = $1", &[id])).await
+        self.change(Scope::Everyone, sql("DELETE FROM people WHERE id = $1", &[id])).await
     }
 
     pub(crate) async fn password_hash(&self, id: &PersonId) -> Result<Option<String>> {
@@ -51,7 +57,7 @@ impl Store {
         sql(sign_out, &[id, &keep]).run(tx.conn()).await?;
         let forgive = "DELETE FROM sign_in_attempts WHERE email = (SELECT email FROM people WHERE id = $1)";
         sql(forgive, &[id]).run(tx.conn()).await?;
-        tx.commit_change().await
+        tx.commit_change(Scope::Everyone).await
     }
 
     /// The person whom `issuer` calls `subject`. At their first sign-in through it they are found by `email`, and
@@ -79,7 +85,7 @@ impl Store {
 
     /// Their next sign-in through an identity provider goes by their address again.
     pub(crate) async fn forget_subject(&self, id: &PersonId) -> Result<()> {
-        self.change(sql("UPDATE people SET oidc_subject = NULL WHERE id = $1", &[id])).await.map(drop)
+        self.change(Scope::Everyone, sql("UPDATE people SET oidc_subject = NULL WHERE id = $1", &[id])).await.map(drop)
     }
 
     /// Counts an attempt until `expires_at`, unless `most` are counted already.
@@ -99,9 +105,8 @@ impl Store {
     }
 
     async fn people_where(&self, clauses: &str, params: &[&dyn Param]) -> Result<Vec<Person>> {
-        let has_password = flag("password_hash IS NOT NULL", "has_password");
-        sql(format!("SELECT id, name, email, roles_json, {has_password} FROM people {clauses}"), params)
-            .all(&self.pool)
-            .await
+        let columns =
+            "id, name, email, roles_json AS roles, CASE WHEN password_hash IS NULL THEN 0 ELSE 1 END AS has_password";
+        sql(format!("SELECT {columns} FROM people {clauses}"), params).all(&self.pool).await
     }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::filter::Conditions;
 use super::sql::sql;
 use super::{Dialect, Result, Store};
 
@@ -9,35 +10,53 @@ use super::{Dialect, Result, Store};
 const SEARCHED_BYTES: usize = 4096;
 const LONGEST_WORD: usize = 40;
 const MOST_TERMS: usize = 16;
+/// A phone types the curly ones.
+const QUOTES: [char; 3] = ['"', '“', '”'];
 
 /// Calls wait while this many rows are indexed.
 const INDEXED_AT_ONCE: i64 = 2000;
 
 impl Store {
-    /// The condition that finds `text`, with `?` for the query that comes with it. Text with no word has none.
-    pub(super) fn search(&self, text: &str) -> Option<(&'static str, String)> {
+    /// Keeps the rows that have a word that starts with each word of `text`, and each of its quoted phrases.
+    pub(super) async fn narrow_by_text(&self, conditions: &mut Conditions, text: &str) -> Result<()> {
+        if text.trim().is_empty() {
+            return Ok(());
+        }
+        let sought = words([text]);
+        if sought.is_empty() {
+            // Punctuation is not indexed, so it is never found.
+            conditions.and_nothing();
+            return Ok(());
+        }
+        self.index_words(1).await?;
         let (condition, quote, prefix, and) = match self.dialect {
             Dialect::Sqlite => ("id IN (SELECT rowid FROM log_words WHERE log_words MATCH ?)", '"', "*", " "),
             Dialect::Postgres => {
                 ("array_to_tsvector(string_to_array(words, ' ')) @@ CAST(? AS tsquery)", '\'', ":*", " & ")
             }
         };
-        let sought = words([text]);
         let terms = sought.split_whitespace().take(MOST_TERMS).map(|word| format!("{quote}{word}{quote}{prefix}"));
-        (!sought.is_empty()).then(|| (condition, terms.collect::<Vec<_>>().join(and)))
+        conditions.and(condition, Some(terms.collect::<Vec<_>>().join(and)));
+        // The index knows no order of words, so a phrase is looked for in the rows that it finds.
+        let phrases = text.split(QUOTES).skip(1).step_by(2).map(|quoted| words([quoted]));
+        for phrase in phrases.filter(|phrase| !phrase.is_empty()).take(MOST_TERMS) {
+            conditions.and("' ' || words || ' ' LIKE ?", Some(format!("% {phrase} %")));
+        }
+        Ok(())
     }
 
     /// Brings SQLite's index up to date, if at least `least` rows wait. A search does so first.
     ///
     /// Indexing each row as it is logged would cost a call more than the rest of its write.
-    pub(crate) async fn index_words(&self, least: i64) -> Result<()> {
+    pub(super) async fn index_words(&self, least: i64) -> Result<()> {
         if self.dialect == Dialect::Postgres {
             return Ok(());
         }
         let last = self.head().await?.last_id;
-        while last - sql("SELECT last_id FROM log_words_head", &[]).value::<i64>(&self.pool).await? >= least {
+        let indexed = || sql("SELECT last_id FROM log_words_head", &[]);
+        while last - indexed().one::<(i64,)>(&self.pool).await?.0 >= least {
             let mut tx = self.write().await?;
-            let done: i64 = sql("SELECT last_id FROM log_words_head", &[]).value(tx.conn()).await?;
+            let (done,): (i64,) = indexed().one(tx.conn()).await?;
             let end = tx.head.last_id.min(done + INDEXED_AT_ONCE);
             let index = "INSERT INTO log_words (rowid, words) \
                 SELECT id, words FROM tool_permission_log WHERE id > $1 AND id <= $2";

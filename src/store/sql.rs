@@ -1,19 +1,25 @@
-//! Binds parameters, and reads rows into serde types. Every column is text or a 64-bit integer.
+//! Binds parameters, and reads columns into Sayso's own types. Every column is text or a 64-bit integer.
+
+use std::borrow::Cow;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
-use sqlx::any::{AnyArguments, AnyRow};
+use serde::de::value::StringDeserializer;
+use sqlx::any::{AnyArguments, AnyRow, AnyTypeInfo, AnyValueRef};
+use sqlx::error::BoxDynError;
 use sqlx::query::Query;
-use sqlx::{Any, AssertSqlSafe, Column, Executor, Row};
+use sqlx::{Any, AssertSqlSafe, Decode, Executor, FromRow, Row, Type};
 
+use super::oauth::SecretKind;
 use super::{Result, in_time};
-use crate::model::{AskId, CredentialId, PersonId, ProjectId, StandingId, Time};
+use crate::model::{
+    Ask, AskId, CredentialId, CredentialKind, LocalFiles, PersonId, Pipe, ProjectId, Roles, Settings, StandingId, Time,
+};
+use crate::policy::{Code, Decision, Effects, Phase, Policy, Verdict};
 
 /// A parameter's value. PostgreSQL wants to know the type of a null too.
-#[derive(Clone, Copy)]
 pub(super) enum Cell<'a> {
-    Text(Option<&'a str>),
+    Text(Option<Cow<'a, str>>),
     Integer(Option<i64>),
 }
 
@@ -33,19 +39,31 @@ macro_rules! text_params {
     ($($text:ty),*) => {$(
         impl Param for $text {
             fn cell(&self) -> Cell<'_> {
-                Cell::Text(Some(self))
+                Cell::Text(Some(Cow::Borrowed(self)))
             }
         }
 
         impl Param for Option<$text> {
             fn cell(&self) -> Cell<'_> {
-                Cell::Text(self.as_deref())
+                Cell::Text(self.as_deref().map(Cow::Borrowed))
             }
         }
     )*};
 }
 
-text_params!(&str, String, AskId, CredentialId, PersonId, ProjectId, StandingId, Time);
+text_params!(&str, String, AskId, CredentialId, PersonId, ProjectId, StandingId);
+
+impl Param for Time {
+    fn cell(&self) -> Cell<'_> {
+        Cell::Text(Some(self.to_string().into()))
+    }
+}
+
+impl Param for Option<Time> {
+    fn cell(&self) -> Cell<'_> {
+        self.as_ref().map_or(Cell::Text(None), Time::cell)
+    }
+}
 
 impl Param for i64 {
     fn cell(&self) -> Cell<'_> {
@@ -65,6 +83,35 @@ impl Param for bool {
     }
 }
 
+/// Lets sqlx read each of the types from a text column, through the function `$read`.
+macro_rules! text_columns {
+    ($read:ident: $($stored:ty),*) => {$(
+        impl Type<Any> for $stored {
+            fn type_info() -> AnyTypeInfo {
+                <String as Type<Any>>::type_info()
+            }
+        }
+
+        impl Decode<'_, Any> for $stored {
+            fn decode(value: AnyValueRef<'_>) -> std::result::Result<Self, BoxDynError> {
+                Ok($read(<String as Decode<Any>>::decode(value)?)?)
+            }
+        }
+    )*};
+}
+
+text_columns!(from_name: AskId, CredentialId, PersonId, ProjectId, StandingId, Time);
+text_columns!(from_name: Code, CredentialKind, Decision, Phase, Pipe, SecretKind);
+text_columns!(from_json: Ask, Effects, LocalFiles, Policy, Roles, Settings, Verdict);
+
+fn from_name<T: DeserializeOwned>(text: String) -> serde_json::Result<T> {
+    T::deserialize(StringDeserializer::new(text))
+}
+
+fn from_json<T: DeserializeOwned>(text: String) -> serde_json::Result<T> {
+    serde_json::from_str(&text)
+}
+
 /// A statement with its parameters.
 pub(super) struct Sql(Query<'static, Any, AnyArguments>);
 
@@ -73,7 +120,7 @@ pub(super) fn sql(text: impl Into<String>, params: &[&dyn Param]) -> Sql {
     Sql(params.iter().fold(sqlx::query(AssertSqlSafe(text.into())), |query, param| match param.cell() {
         // PostgreSQL refuses a NUL, which would fail a whole group of writes.
         Cell::Text(Some(text)) if text.contains('\0') => query.bind(text.replace('\0', "\u{fffd}")),
-        Cell::Text(text) => query.bind(text.map(String::from)),
+        Cell::Text(text) => query.bind(text.map(Cow::into_owned)),
         Cell::Integer(number) => query.bind(number),
     }))
 }
@@ -84,44 +131,39 @@ impl Sql {
         Ok(in_time(self.0.execute(on)).await?.rows_affected())
     }
 
-    /// Each row as a `T` whose fields are named as the columns. A column `x_json` is parsed into the field `x`.
-    pub(super) async fn all<T: DeserializeOwned>(self, on: impl Executor<'_, Database = Any>) -> Result<Vec<T>> {
-        in_time(self.0.fetch_all(on)).await?.iter().map(object).collect()
+    pub(super) async fn all<T: for<'r> FromRow<'r, AnyRow>>(
+        self,
+        on: impl Executor<'_, Database = Any>,
+    ) -> Result<Vec<T>> {
+        Ok(in_time(self.0.fetch_all(on)).await?.iter().map(T::from_row).collect::<sqlx::Result<_>>()?)
     }
 
-    pub(super) async fn first<T: DeserializeOwned>(self, on: impl Executor<'_, Database = Any>) -> Result<Option<T>> {
+    pub(super) async fn first<T: for<'r> FromRow<'r, AnyRow>>(
+        self,
+        on: impl Executor<'_, Database = Any>,
+    ) -> Result<Option<T>> {
         Ok(self.all(on).await?.into_iter().next())
     }
 
-    pub(super) async fn one<T: DeserializeOwned>(self, on: impl Executor<'_, Database = Any>) -> Result<T> {
+    pub(super) async fn one<T: for<'r> FromRow<'r, AnyRow>>(self, on: impl Executor<'_, Database = Any>) -> Result<T> {
         Ok(self.first(on).await?.ok_or(sqlx::Error::RowNotFound)?)
     }
 
     /// The first column of each row.
-    pub(super) async fn values<T: DeserializeOwned>(self, on: impl Executor<'_, Database = Any>) -> Result<Vec<T>> {
-        in_time(self.0.fetch_all(on)).await?.iter().map(|row| Ok(serde_json::from_value(field(row, 0)?.1)?)).collect()
+    pub(super) async fn values<T: Type<Any> + for<'r> Decode<'r, Any>>(
+        self,
+        on: impl Executor<'_, Database = Any>,
+    ) -> Result<Vec<T>> {
+        Ok(in_time(self.0.fetch_all(on)).await?.iter().map(|row| row.try_get(0)).collect::<sqlx::Result<_>>()?)
     }
 
-    /// The first column of the first row. For a query that may find none, read an `Option`.
-    pub(super) async fn value<T: DeserializeOwned>(self, on: impl Executor<'_, Database = Any>) -> Result<T> {
-        Ok(serde_json::from_value(self.values(on).await?.into_iter().next().unwrap_or(Value::Null))?)
+    /// The first column of the first row, unless there is no row or the column is null.
+    pub(super) async fn value<T: Type<Any> + for<'r> Decode<'r, Any>>(
+        self,
+        on: impl Executor<'_, Database = Any>,
+    ) -> Result<Option<T>> {
+        Ok(self.values::<Option<T>>(on).await?.into_iter().next().flatten())
     }
-}
-
-fn object<T: DeserializeOwned>(row: &AnyRow) -> Result<T> {
-    let fields = (0..row.len()).map(|index| field(row, index)).collect::<Result<Map<String, Value>>>()?;
-    Ok(serde_json::from_value(Value::Object(fields))?)
-}
-
-fn field(row: &AnyRow, index: usize) -> Result<(String, Value)> {
-    let name = row.column(index).name();
-    let Ok(text) = row.try_get::<Option<String>, _>(index) else {
-        return Ok((name.into(), row.try_get::<Option<i64>, _>(index)?.into()));
-    };
-    Ok(match name.strip_suffix("_json") {
-        Some(name) => (name.into(), serde_json::from_str(text.as_deref().unwrap_or("null"))?),
-        None => (name.into(), text.into()),
-    })
 }
 
 /// A value for a `_json` column.
@@ -135,9 +177,4 @@ pub(super) fn json(value: &impl Serialize) -> String {
 /// An enum's serde name, for a text column.
 pub(super) fn name(variant: &impl Serialize) -> String {
     json(variant).trim_matches('"').into()
-}
-
-/// A condition as a column that is read into the `bool` field `name`.
-pub(super) fn flag(condition: &str, name: &str) -> String {
-    format!("CASE WHEN {condition} THEN 'true' ELSE 'false' END AS {name}_json")
 }

@@ -1,7 +1,7 @@
 //! Standing approvals.
 
 use super::sql::sql;
-use super::{Result, Store, Tx};
+use super::{Result, Scope, Store, Tx};
 use crate::model::{ProjectId, Standing, StandingId, Time};
 
 impl Store {
@@ -16,23 +16,23 @@ impl Store {
         sql("SELECT project_id FROM standing_approvals WHERE id = $1", &[id]).value(&self.pool).await
     }
 
-    pub(crate) async fn add_standing(&self, all: &[Standing]) -> Result<()> {
+    pub(crate) async fn add_standing(&self, project: &ProjectId, all: &[Standing]) -> Result<()> {
         let mut tx = self.write().await?;
         for standing in all {
             tx.add_standing(standing).await?;
         }
-        tx.commit_change().await
+        tx.commit_change(Scope::Project(project)).await
     }
 
-    pub(crate) async fn remove_standing(&self, id: &StandingId) -> Result<()> {
-        self.change(sql("DELETE FROM standing_approvals WHERE id = $1", &[id])).await.map(drop)
+    pub(crate) async fn remove_standing(&self, project: &ProjectId, id: &StandingId) -> Result<()> {
+        self.change(Scope::Project(project), sql("DELETE FROM standing_approvals WHERE id = $1", &[id])).await.map(drop)
     }
 }
 
 impl Tx {
     pub(super) async fn add_standing(&mut self, standing: &Standing) -> Result<()> {
         let Standing { id, project_id, rule, session_id, expires_at, created_by, created_at } = standing;
-        let insert = "INSERT INTO standing_approvals VALUES ($1, $2, $3, $4, $5, $6, $7)";
+        let insert = "INSERT INTO standing_approvals VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING";
         sql(insert, &[id, project_id, rule, session_id, expires_at, created_by, created_at])
             .run(self.conn())
             .await

@@ -1,10 +1,12 @@
 //! The log's one writer. It commits whatever has queued in one transaction, and only then answers those callers.
 
+use std::collections::HashMap;
+
 use tokio::sync::{mpsc, oneshot};
 
-use super::log::COLUMNS;
-use super::sql::{Param, Sql, sql};
-use super::{Dialect, Error, Head, PATIENCE, PendingAsk, Result, Row, Sighting, Store, Tx, chain};
+use super::append::append;
+use super::sql::sql;
+use super::{Dialect, Error, Head, PATIENCE, PendingAsk, Presence, Result, Row, Scope, Store, Tx};
 use crate::model::{AskId, CredentialId, ProjectId, Standing};
 use crate::policy::Phase;
 
@@ -12,40 +14,48 @@ const LARGEST_GROUP: usize = 128;
 /// A write that is more than a row takes statements of its own, and a whole group must be done in time.
 const MOST_SLOW_WRITES: usize = 32;
 
-/// Lets one statement append to the log in SQLite. It belongs to the writing connection, and is not in the file.
-pub(super) const ADVANCE_HEAD: &str = "CREATE TEMP TRIGGER advance_head AFTER INSERT ON tool_permission_log \
-    BEGIN UPDATE head SET last_id = new.id, last_hash = new.hash; END";
-
 /// One row for the log, and what must happen with it or not at all.
 pub(crate) struct Write {
     pub(crate) row: Row,
-    /// The epoch that the row was judged in. It is refused if anything has changed since.
-    pub(crate) epoch: Option<i64>,
+    pub(crate) condition: Condition,
     /// The row is written only if this ask is still pending, and settles it.
     pub(crate) settles: Option<AskId>,
     pub(crate) raises: Option<Box<PendingAsk>>,
-    pub(crate) effects: Vec<Effect>,
+    pub(crate) consequences: Vec<Consequence>,
 }
 
 impl Write {
     fn is_slow(&self) -> bool {
-        self.settles.is_some() || self.raises.is_some() || !self.effects.is_empty()
+        self.settles.is_some() || self.raises.is_some() || !self.consequences.is_empty()
     }
 }
 
-/// Something that is committed together with a row.
-pub(crate) enum Effect {
-    Seen(Sighting),
-    Phase { project: ProjectId, session: String, phase: Phase, holder: CredentialId },
-    Stand(Standing),
-    FreshApproval { fingerprint: String, answered_by: String },
+/// What must hold of the row's project at the moment of writing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Condition {
+    /// Nothing, as for the deny of an ask.
+    Always,
+    /// It is still in the epoch that the row was judged in.
+    Epoch(i64),
+    /// The ask that the row settles has been judged in its present epoch.
+    AskIsCurrent,
 }
 
-/// What became of a [`Write`].
+/// Something that is committed together with a row, in that row's project.
+pub(crate) enum Consequence {
+    Presence(Box<Presence>),
+    Phase { session: String, phase: Phase, holder: CredentialId },
+    Standing(Standing),
+    FreshApproval { fingerprint: String, answered_by: String },
+    RelayedReason { ask: AskId, reason: String },
+}
+
+/// The id of the row, or why it was not written.
+pub(crate) type Written = std::result::Result<i64, Refusal>;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Written {
-    As(i64),
-    /// Something changed after it was judged; the epoch is now this.
+pub(crate) enum Refusal {
+    /// The project changed after the call was judged, and is now in this epoch.
     Stale(i64),
     AlreadySettled,
     TooManyAsks,
@@ -58,25 +68,8 @@ pub(crate) struct Writer(mpsc::Sender<Queued>);
 
 impl Writer {
     pub(crate) fn start(store: Store) -> Self {
-        let (sender, mut queue) = mpsc::channel::<Queued>(16 * LARGEST_GROUP);
-        tokio::spawn(async move {
-            let (mut group, mut known) = (Vec::<Queued>::new(), None);
-            while !group.is_empty() || queue.recv_many(&mut group, LARGEST_GROUP).await > 0 {
-                let mut slow = (0..group.len()).filter(|&place| group[place].0.is_slow());
-                let end = slow.nth(MOST_SLOW_WRITES).unwrap_or(group.len());
-                let (writes, mut callers): (Vec<_>, Vec<_>) = group.drain(..end).unzip();
-                let results = tokio::time::timeout(PATIENCE, commit(&store, &mut known, writes)).await;
-                let results = results.unwrap_or_else(|_| Err(Error::silent()));
-                if results.is_err() {
-                    // The rest would each wait as long for the same news.
-                    callers.extend(group.drain(..).map(|(_, caller)| caller));
-                }
-                for (index, caller) in callers.into_iter().enumerate() {
-                    // A caller that has gone needs no answer.
-                    let _ = caller.send(results.as_ref().map(|all| all[index]).map_err(Error::clone));
-                }
-            }
-        });
+        let (sender, queue) = mpsc::channel(16 * LARGEST_GROUP);
+        tokio::spawn(write_groups(store, queue));
         Self(sender)
     }
 
@@ -89,121 +82,142 @@ impl Writer {
     }
 }
 
-/// `known` is where this writer left the head.
-async fn commit(store: &Store, known: &mut Option<Head>, mut writes: Vec<Write>) -> Result<Vec<Written>> {
+/// The database as this writer left it.
+struct Known {
+    head: Head,
+    /// The epochs of the projects that it has read. They hold for as long as the head's does.
+    epochs: HashMap<ProjectId, i64>,
+}
+
+impl Known {
+    /// Whether the write is only a row, judged in its project's present epoch.
+    fn admits(&self, write: &Write) -> bool {
+        let epoch = self.epochs.get(&write.row.project_id);
+        !write.is_slow() && epoch.is_some_and(|epoch| write.condition == Condition::Epoch(*epoch))
+    }
+
+    async fn epoch_of(&mut self, tx: &mut Tx, project: &ProjectId) -> Result<i64> {
+        if let Some(epoch) = self.epochs.get(project) {
+            return Ok(*epoch);
+        }
+        let (epoch,) = sql("SELECT epoch FROM projects WHERE id = $1", &[project]).one(tx.conn()).await?;
+        self.epochs.insert(project.clone(), epoch);
+        Ok(epoch)
+    }
+}
+
+async fn write_groups(store: Store, mut queue: mpsc::Receiver<Queued>) {
+    let (mut waiting, mut known) = (Vec::<Queued>::new(), None);
+    while !waiting.is_empty() || queue.recv_many(&mut waiting, LARGEST_GROUP).await > 0 {
+        let mut slow = (0..waiting.len()).filter(|&place| waiting[place].0.is_slow());
+        let end = slow.nth(MOST_SLOW_WRITES).unwrap_or(waiting.len());
+        let (writes, mut callers): (Vec<_>, Vec<_>) = waiting.drain(..end).unzip();
+        let results = tokio::time::timeout(PATIENCE, commit(&store, &mut known, writes)).await;
+        let results = results.unwrap_or_else(|_| Err(Error::silent()));
+        if results.is_err() {
+            // The database has failed, so fail the queued writes now instead of one group at a time.
+            callers.extend(waiting.drain(..).map(|(_, caller)| caller));
+        }
+        for (index, caller) in callers.into_iter().enumerate() {
+            // A caller that has gone needs no answer.
+            let _ = caller.send(results.as_ref().map(|all| all[index]).map_err(Error::clone));
+        }
+    }
+}
+
+/// `known` is emptied meanwhile, so that nothing is taken as known after a failure.
+async fn commit(store: &Store, known: &mut Option<Known>, mut writes: Vec<Write>) -> Result<Vec<Written>> {
+    let mut before = known.take();
     // Each statement is a trip to SQLite's thread and back, so the usual group takes one and no transaction.
-    if let Some(head) = known.take().filter(|_| store.dialect == Dialect::Sqlite)
-        && writes.iter().all(|write| !write.is_slow() && write.epoch == Some(head.epoch))
+    if store.dialect == Dialect::Sqlite
+        && let Some(state) = &mut before
+        && writes.iter().all(|write| state.admits(write))
     {
         let _turn = store.turn_to_write().await?;
-        let (insert, after) = append(store.dialect, &head, writes.iter_mut().map(|write| &mut write.row).collect());
+        let (insert, after) =
+            append(store.dialect, &state.head, writes.iter_mut().map(|write| &mut write.row).collect());
         if insert.run(&store.writing).await? > 0 {
-            *known = Some(after);
-            return Ok(writes.iter().map(|write| Written::As(write.row.id)).collect());
+            state.head = after;
+            *known = before;
+            return Ok(writes.iter().map(|write| Ok(write.row.id)).collect());
         }
     }
 
-    let mut tx = store.write().await?;
-    let before = tx.head.clone();
-    let (mut results, mut rows, mut news) = (Vec::new(), Vec::new(), false);
-    for write in &mut writes {
-        if let Some(refusal) = admit(&mut tx, write).await? {
-            results.push(refusal);
+    let tx = store.write().await?;
+    let epochs = before.filter(|before| before.head.epoch == tx.head.epoch).map(|before| before.epochs);
+    let mut state = Known { head: tx.head.clone(), epochs: epochs.unwrap_or_default() };
+    let results = commit_in(tx, &mut state, &mut writes).await?;
+    *known = Some(state);
+    Ok(results)
+}
+
+async fn commit_in(mut tx: Tx, known: &mut Known, writes: &mut [Write]) -> Result<Vec<Written>> {
+    let (mut results, mut rows, mut has_news) = (Vec::new(), Vec::new(), false);
+    for write in writes {
+        let project = &write.row.project_id;
+        let epoch = known.epoch_of(&mut tx, project).await?;
+        if let Some(refusal) = admit(&mut tx, write, epoch).await? {
+            results.push(Err(refusal));
             continue;
         }
-        news |= write.settles.is_some() || write.raises.is_some();
-        for effect in &write.effects {
-            news |= apply(&mut tx, effect).await?;
+        if apply(&mut tx, project, &write.consequences).await? {
+            tx.begin_epoch(Scope::Project(project)).await?;
+            known.epochs.insert(project.clone(), tx.head.epoch);
+            has_news = true;
         }
+        has_news |= write.settles.is_some() || write.raises.is_some();
         rows.push(&mut write.row);
-        results.push(Written::As(before.last_id + rows.len() as i64));
+        results.push(Ok(known.head.last_id + rows.len() as i64));
     }
     if rows.is_empty() {
         return Ok(results);
     }
-    let (insert, after) = append(store.dialect, &before, rows);
+    let (insert, after) = append(tx.store.dialect, &known.head, rows);
     if insert.run(tx.conn()).await? == 0 {
         return Err(Error("the log's head moved while it was locked".into()));
     }
-    let head = Head { epoch: tx.head.epoch, ..after };
+    known.head = Head { epoch: tx.head.epoch, ..after };
     let advance = "UPDATE head SET epoch = $1, last_id = $2, last_hash = $3";
-    sql(advance, &[&head.epoch, &head.last_id, &head.last_hash]).run(tx.conn()).await?;
-    if news {
-        tx.commit_news().await?
+    sql(advance, &[&known.head.epoch, &known.head.last_id, &known.head.last_hash]).run(tx.conn()).await?;
+    if has_news {
+        tx.commit_news().await?;
     } else {
-        tx.commit().await?
+        tx.commit().await?;
     }
-    *known = Some(head);
     Ok(results)
 }
 
-/// Settles or raises the write's ask, or says why the row must not be written.
-async fn admit(tx: &mut Tx, write: &Write) -> Result<Option<Written>> {
-    if write.epoch.is_some_and(|epoch| epoch != tx.head.epoch) {
-        return Ok(Some(Written::Stale(tx.head.epoch)));
-    }
-    if let Some(ask) = &write.settles
-        && !tx.settle_ask(ask).await?
-    {
-        return Ok(Some(Written::AlreadySettled));
-    }
-    if let Some(ask) = &write.raises
-        && !tx.raise_ask(ask).await?
-    {
-        return Ok(Some(Written::TooManyAsks));
-    }
-    Ok(None)
-}
-
-/// Says whether later verdicts depend on the effect.
-async fn apply(tx: &mut Tx, effect: &Effect) -> Result<bool> {
-    match effect {
-        Effect::Seen(sighting) => tx.note_sighting(sighting).await?,
-        Effect::FreshApproval { fingerprint, answered_by } => tx.note_approval(fingerprint, answered_by).await?,
-        Effect::Phase { project, session, phase, holder } => tx.set_phase(project, session, *phase, holder).await?,
-        Effect::Stand(standing) => tx.add_standing(standing).await?,
-    }
-    let changes = matches!(effect, Effect::Phase { .. } | Effect::Stand(_));
-    tx.head.epoch += i64::from(changes);
-    Ok(changes)
-}
-
-/// Chains the rows to `head`. It gives the statement that writes them if the head is still that, and the head after.
-fn append(dialect: Dialect, head: &Head, mut rows: Vec<&mut Row>) -> (Sql, Head) {
-    let (mut after, now) = (head.clone(), jiff::Timestamp::now());
-    for row in &mut rows {
-        row.id = after.last_id + 1;
-        // A microsecond apart, so that sorting by time keeps a group's order.
-        row.created_at = (now + jiff::SignedDuration::from_micros(after.last_id - head.last_id)).into();
-        row.hash = chain::hash(&after.last_hash, row);
-        after.last_id = row.id;
-        after.last_hash.clone_from(&row.hash);
-    }
-    let mut params: Vec<&dyn Param> =
-        rows.iter().flat_map(|row| row.cells().into_iter().chain([&row.hash as _])).collect();
-    // Filling up to a power of two with empty rows keeps the prepared statements few.
-    let (width, count) = (params.len() / rows.len(), rows.len().next_power_of_two());
-    while params.len() < width * count {
-        params.push(params[params.len() - width].null());
-    }
-    params.extend([&head.epoch as &dyn Param, &head.last_hash]);
-
-    let mut number = 0;
-    let mut mark = |text: &mut String, before: &str| {
-        number += 1;
-        match dialect {
-            // SQLite finds a numbered parameter by linear search.
-            Dialect::Sqlite => text.extend([before, "?"]),
-            Dialect::Postgres => text.extend([before, "$", &number.to_string()]),
-        }
+/// Settles or raises the write's ask, or says why the row must not be written. `epoch` is its project's.
+async fn admit(tx: &mut Tx, write: &Write, epoch: i64) -> Result<Option<Refusal>> {
+    let judged_in = match (write.condition, &write.settles) {
+        (Condition::Always, _) => Some(epoch),
+        (Condition::Epoch(judged_in), _) => Some(judged_in),
+        (Condition::AskIsCurrent, Some(ask)) => tx.ask_judged_in(ask).await?,
+        (Condition::AskIsCurrent, None) => None,
     };
-    let mut text = format!("INSERT INTO tool_permission_log ({COLUMNS}) SELECT * FROM (VALUES ");
-    for row in 0..count {
-        mark(&mut text, if row == 0 { "(" } else { "),(" });
-        (1..width).for_each(|_| mark(&mut text, ","));
+    Ok(match (judged_in, &write.settles, &write.raises) {
+        (None, ..) => Some(Refusal::AlreadySettled),
+        (Some(judged_in), ..) if judged_in != epoch => Some(Refusal::Stale(epoch)),
+        (_, Some(ask), _) if !tx.settle_ask(ask).await? => Some(Refusal::AlreadySettled),
+        (_, _, Some(ask)) if !tx.raise_ask(ask, epoch).await? => Some(Refusal::TooManyAsks),
+        _ => None,
+    })
+}
+
+/// Says whether later verdicts depend on any of them.
+async fn apply(tx: &mut Tx, project: &ProjectId, consequences: &[Consequence]) -> Result<bool> {
+    for consequence in consequences {
+        match consequence {
+            Consequence::Presence(presence) => tx.note_presence(project, presence).await?,
+            Consequence::Phase { session, phase, holder } => tx.set_phase(project, session, *phase, holder).await?,
+            Consequence::Standing(standing) => tx.add_standing(standing).await?,
+            Consequence::FreshApproval { fingerprint, answered_by } => {
+                tx.note_approval(fingerprint, answered_by).await?
+            }
+            Consequence::RelayedReason { ask, reason } => tx.relay_reason(ask, reason).await?,
+        }
     }
-    // With EXISTS, SQLite would prepare the statement again for each use.
-    mark(&mut text, ")) AS added WHERE column1 IS NOT NULL AND (SELECT epoch = ");
-    mark(&mut text, " AND last_hash = ");
-    (sql(text + " FROM head)", &params), after)
+    Ok(consequences
+        .iter()
+        .any(|consequence| matches!(consequence, Consequence::Phase { .. } | Consequence::Standing(_))))
 }

@@ -39,7 +39,7 @@ fn a_stalled_stream_holds_up_no_other_and_catches_up_when_it_is_read() {
         (caller, card)
     };
     // First more than the sockets between them hold, then more events than the server keeps for a reader.
-    for size in [[1 << 20; 12].as_slice(), &[1; 150]].concat() {
+    for size in [[30_000; 200].as_slice(), &[1; 150]].concat() {
         let (_caller, card) = ask(&" ".repeat(size));
         project.answer(&card, "deny").expect(200);
     }

@@ -142,7 +142,7 @@ fn connections_that_all_die_silently_are_replaced() {
     relay.silence_at("lost in a failover");
     std::thread::scope(|scope| {
         for _ in 0..8 {
-            scope.spawn(|| server.owner.get("/decisions?tool=lost+in+a+failover").refused(503, "database"));
+            scope.spawn(|| server.owner.get("/decisions?agent=lost+in+a+failover").refused(503, "database"));
         }
         eventually("the whole pool to hang", || (relay.silenced() == 8).then_some(()));
         relay.come_back();

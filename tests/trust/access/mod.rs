@@ -37,6 +37,8 @@ enum Need {
     Person,
     InProject(Role),
     Everywhere(Role),
+    /// In any project.
+    Somewhere(Role),
     /// Any agent token, which acts in its own project.
     Agent,
     /// The token of an agent of the project in the path.
@@ -70,6 +72,8 @@ impl Route {
             (_, Who::Agent | Who::OtherProjectsAgent) => false,
             (Need::NoAgent | Need::SigningIn | Need::Person, Who::Person { .. }) => true,
             (Need::InProject(least), Who::Person { here, .. }) => here >= Some(least),
+            // The person with no role here owns the other project.
+            (Need::Somewhere(least), Who::Person { here, .. }) => here.is_none_or(|role| role >= least),
             (Need::Everywhere(least), Who::Person { everywhere, .. }) => everywhere >= Some(least),
         };
         (!is_let_in).then_some(403)
@@ -138,6 +142,11 @@ impl World {
                 "standing" => {
                     let new = json!({"rules": [format!("Bash({MARK} {unique})")], "span": "always"});
                     server.owner.post(&project.path("/standing"), new).body["items"][0]["id"].as_str().unwrap().into()
+                }
+                "origin" => {
+                    let origin = format!("example.com/{unique}");
+                    server.owner.post(&project.path("/origins"), json!({"origin": origin})).expect(204);
+                    origin
                 }
                 "authorization" => crate::team::authorization(project),
                 "ask" => {

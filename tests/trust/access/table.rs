@@ -1,6 +1,6 @@
 //! Who may use each route. `World::fill` says what a `{name}` can be.
 
-use super::Need::{self, Agent, Everywhere, InProject, NoAgent, Nothing, Person, ProjectsAgent, SigningIn};
+use super::Need::{self, Agent, Everywhere, InProject, NoAgent, Nothing, Person, ProjectsAgent, SigningIn, Somewhere};
 use super::Role::{Approver, Owner, Viewer};
 use crate::team::CLIENT;
 
@@ -46,6 +46,7 @@ pub(super) const ROUTES: &[Route] = &[
     get(Person, "/api/v1/approvals"),
     get(InProject(Viewer), "/api/v1/approvals?project={project}"),
     route(InProject(Approver), "POST", "/api/v1/approvals/{ask}", r#"{"decision": "allow"}"#, 200),
+    get(InProject(Viewer), "/api/v1/approvals/{ask}"),
     get(Person, "/api/v1/events"),
     get(Person, "/api/v1/decisions"),
     get(Person, "/api/v1/decisions?q={session}"),
@@ -58,6 +59,11 @@ pub(super) const ROUTES: &[Route] = &[
     get(InProject(Viewer), "/api/v1/projects/{project}"),
     get(InProject(Viewer), "/api/v1/projects/{project}/policy"),
     route(InProject(Owner), "PUT", "/api/v1/projects/{project}/policy", r#"{"ask": ["touch"], "deny": ["{session}"], "approval_timeout": 600}"#, 200),
+    get(Person, "/api/v1/baseline"),
+    route(Everywhere(Owner), "PUT", "/api/v1/baseline", "{}", 200),
+    route(Everywhere(Owner), "POST", "/api/v1/projects/{project}/origins", r#"{"origin": "example.com/{unique}"}"#, 204),
+    route(InProject(Owner), "DELETE", "/api/v1/projects/{project}/origins?origin={origin}", "", 204),
+    get(Everywhere(Viewer), "/api/v1/unclaimed-origins"),
     get(InProject(Owner), "/api/v1/projects/{project}/settings"),
     route(InProject(Owner), "PUT", "/api/v1/projects/{project}/settings", "{}", 200),
     get(InProject(Viewer), "/api/v1/projects/{project}/standing"),
@@ -65,7 +71,11 @@ pub(super) const ROUTES: &[Route] = &[
     route(InProject(Approver), "DELETE", "/api/v1/standing/{standing}", "", 204),
     get(InProject(Viewer), "/api/v1/projects/{project}/suggestions"),
     route(InProject(Approver), "POST", "/api/v1/projects/{project}/tokens", r#"{"name": "new"}"#, 201),
+    route(Somewhere(Approver), "POST", "/api/v1/machine-tokens", r#"{"name": "new", "host": "laptop"}"#, 201),
+    get(Person, "/api/v1/machines"),
     get(Person, "/api/v1/tokens"),
+    // Nobody here has revoked it.
+    route(Person, "POST", "/api/v1/tokens/{token}/restore", "", 404),
     route(InProject(Owner), "DELETE", "/api/v1/tokens/{token}", "", 204),
     get(Everywhere(Owner), "/api/v1/people"),
     route(Everywhere(Owner), "POST", "/api/v1/people", r#"{"name": "{unique}", "email": "{unique}@example.com", "roles": {}}"#, 201),

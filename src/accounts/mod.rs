@@ -1,0 +1,34 @@
+//! Who is who, and what is theirs: people, their credentials and machines, and projects with their policies.
+//!
+//! Each method takes a [`Caller`], which only authentication makes, and checks that caller's rights itself.
+
+mod caller;
+mod credentials;
+mod oauth;
+mod people;
+mod projects;
+mod sign_in;
+
+use url::Url;
+
+pub(crate) use self::caller::Caller;
+pub(crate) use self::credentials::issue_to;
+pub(crate) use self::oauth::{ACCESS_SECONDS, Consent, Proof, Tokens};
+pub(crate) use self::people::{LINK_SECONDS, email_address, sign_in_link};
+pub(crate) use self::projects::Projects;
+pub(crate) use self::sign_in::BROWSER_SECONDS;
+use crate::store::Store;
+
+/// People, their credentials, and the ways to sign in.
+pub(crate) struct Accounts {
+    store: Store,
+    projects: Projects,
+    /// Where people reach the dashboard, for links.
+    public_url: Url,
+}
+
+impl Accounts {
+    pub(crate) fn new(store: Store, public_url: Url) -> Self {
+        Self { projects: Projects::new(store.clone()), store, public_url }
+    }
+}

@@ -1,0 +1,70 @@
+//! A final answer, and the proof of an allow that an executor's connection asks for.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::call::CheckedCall;
+use super::judge::Judgement;
+use super::snapshot::Rules;
+use crate::model::{Outcome, Ruling};
+use crate::policy::{Call, Code, Decision, Facts, Phase, Policy, Verdict};
+
+/// A final answer, which is in the log.
+#[must_use]
+pub(crate) struct Decided {
+    pub(crate) outcome: Outcome,
+    /// Kept beside `outcome`, which its holder could change.
+    permit: Option<Permit>,
+}
+
+impl Decided {
+    pub(super) fn new(outcome: Outcome, call: Arc<CheckedCall>, judgement: Judgement) -> Self {
+        let permit = Permit { call, phase: judgement.phase, rules: judgement.rules, code: outcome.code };
+        Self { permit: (outcome.decision == Ruling::Allow).then_some(permit), outcome }
+    }
+
+    /// Leave to run the call, or why there is none.
+    pub(crate) fn permit(self) -> Result<Permit, Outcome> {
+        self.permit.ok_or(self.outcome)
+    }
+}
+
+/// Leave to run one exact call, once. Only the gate makes one, so whatever takes it cannot have forgotten to ask.
+pub(crate) struct Permit {
+    call: Arc<CheckedCall>,
+    phase: Phase,
+    rules: Arc<Rules>,
+    code: Code,
+}
+
+impl Permit {
+    pub(crate) fn call(&self) -> &Call {
+        &self.call.call
+    }
+
+    /// What it was judged with, the phase too.
+    pub(crate) fn facts(&self) -> Cow<'_, Facts> {
+        self.call.facts_in(self.phase)
+    }
+
+    /// The project's policy that it was judged under.
+    pub(crate) fn policy(&self) -> &Policy {
+        self.rules.engine.policy()
+    }
+
+    pub(crate) fn baseline(&self) -> &Policy {
+        &self.rules.baseline
+    }
+
+    /// Why it is allowed.
+    pub(crate) const fn code(&self) -> Code {
+        self.code
+    }
+}
+
+/// What the caller hears of the row `id`. Anything but an allow is a deny.
+pub(super) fn outcome(id: i64, verdict: Verdict) -> Outcome {
+    let Verdict { decision, code, reason, explicit, warnings, .. } = verdict;
+    let decision = if decision == Decision::Allow { Ruling::Allow } else { Ruling::Deny };
+    Outcome { decision, code, reason, explicit: explicit && decision == Ruling::Allow, warnings, id, retry: false }
+}

@@ -1,0 +1,75 @@
+//! What the doors share: the services, cookies and tokens, reading a request, errors as responses, and the assets.
+
+pub(crate) mod assets;
+pub(crate) mod extract;
+pub(crate) mod resource;
+pub(crate) mod session;
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use openidconnect::IssuerUrl;
+use rmcp::model::RequestStateCodec;
+use url::Url;
+
+use crate::accounts::{Accounts, Projects};
+use crate::error::{Error, Fault};
+use crate::gate::Gate;
+use crate::insight::Insight;
+use crate::notify::Notifier;
+
+/// What every handler can reach.
+#[derive(Clone)]
+pub(crate) struct Server(Arc<Services>);
+
+pub(crate) struct Services {
+    pub(crate) gate: Arc<Gate>,
+    pub(crate) accounts: Arc<Accounts>,
+    pub(crate) projects: Projects,
+    pub(crate) insight: Insight,
+    pub(crate) notifier: Arc<Notifier>,
+    /// Where people reach the dashboard. It has no path.
+    pub(crate) public_url: Url,
+    pub(crate) oidc: Option<Arc<Provider>>,
+}
+
+/// An identity provider, and this server's account with it.
+pub(crate) struct Provider {
+    pub(crate) issuer: IssuerUrl,
+    pub(crate) client_id: String,
+    pub(crate) client_secret: Option<String>,
+}
+
+impl Server {
+    pub(crate) fn new(services: Services) -> Self {
+        Self(Arc::new(services))
+    }
+
+    /// Signs what a client keeps for the server. Each use gives it associated data of its own.
+    pub(crate) fn codec(&self) -> RequestStateCodec {
+        RequestStateCodec::try_new(self.gate.signing_key()).expect("the signing key is long enough")
+    }
+}
+
+impl std::ops::Deref for Server {
+    type Target = Services;
+
+    fn deref(&self) -> &Services {
+        &self.0
+    }
+}
+
+impl Error {
+    pub(crate) fn status(&self) -> StatusCode {
+        StatusCode::from_u16(self.fault.code_and_status().1).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+    }
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let challenge = (self.fault == Fault::Unauthenticated).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        (self.status(), challenge, Json(self.problem())).into_response()
+    }
+}
