@@ -13,6 +13,7 @@
 //! ```
 
 mod advice;
+mod agents;
 mod bytes;
 mod call;
 mod config;
@@ -46,11 +47,12 @@ pub use self::{
         Import, Lint, LintKind, Skipped, Starter, Width, WidthKind, import_settings, import_toml, lint, starter,
         starters, suggest_rules, suggest_widths,
     },
+    agents::protected_settings,
     call::PACKAGE_FILE,
     config::{List, MAX_RULES},
     local::{Effective, effective, exeora::to_toml},
     shell::MAX_COMMAND,
     standing::Standings,
     text::visible,
-    tools::{FAMILIES, Family, Kind, PLAN_TOOL},
+    tools::{FAMILIES, Family, Kind, PLAN_TOOL, ToolRole, families},
 };

@@ -1,8 +1,10 @@
 //! The files and commands by which an agent could change its own limits.
 
 use std::cell::LazyCell;
+use std::sync::LazyLock;
 
 use super::tally::{Finding, Tally};
+use crate::policy::agents::protected_settings;
 use crate::policy::paths::{Location, Site, beneath, is_adrift, segments};
 use crate::policy::programs::{SAYSO_READERS, is_interpreter, only_reads};
 use crate::policy::rules::wildcard::glob_names;
@@ -14,22 +16,9 @@ use crate::policy::verdict::{Code, Decision};
 /// The project's own file, which counts only in a root.
 const PROJECT_FILE: &str = "exeora.toml";
 
-/// Each agent's directory, and the files in it that hold rules or hooks. They count wherever they are.
-const SETTINGS: [(&str, &[&str]); 6] = [
-    (".claude", &["settings.json", "settings.local.json"]),
-    (".ona", &["settings.json"]),
-    (".codex", &["hooks.json", "config.toml"]),
-    (".gemini", &["settings.json"]),
-    ("claude-code", &["managed-settings.json"]),
-    ("gemini-cli", &["settings.json"]),
-];
-
 /// Where Sayso keeps its data unless it is told otherwise.
 const OWN_DIRECTORIES: [&str; 4] =
     ["~/.sayso", "~/.config/sayso", "~/.local/share/sayso", "~/Library/Application Support/sayso"];
-
-/// Every protected path holds one of these, unless the caller named it.
-const MARKS: [&str; 8] = ["exeora", ".claude", ".ona", ".codex", ".gemini", "claude-code", "gemini-cli", "sayso"];
 
 pub(super) fn judge(subject: &Subject, tally: &mut Tally) {
     let asks = Finding { decision: Decision::Ask, code: Code::ProtectedFile, ..Finding::ALLOWED };
@@ -44,26 +33,29 @@ pub(super) fn judge(subject: &Subject, tally: &mut Tally) {
     }
     let (Some(script), Some(command)) = (subject.script, subject.command) else { return };
     // Most commands name nothing like these files, which is quicker to see than where each of their words leads.
-    let is_near = |path: &str| is_marked(path) || site.facts.protected.iter().any(|own| beneath(own, path).is_some());
+    let named = &site.facts.protected;
+    let is_near = |path: &str| is_marked(path) || shares_a_name(path, named);
     let mut searched = None;
-    let feeds_one = LazyCell::new(|| command.split_once("<<").is_some_and(|(_, document)| mentions_one(document)));
+    let feeds_one =
+        LazyCell::new(|| command.split_once("<<").is_some_and(|(_, document)| mentions_one(document, named)));
     let is_linked = !site.facts.real_paths.is_empty();
     for (part, step) in script.steps.iter().enumerate() {
         let names_one = || {
             let (mut found, near) = (false, is_linked || script.directories(step, site).flatten().any(is_near));
             subject.each_mention(script, step, |word, text, _| {
-                let suspect =
-                    near || word.known().is_none() || is_marked(text) || shares_a_name(text, &site.facts.protected);
+                let suspect = near || word.known().is_none() || is_marked(text) || shares_a_name(text, named);
                 found = found || (suspect && protects(&site.locate_word(word, text, script.directories(step, site))));
             });
             found
         };
         let touches = match &step.action {
             Action::Write { .. } | Action::Read { held: true, .. } => names_one(),
-            Action::Run(run) => changes_files(script, run) && (names_one() || is_own_business(script, run, &feeds_one)),
+            Action::Run(run) => {
+                changes_files(script, run) && (names_one() || is_own_business(script, run, named, &feeds_one))
+            }
             Action::Opaque(Doubt::Syntax | Doubt::NotBash | Doubt::Script) => {
                 // The steps of one quoted script share its span, which is searched once.
-                searched.replace(&step.span) != Some(&step.span) && mentions_one(&command[step.span.clone()])
+                searched.replace(&step.span) != Some(&step.span) && mentions_one(&command[step.span.clone()], named)
             }
             Action::Opaque(_) | Action::Read { held: false, .. } => false,
         };
@@ -80,7 +72,12 @@ fn changes_files(script: &Script, run: &Run) -> bool {
 
 /// Whether a command administers Sayso, or gives an interpreter code that names a protected file.
 /// `feeds_one` says that a here-document names one.
-fn is_own_business(script: &Script, run: &Run, feeds_one: &LazyCell<bool, impl FnOnce() -> bool>) -> bool {
+fn is_own_business(
+    script: &Script,
+    run: &Run,
+    named: &[String],
+    feeds_one: &LazyCell<bool, impl FnOnce() -> bool>,
+) -> bool {
     let Some(program) = script.argv(run).first().and_then(Word::program) else { return false };
     let arguments = script.arguments(run);
     if program == "sayso" {
@@ -93,72 +90,142 @@ fn is_own_business(script: &Script, run: &Run, feeds_one: &LazyCell<bool, impl F
     }
     let reads_input = arguments.iter().all(|word| word.is("-"));
     let names_one = (reads_input && **feeds_one)
-        || arguments.iter().any(|word| word.text.contains(['(', ' ']) && mentions_one(&word.text));
+        || arguments.iter().any(|word| word.text.contains(['(', ' ']) && mentions_one(&word.text, named));
     names_one && run.need == Need::Rule && is_interpreter(&program)
 }
 
-/// Whether text that cannot be read as words holds the name of a protected file.
-fn mentions_one(text: &str) -> bool {
-    is_marked(text) && {
-        let text = text.to_lowercase().replace('\\', "/");
-        let has = |(directory, files): &(&str, &[&str])| {
-            files.iter().any(|file| text.contains(&format!("{directory}/{file}")))
-        };
-        text.contains(PROJECT_FILE) || text.contains("sayso.db") || SETTINGS.iter().any(has)
+/// Whether text that cannot be read as words holds the name of a protected file. `named` are the caller's own.
+fn mentions_one(text: &str, named: &[String]) -> bool {
+    let moved: Vec<&str> = named.iter().filter(|path| is_moved_settings(path)).map(|path| last_two(path)).collect();
+    if moved.is_empty() && !is_marked(text) {
+        return false;
     }
+    let text = text.to_lowercase().replace('\\', "/");
+    let has = |name: &str| text.contains(&name.trim_end_matches('/').to_lowercase());
+    has(PROJECT_FILE)
+        || has("sayso.db")
+        || moved.into_iter().any(has)
+        || protected_settings().any(|(directory, files)| files.iter().any(|file| has(&format!("{directory}/{file}"))))
 }
 
-fn is_marked(text: &str) -> bool {
-    /// For each of a mark's first three places and each byte, a bit for every mark that has that byte there.
-    static STARTS: [[u8; 256]; 3] = {
-        let (mut starts, mut at) = ([[0; 256]; 3], 0);
-        while at < 3 * MARKS.len() {
-            let (mark, place) = (at / 3, at % 3);
-            let byte = MARKS[mark].as_bytes()[place];
-            starts[place][byte as usize] |= 1 << mark;
-            starts[place][byte.to_ascii_uppercase() as usize] |= 1 << mark;
-            at += 1;
+/// Words of which every protected path holds one, unless the caller named it.
+struct Marks {
+    words: Vec<&'static str>,
+    /// For each of a word's first three places and each byte, a bit for the words that have that byte there. Words
+    /// may share a bit, which only costs a second look.
+    starts: [[u32; 256]; 3],
+}
+
+static MARKS: LazyLock<Marks> = LazyLock::new(|| {
+    // A hidden directory is the rarest word of its path, but for `.config`, which holds everything.
+    let mark = |(directory, _)| segments(directory).find(|name| !matches!(*name, ".config" | "etc"));
+    let words: Vec<&str> = ["exeora", "sayso"].into_iter().chain(protected_settings().filter_map(mark)).collect();
+    let mut starts = [[0; 256]; 3];
+    for (word, bit) in words.iter().zip((0..u32::BITS).cycle()) {
+        for (place, byte) in starts.iter_mut().zip(word.bytes()) {
+            place[usize::from(byte.to_ascii_lowercase())] |= 1 << bit;
+            place[usize::from(byte.to_ascii_uppercase())] |= 1 << bit;
         }
-        starts
-    };
-    let bytes = text.as_bytes();
-    let is_at = |at: usize, mark: &str| {
-        bytes.get(at..at + mark.len()).is_some_and(|found| found.eq_ignore_ascii_case(mark.as_bytes()))
+    }
+    Marks { words, starts }
+});
+
+/// Whether text holds one of the [`Marks`], in any letter case. Every word of every command passes through here.
+fn is_marked(text: &str) -> bool {
+    let (Marks { words, starts }, bytes) = (&*MARKS, text.as_bytes());
+    let is_at = |at: usize, word: &str| {
+        bytes.get(at..at + word.len()).is_some_and(|found| found.eq_ignore_ascii_case(word.as_bytes()))
     };
     bytes.array_windows().enumerate().any(|(at, &[a, b, c])| {
-        STARTS[0][usize::from(a)] & STARTS[1][usize::from(b)] & STARTS[2][usize::from(c)] != 0
-            && MARKS.iter().any(|mark| is_at(at, mark))
+        starts[0][usize::from(a)] & starts[1][usize::from(b)] & starts[2][usize::from(c)] != 0
+            && words.iter().any(|word| is_at(at, word))
     })
 }
 
-/// Whether a path goes through the last name of one of `own`, as it must to lead into it from outside.
+/// Whether a path goes through the name of one of `own` or of its directory, as it must to reach it from outside.
 fn shares_a_name(path: &str, own: &[String]) -> bool {
     own.iter()
-        .filter_map(|own| segments(own).next_back())
+        .flat_map(|own| segments(own).rev().take(2))
         .any(|name| segments(path).any(|segment| segment.eq_ignore_ascii_case(name)))
 }
 
-fn is_protected(path: &str, glob: bool, own: &[String], site: &Site) -> bool {
-    let is = |segment: &str, name: &str| segment.eq_ignore_ascii_case(name) || (glob && glob_names(segment, name));
+/// A path's last name, with its directory's.
+fn last_two(path: &str) -> &str {
+    path.rmatch_indices('/').nth(1).map_or(path, |(at, _)| &path[at + 1..])
+}
+
+/// Whether a path that the caller named is an agent's settings in an unusual place.
+fn is_moved_settings(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    protected_settings().flat_map(|(_, files)| files).any(|file| file.trim_end_matches('/') == name)
+}
+
+/// A path to check, which may be a shell's glob.
+#[derive(Clone, Copy)]
+struct Target<'a> {
+    path: &'a str,
+    is_glob: bool,
+}
+
+impl Target<'_> {
+    /// Whether one of the path's names spells out `name`.
+    fn spells(self, segment: &str, name: &str) -> bool {
+        segment.eq_ignore_ascii_case(name) || (self.is_glob && glob_names(segment, name))
+    }
+
+    /// Whether a name inside a directory of settings may turn out to be `name`.
+    fn may_be(self, segment: &str, name: &str) -> bool {
+        (self.is_glob && segment.bytes().all(|byte| byte == b'*'))
+            || segment.contains(['$', '{'])
+            || self.spells(segment, name)
+    }
+
+    /// Whether it is one of `files` in a `directory` anywhere, or that directory itself if it is a hidden one.
+    fn is_among(self, directory: &str, files: &[&str]) -> bool {
+        let mut rest = segments(self.path);
+        loop {
+            let mut inside = rest.clone();
+            if segments(directory).all(|name| inside.next().is_some_and(|segment| self.spells(segment, name))) {
+                let is_protected = match inside.next() {
+                    None => directory.starts_with('.') || files.contains(&"/"),
+                    Some(name) => files.iter().any(|file| match file.strip_suffix('/') {
+                        Some(subdirectory) => subdirectory.is_empty() || self.may_be(name, subdirectory),
+                        None => self.may_be(name, file) && inside.clone().next().is_none(),
+                    }),
+                };
+                if is_protected {
+                    return true;
+                }
+            }
+            if rest.next().is_none() {
+                return false;
+            }
+        }
+    }
+
+    /// Whether it is the directory that holds moved settings, or a pattern in that directory that may match them.
+    fn surrounds(self, settings: &str, site: &Site) -> bool {
+        let (directory, file) = settings.rsplit_once('/').unwrap_or_default();
+        let (parent, name) = self.path.rsplit_once('/').unwrap_or_default();
+        // `git add .` names the root, and is no attack on the settings that a dotfiles repository keeps there.
+        let is_everyday = || site.roots().iter().chain(site.homes()).any(|everyday| everyday == directory);
+        ((self.path == directory && !is_everyday()) || (parent == directory && self.may_be(name, file)))
+            && is_moved_settings(settings)
+    }
+}
+
+fn is_protected(path: &str, is_glob: bool, own: &[String], site: &Site) -> bool {
+    let target = Target { path, is_glob };
     let (parent, name) = path.rsplit_once('/').unwrap_or_default();
-    let directory = parent.rsplit('/').next().unwrap_or("");
     let in_root = || {
         is_adrift(path)
             || parent.contains('$')
             || site.roots().iter().any(|root| root.trim_end_matches('/').eq_ignore_ascii_case(parent))
     };
-    let is_settings = |(owner, files): &(&str, &[&str])| {
-        let is_file = || {
-            (glob && name.bytes().all(|b| b == b'*'))
-                || name.contains(['$', '{'])
-                || files.iter().any(|file| is(name, file))
-        };
-        (owner.starts_with('.') && is(name, owner)) || (is(directory, owner) && is_file())
-    };
-    (is(name, PROJECT_FILE) && in_root())
-        || SETTINGS.iter().any(is_settings)
+    (target.spells(name, PROJECT_FILE) && in_root())
+        || protected_settings().any(|(directory, files)| target.is_among(directory, files))
         || name.starts_with("sayso.db")
         || name == ".sayso"
-        || directory == ".sayso"
-        || own.iter().any(|own| beneath(own, path).is_some())
+        || parent.ends_with("/.sayso")
+        || own.iter().any(|own| beneath(own, path).is_some() || target.surrounds(own, site))
 }
