@@ -1,8 +1,10 @@
-//! Builds what the dashboard sends to a browser (CSS, scripts, wasm), for `server::assets` to embed.
+//! Packs the catalogue, and builds what the dashboard sends to a browser (CSS, scripts, wasm), for the crate to embed.
 
 #[cfg(feature = "ssr")]
 #[path = "build/bundle.rs"]
 mod bundle;
+#[path = "build/catalogue.rs"]
+mod catalogue;
 #[cfg(feature = "ssr")]
 #[path = "build/css.rs"]
 mod css;
@@ -22,6 +24,10 @@ fn main() {
         && !has("CARGO_CFG_TARGET_FEATURE", "crt-static")
     {
         println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
+    if let Err(error) = catalogue::write() {
+        eprintln!("{error}");
+        std::process::exit(1);
     }
     #[cfg(feature = "ssr")]
     if let Err(error) = bundle::write() {

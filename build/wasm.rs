@@ -38,7 +38,7 @@ pub(crate) fn build(out: &Path) -> Result<Vec<(String, Vec<u8>)>> {
         );
         return Ok(Vec::new());
     };
-    for input in ["src/lib.rs", "src/policy", "Cargo.toml", "Cargo.lock"] {
+    for input in ["src/lib.rs", "src/policy", "catalogue", "Cargo.toml", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={input}");
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::named::named_enum;
-use super::tools::Kind;
+use super::tools::{Kind, ToolRole};
 
 /// One use of a tool by an agent.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -43,7 +43,7 @@ impl Call {
     /// Each file or directory that the input names, as it is written. A patch may name several.
     pub fn paths(&self) -> Vec<&str> {
         let mut paths: Vec<&str> = PATH_FIELDS.iter().filter_map(|field| self.text(field)).collect();
-        if self.tool == "apply_patch" {
+        if self.has_role(ToolRole::Patches) {
             paths.extend(
                 ["command", "patch", "input"].iter().filter_map(|field| self.text(field)).flat_map(patch_paths),
             );
@@ -54,7 +54,7 @@ impl Call {
     /// Whether the agent starts on a new plan, which ends what its last one allowed.
     #[doc(hidden)]
     pub fn starts_plan(&self) -> bool {
-        matches!(&*self.tool, "EnterPlanMode" | "enter_plan_mode")
+        self.has_role(ToolRole::StartsPlan)
     }
 
     pub(super) fn text(&self, field: &str) -> Option<&str> {

@@ -30,7 +30,7 @@ pub(super) struct Site<'a> {
 }
 
 /// Where a path leads.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Location {
     /// Each absolute path that it may mean. A deny rule needs any of them, and an allow rule all.
     pub forms: Vec<String>,
@@ -61,6 +61,27 @@ impl<'a> Site<'a> {
             site.cwd = normalise(&site.joined(&site.cwd, own, true)).into();
         }
         site
+    }
+
+    /// The same project, for a call that is made in its root.
+    pub fn at_root(&self) -> Self {
+        let Self { facts, directories, root, home, windows, .. } = self;
+        let (roots, homes, others) = Default::default();
+        Self {
+            facts,
+            directories,
+            root: root.clone(),
+            cwd: root.clone(),
+            home: home.clone(),
+            windows: *windows,
+            roots,
+            homes,
+            others,
+        }
+    }
+
+    pub fn root(&self) -> &str {
+        &self.root
     }
 
     pub fn cwd(&self) -> &str {
@@ -94,7 +115,13 @@ impl<'a> Site<'a> {
     }
 
     pub fn in_project(&self, path: &str) -> bool {
-        self.roots().iter().chain(self.others()).any(|directory| beneath(directory, path).is_some())
+        self.inside_project(path).is_some()
+    }
+
+    /// The rest of a path, beneath the nearest directory of the project that holds it.
+    pub fn inside_project<'p>(&self, path: &'p str) -> Option<&'p str> {
+        let directories = self.roots().iter().chain(self.others());
+        directories.filter_map(|directory| beneath(directory, path)).min_by_key(|rest| rest.len())
     }
 
     /// Whether a write there surely stays in the project or in `/tmp`.
@@ -201,6 +228,25 @@ pub(super) fn is_real(path: &str) -> bool {
 /// Whether the directory that it is relative to is only known at run time.
 pub(super) fn is_adrift(path: &str) -> bool {
     path.starts_with(UNKNOWN)
+}
+
+/// Whether a word looks like a file or a directory, and not like a branch or a script's name.
+pub(super) fn looks_like_a_path(word: &str) -> bool {
+    #[rustfmt::skip]
+    const USUAL: &[&str] = &[
+        "src", "lib", "app", "apps", "pkg", "cmd", "internal", "packages", "crates", "public", "assets", "scripts",
+        "config", "tests", "spec", "vendor", "bin", "include", "Makefile", "Dockerfile", "Gemfile", "LICENSE", "README",
+    ];
+    let name = word.rsplit('/').next().unwrap_or(word);
+    // The `x` of `release/1.x` is no extension.
+    let is_extension =
+        |text: &str| text != "x" && text.starts_with(char::is_alphabetic) && text.chars().all(char::is_alphanumeric);
+    word.starts_with(['.', '/', '~', ':'])
+        || word.ends_with('/')
+        || word.contains(['*', '?', ' '])
+        || name.rsplit_once('.').is_some_and(|(_, extension)| is_extension(extension))
+        || segments(word).next().is_some_and(|first| USUAL.contains(&first))
+        || matches!(word, "docs" | "test")
 }
 
 pub(super) fn has_drive(path: &str) -> bool {

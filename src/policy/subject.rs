@@ -1,24 +1,34 @@
 //! One call, as every layer sees it.
 
+use std::cell::OnceCell;
+
 use serde_json::Value;
 
 use super::bytes::ByteSet;
 use super::call::{Call, Facts};
+use super::catalogue::Role;
+use super::effect::Effect;
+use super::effects::{self, Impact};
 use super::paths::{Location, Site, is_real, normalise};
-use super::programs::{is_searcher, takes_directories};
-use super::rules::wildcard::is_glob;
-use super::shell::{Action, Limit, MAX_COMMAND, Script, Step, Word};
-use super::tools::{Kind, Tool};
+use super::searches::{named_by_patterns, names_files};
+use super::shell::{Action, Input, Limit, MAX_COMMAND, Script, Step, Word};
+use super::tools::{Kind, Tool, ToolRole};
 
 pub(super) struct Subject<'a> {
     pub call: &'a Call,
     pub tool: Tool<'a>,
     pub site: &'a Site<'a>,
     pub command: Option<&'a str>,
-    /// The command's steps, if some layer needs them.
+    /// The command's steps.
     pub script: Option<&'a Script<'a>>,
     /// The files that a read or an edit names, as written and as found.
     pub files: Vec<(String, Location)>,
+    /// Where the fields lead that are named for paths, in a call of a tool that is neither a read nor an edit.
+    pub paths_in_fields: Vec<Location>,
+    /// The policy has the key `effects`.
+    pub is_judged_by_effects: bool,
+    impacts: OnceCell<Vec<Impact>>,
+    passes_names_on: OnceCell<bool>,
 }
 
 /// The most paths that a caller is asked to resolve for a command's arguments, and the longest.
@@ -32,7 +42,7 @@ const BEFORE_VALUE: ByteSet = ByteSet::of(b"=@:");
 pub(super) fn read<'a>(tool: Tool, command: &'a str, site: &Site) -> Result<Script<'a>, Limit> {
     if command.len() > MAX_COMMAND {
         Err(Limit::Length)
-    } else if tool.name == "PowerShell" {
+    } else if tool.has_role(ToolRole::ForeignShell) {
         Script::read_foreign(command, site)
     } else {
         Script::read(command, site)
@@ -43,29 +53,89 @@ impl<'a> Subject<'a> {
     pub fn new(call: &'a Call, tool: Tool<'a>, site: &'a Site<'a>, script: Option<&'a Script<'a>>) -> Self {
         let command = call.text("command").filter(|_| tool.kind == Kind::Command);
         let files = named_files(call, tool).into_iter().map(|path| {
-            // `*.json` is about a kind of file, and `.env*` about some by name.
-            let glob = tool.kind == Kind::Read
-                && path.rsplit('/').next().is_some_and(|name| name.ends_with('*') && !name.starts_with('*'));
+            let glob = tool.kind == Kind::Read && names_files(&path);
             let location = Location { glob, ..site.locate(&path) };
             (path, location)
         });
-        Self { call, tool, site, command, script, files: files.collect() }
+        Self {
+            call,
+            tool,
+            site,
+            command,
+            script,
+            files: files.collect(),
+            paths_in_fields: paths_in_fields(call, tool).into_iter().map(|path| site.locate(path)).collect(),
+            is_judged_by_effects: false,
+            impacts: OnceCell::new(),
+            passes_names_on: OnceCell::new(),
+        }
     }
 
-    /// Reads a call and hands it to `inspect`. A command that is past a limit gives `None`.
+    /// What each step of the command does, or each file of the call, or else the call.
+    pub fn impacts(&self) -> &[Impact] {
+        self.impacts.get_or_init(|| effects::of_call(self))
+    }
+
+    /// The part that one of the impacts is of. `None` is the whole call.
+    pub fn part(&self, impact: usize) -> Option<usize> {
+        (self.script.is_some() || !self.files.is_empty()).then_some(impact)
+    }
+
+    /// Whether it sends text to a running process. Codex polls one by sending it nothing.
+    pub fn types_text(&self) -> bool {
+        self.tool.has_role(ToolRole::Types)
+            && !(self.tool.has_role(ToolRole::Polls) && self.call.text("chars") == Some(""))
+    }
+
+    /// The words of a step that at most name a file, with their roles.
+    ///
+    /// A name that is printed may be read by another step, so there are none if any step could be given one.
+    pub fn unread_words<'s>(&self, script: &'s Script<'s>, step: &Step) -> Vec<(&'s Word<'s>, Role)> {
+        let Action::Run(run) = &step.action else { return Vec::new() };
+        let is_known =
+            script.argv(run).first().is_some_and(|program| program.known().is_some_and(|name| !name.contains('/')));
+        let reading = script
+            .reading(run)
+            .filter(|reading| is_known && !reading.has_unknown_word && !self.may_pass_names_on(script));
+        let values = reading.iter().flat_map(|reading| &reading.values).filter(|value| value.role.only_names());
+        values.map(|value| (&script.arguments(run)[value.at], value.role)).collect()
+    }
+
+    fn may_pass_names_on(&self, script: &Script) -> bool {
+        let takes_names = |(step, impact): (&Step, &Impact)| match &step.action {
+            Action::Run(run) => {
+                // A program that is told to read `-` may take its input for a list of files, as `tar -T -` does.
+                let is_filled_in =
+                    |word: &Word| word.is_expanded() || word.text.contains(['…', '{']) || word.text.ends_with('-');
+                script.arguments(run).iter().any(is_filled_in)
+                    || (run.input != Input::Nothing && impact.effects != Effect::Read.into())
+            }
+            Action::Read { source, .. } => script.word(*source).is_expanded(),
+            Action::Write { .. } => false,
+            Action::Opaque(_) => true,
+        };
+        *self
+            .passes_names_on
+            .get_or_init(|| script.steps.len() > 1 && script.steps.iter().zip(self.impacts()).any(takes_names))
+    }
+
+    /// Reads a call and hands it to `inspect`. A command that is past a limit gives `None`, and so does a call
+    /// that stands for several.
     pub fn inspect<T>(
         call: &Call,
         facts: &Facts,
         directories: &[String],
         inspect: impl FnOnce(&Subject) -> Option<T>,
     ) -> Option<T> {
+        let calls = call.in_common_form();
+        let [call] = &*calls else { return None };
         let (tool, site) = (Tool::named(&call.tool), Site::new(call, facts, directories));
         let script = call.command().map(|command| read(tool, command, &site)).transpose().ok()?;
         inspect(&Subject::new(call, tool, &site, script.as_ref()))
     }
 
     pub fn hosts(&self) -> Vec<Option<String>> {
-        if self.tool.answers_to("WebFetch") { super::rules::hosts(self.call) } else { Vec::new() }
+        if self.tool.has_role(ToolRole::Fetches) { super::rules::hosts(self.call) } else { Vec::new() }
     }
 
     /// Where a step's word leads, as a path.
@@ -89,8 +159,9 @@ impl<'a> Subject<'a> {
                 if program.text.contains('/') {
                     visit(program, &program.text, false);
                 }
-                let name = program.program().unwrap_or_default();
-                let (walks, mut awaits_pattern, mut previous) = (takes_directories(&name), is_searcher(&name), "");
+                let walker = run.program.filter(|record| record.walks);
+                let is_searcher = walker.is_some_and(|record| record.form.first == Some(Role::Text));
+                let (walks, mut awaits_pattern, mut previous) = (walker.is_some(), is_searcher, "");
                 for word in script.arguments(run) {
                     let (text, option) = (&*word.text, std::mem::replace(&mut previous, &word.text));
                     let is_message =
@@ -126,42 +197,34 @@ fn named_files(call: &Call, tool: Tool) -> Vec<String> {
     let spellings =
         call.paths().into_iter().flat_map(|path| [Some(path), Some(path.trim()).filter(|trimmed| *trimmed != path)]);
     let mut files: Vec<String> = spellings.flatten().map(str::to_owned).collect();
-    let lists = tool.answers_to("Glob");
-    let fields: &[&str] = if lists { &["pattern", "glob"] } else { &["glob", "include", "include_pattern", "paths"] };
-    let values = fields.iter().filter(|_| tool.kind == Kind::Read).filter_map(|field| call.input.get(field));
-    let patterns = values
-        .flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))
-        .filter_map(Value::as_str);
-    let base = files.first().cloned();
-    for pattern in patterns {
-        // A search reads the files that its pattern matches.
-        if !lists && is_glob(pattern) {
-            files.push(
-                base.as_ref()
-                    .filter(|_| !pattern.starts_with(['/', '~']))
-                    .map_or_else(|| pattern.to_owned(), |base| format!("{base}/{pattern}")),
-            );
-        }
-        let fixed: Vec<&str> =
-            pattern.split('/').take_while(|segment| !is_glob(segment) && !segment.contains('{')).collect();
-        // A `..` after a wildcard can lead anywhere.
-        let start = if pattern.split('/').skip(fixed.len()).any(|segment| segment == "..") {
-            "/".into()
-        } else {
-            fixed.join("/")
-        };
-        match &base {
-            _ if pattern.starts_with('/') && start.is_empty() => files.push("/".into()),
-            Some(base) if !start.starts_with(['/', '~']) => {
-                files.extend((!start.is_empty()).then(|| format!("{base}/{start}")))
-            }
-            _ => files.push(if start.is_empty() { ".".into() } else { start }),
-        }
+    let lists = tool.has_role(ToolRole::Lists);
+    if tool.kind == Kind::Read {
+        files.extend(named_by_patterns(call, lists, files.first().map(String::as_str)));
     }
-    if files.is_empty() && (lists || tool.answers_to("Grep")) {
+    if files.is_empty() && (lists || tool.has_role(ToolRole::Searches)) {
         files.push(".".into());
     }
     files
+}
+
+/// The texts in fields that are named for paths, such as `path`, `outputFile` or `file_paths`, at any depth.
+fn paths_in_fields<'c>(call: &'c Call, tool: Tool) -> Vec<&'c str> {
+    const ENDS: [&str; 7] = ["path", "file", "filename", "dir", "directory", "source", "destination"];
+    let is_named_so =
+        |name: &str| ENDS.iter().any(|end| name.to_ascii_lowercase().trim_end_matches('s').ends_with(end));
+    let (mut paths, mut pending) = (Vec::new(), Vec::new());
+    pending.extend((tool.kind == Kind::Unknown).then_some((&call.input, false)));
+    while let Some((value, is_path)) = pending.pop() {
+        match value {
+            Value::String(text) if text.len() <= MAX_PATH => {
+                paths.extend(text.strip_prefix("file://").or(is_path.then_some(text)))
+            }
+            Value::Array(items) => pending.extend(items.iter().map(|item| (item, is_path))),
+            Value::Object(fields) => pending.extend(fields.iter().map(|(name, value)| (value, is_named_so(name)))),
+            _ => {}
+        }
+    }
+    paths
 }
 
 /// The absolute paths whose symlinks the caller should resolve into [`Facts::real_paths`].
@@ -170,10 +233,10 @@ fn named_files(call: &Call, tool: Tool) -> Vec<String> {
 pub fn paths_to_resolve(call: &Call, facts: &Facts) -> Vec<String> {
     let unresolved =
         Facts { root: facts.root.clone(), cwd: facts.cwd.clone(), home: facts.home.clone(), ..Facts::default() };
-    let found = Subject::inspect(call, &unresolved, &[], |subject| {
+    let named = |subject: &Subject| {
         let site = subject.site;
-        let mut paths: Vec<String> =
-            subject.files.iter().map(|(path, _)| site.joined(site.cwd(), path, true)).collect();
+        let written = subject.files.iter().map(|(path, _)| &**path).chain(paths_in_fields(subject.call, subject.tool));
+        let mut paths: Vec<String> = written.map(|path| site.joined(site.cwd(), path, true)).collect();
         for (script, step) in
             subject.script.iter().flat_map(|script| script.steps.iter().map(move |step| (script, step)))
         {
@@ -190,11 +253,12 @@ pub fn paths_to_resolve(call: &Call, facts: &Facts) -> Vec<String> {
             paths.extend(site.roots().iter().chain(site.homes()).cloned().chain(["/tmp".into()]));
         }
         Some(paths)
-    });
+    };
+    let calls = call.in_common_form();
+    let found = calls.iter().filter_map(|call| Subject::inspect(call, &unresolved, &[], named));
     let spellings =
         |path: String| [Some(normalise(&path)), path.split('/').any(|segment| segment == "..").then_some(path)];
-    let mut paths: Vec<String> =
-        found.into_iter().flatten().filter(|path| is_real(path)).flat_map(spellings).flatten().collect();
+    let mut paths: Vec<String> = found.flatten().filter(|path| is_real(path)).flat_map(spellings).flatten().collect();
     paths.sort_unstable();
     paths.dedup();
     paths

@@ -188,6 +188,11 @@ impl<'a> Tool<'a> {
         self.names().any(|own| own == name)
     }
 
+    /// Whether a rule with its name is about every tool of its family.
+    pub fn stands_for_its_family(self) -> bool {
+        self.family.names.contains(&self.name)
+    }
+
     pub fn has_role(self, role: ToolRole) -> bool {
         self.family.roles.contains(&role)
     }

@@ -87,6 +87,7 @@ pub fn import_toml(policy: &Policy, text: &str) -> Result<Import, PolicyError> {
     let starts_a_list = policy.shell == Shell::Off && !policy.has_list_in_force() && import.policy.has_list_in_force();
     import.policy.shell = file.shell.unwrap_or(if starts_a_list { Shell::Parsed } else { policy.shell });
     import.policy.approve = file.approve.unwrap_or(policy.approve);
+    import.policy.effects.extend(file.effects);
     import.policy.tools = file.tools.or_else(|| policy.tools.clone());
     import.policy.validate().map(|()| import)
 }

@@ -4,15 +4,16 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::reach::runs_any_code;
 use crate::policy::call::{Call, Facts};
+use crate::policy::catalogue::{self, Role};
 use crate::policy::config::{List, Mode, Policy, Shell};
 use crate::policy::named::named_enum;
 use crate::policy::paths::Site;
-use crate::policy::programs::{has_subcommands, runs_any_code};
 use crate::policy::rules::{CommandForm, Form, Guards, Hit, Narrow, Phrase, Stars, ToolRule, Wide};
 use crate::policy::shell::{Action, Script, program_name, shell_syntax};
 use crate::policy::text::{nearest, quoted};
-use crate::policy::tools::{FAMILIES, Kind, Tool};
+use crate::policy::tools::{Kind, Tool, families};
 
 /// Something in a policy that is probably not what its author meant.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -74,7 +75,7 @@ pub fn lint(policy: &Policy) -> Vec<Lint> {
                 false => Some((LintKind::Shadowed, "is in this list twice.".into(), None)),
                 true => spelling(policy, own.list, rule)
                     .or_else(|| shadow(own, rule, &lists))
-                    .or_else(|| breadth(policy, own.list, rule)),
+                    .or_else(|| breadth(policy, own.list, rule, &lists)),
             };
             flaw.into_iter().for_each(|flaw| add(own.list.as_str(), rule, flaw));
         }
@@ -194,7 +195,16 @@ fn spelling(policy: &Policy, list: List, rule: &str) -> Option<Flaw> {
 }
 
 fn misspelled(tool: &str, rule: &str) -> Option<Flaw> {
-    let known = FAMILIES.iter().flat_map(|family| family.names.iter().chain(family.aliases)).copied();
+    // Some agents call their tools `bash` and `read`, but a rule is meant for every agent.
+    if let Some(family) = Tool::named(tool)
+        .names()
+        .find(|name| *name != tool && name.eq_ignore_ascii_case(tool))
+        .filter(|_| !Tool::named(tool).stands_for_its_family())
+    {
+        let problem = format!("misses the agents that call this tool `{family}`. Did you mean `{family}`?");
+        return Some((LintKind::NeverMatches, problem, Some(rule.replacen(tool, family, 1))));
+    }
+    let known = families().flat_map(|family| family.names.iter().chain(family.aliases)).copied();
     // Real tools that Sayso knows nothing of have names that are near to others, as `Task` and `Bash` are.
     let near = nearest(tool, known).filter(|near| {
         Kind::of(tool) == Kind::Unknown
@@ -209,7 +219,7 @@ fn misspelled(tool: &str, rule: &str) -> Option<Flaw> {
 }
 
 /// Rules that match more or less than they seem to.
-fn breadth(policy: &Policy, list: List, rule: &str) -> Option<Flaw> {
+fn breadth(policy: &Policy, list: List, rule: &str, lists: &[Compiled]) -> Option<Flaw> {
     let any_code = || {
         Some((LintKind::RunsAnyCode, "allows a program that can run any code, so other rules will not hold it back. Name the subcommand or script.".into(), None))
     };
@@ -222,15 +232,19 @@ fn breadth(policy: &Policy, list: List, rule: &str) -> Option<Flaw> {
         return any_code().filter(|_| allows(list) && phrase.is_everything());
     };
     let program = program_name(program);
+    let record = catalogue::program(&program);
     if allows(list) && phrase.open {
         let sees_inside = holds_tool_rules(list) || policy.shell == Shell::Parsed;
-        let is_held = program == "sed" && policy.deny.iter().chain(&policy.ask).any(|rule| rule == "sed -i *");
+        // A rule against editing in place also asks about a script that writes or runs.
+        let has_a_script = record.is_some_and(|record| record.form.first == Some(Role::Sed));
+        let is_held = has_a_script
+            && lists.iter().any(|other| !allows(other.list) && other.catches(&format!("{program} -i")).is_some());
         return any_code()
             .filter(|_| !is_held && (program.is_empty() || runs_any_code(&program, arguments, sees_inside)));
     }
     let ends_in_a_path = arguments.last().is_some_and(|last| last.contains(['/', '~', ':']));
     let is_short = if allows(list) {
-        arguments.is_empty() && has_subcommands(&program)
+        arguments.is_empty() && record.is_some_and(|record| !record.form.commands.is_empty())
     } else {
         !ends_in_a_path && !rule.contains(':')
     };

@@ -2,6 +2,7 @@
 
 mod import;
 mod lint;
+mod reach;
 mod starters;
 mod suggest;
 

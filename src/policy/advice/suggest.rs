@@ -2,47 +2,20 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::reach::fixed_words;
 use crate::policy::call::{Call, Facts};
 use crate::policy::named::named_enum;
 use crate::policy::paths::{Location, Site, beneath, is_real};
-use crate::policy::programs::{Role, listed, safe_prefix, wrapper};
-use crate::policy::rules::{Grants, Permit};
-use crate::policy::shell::{Action, Run, Script, Word};
+use crate::policy::rules::{CommandForm, Cover, Grants};
+use crate::policy::shell::{Action, Input, Script};
 use crate::policy::standing::{Standings, asked};
 use crate::policy::subject::Subject;
-use crate::policy::tools::{Kind, Tool};
+use crate::policy::tools::{Kind, Tool, ToolRole};
 use crate::policy::verdict::Verdict;
 
 /// Nobody reads more rules than this on a card, or a longer one.
 const MAX_SUGGESTED: usize = 12;
 const MAX_LENGTH: usize = 1000;
-
-/// The narrowest useful tool rules that together would answer this ask, or none if no rules could.
-///
-/// A rule ends in `*` only where the words before it settle what the command does. For a program that runs any code,
-/// destroys or publishes, and for one that Sayso does not know, it is the exact command.
-pub fn suggest_rules(call: &Call, facts: &Facts, verdict: &Verdict) -> Vec<String> {
-    if !verdict.routine {
-        return Vec::new();
-    }
-    let answers = |rules: &Vec<String>| {
-        let is_readable = rules.len() <= MAX_SUGGESTED && rules.iter().all(|rule| rule.len() <= MAX_LENGTH);
-        is_readable && Standings::new(rules).is_ok_and(|standings| standings.answer(call, facts, verdict).is_some())
-    };
-    let by_parts = Subject::inspect(call, facts, &[], |subject| {
-        let mut rules =
-            subject.script.map_or_else(|| for_tool(subject, verdict), |script| for_script(subject, script, verdict))?;
-        let mut seen = std::collections::HashSet::new();
-        rules.retain(|rule| seen.insert(rule.clone()));
-        Some(rules)
-    });
-    let as_text = || {
-        call.command()
-            .filter(|command| !command.contains(['*', '\n']))
-            .map(|command| vec![format!("Bash({})", command.trim())])
-    };
-    by_parts.filter(answers).or_else(|| as_text().filter(answers)).unwrap_or_default()
-}
 
 named_enum! {
     /// How much a suggestion covers.
@@ -65,24 +38,60 @@ pub struct Width {
 
 /// The ways to stop being asked about this call, narrowest first.
 pub fn suggest_widths(call: &Call, facts: &Facts, verdict: &Verdict) -> Vec<Width> {
-    let rules = suggest_rules(call, facts, verdict);
-    let is_wide = rules.iter().any(|rule| rule.ends_with("*)"));
-    let kind = if is_wide { WidthKind::Form } else { WidthKind::Command };
-    (!rules.is_empty()).then_some(Width { kind, rules }).into_iter().collect()
+    let widths = WidthKind::ALL.iter().map(|kind| Width { kind: *kind, rules: rules_of(*kind, call, facts, verdict) });
+    let mut widths: Vec<Width> = widths.filter(|width| !width.rules.is_empty()).collect();
+    widths.dedup_by(|wider, narrower| wider.rules == narrower.rules);
+    widths
 }
 
-fn for_tool(subject: &Subject, verdict: &Verdict) -> Option<Vec<String>> {
+/// The most useful tool rules that together would answer this ask, or none if no rules could.
+///
+/// A rule ends in `*` only where the words before it settle what the command does. For a program that runs any code
+/// or destroys, and for one that Sayso does not know, it is the exact command.
+pub fn suggest_rules(call: &Call, facts: &Facts, verdict: &Verdict) -> Vec<String> {
+    suggest_widths(call, facts, verdict).pop().map(|width| width.rules).unwrap_or_default()
+}
+
+fn rules_of(kind: WidthKind, call: &Call, facts: &Facts, verdict: &Verdict) -> Vec<String> {
+    if !verdict.routine {
+        return Vec::new();
+    }
+    let answers = |rules: &Vec<String>| {
+        let is_readable = rules.len() <= MAX_SUGGESTED && rules.iter().all(|rule| rule.len() <= MAX_LENGTH);
+        is_readable && Standings::new(rules).is_ok_and(|standings| standings.answer(call, facts, verdict).is_some())
+    };
+    let widely = kind == WidthKind::Form;
+    let by_parts = Subject::inspect(call, facts, &[], |subject| {
+        let mut rules = match subject.script {
+            Some(script) => for_script(subject, script, verdict, widely),
+            None => for_tool(subject, verdict, widely),
+        }?;
+        let mut seen = std::collections::HashSet::new();
+        rules.retain(|rule| seen.insert(rule.clone()));
+        Some(rules)
+    });
+    let as_text = || {
+        // In a rule for one simple command, a `*` would be a wildcard.
+        let is_only_text = |command: &&str| {
+            !command.contains('*') || matches!(CommandForm::parse(command), Ok(CommandForm::Compound(_)))
+        };
+        call.command().filter(is_only_text).filter(|_| !widely).map(|command| vec![format!("Bash({})", command.trim())])
+    };
+    by_parts.filter(answers).or_else(|| as_text().filter(answers)).unwrap_or_default()
+}
+
+fn for_tool(subject: &Subject, verdict: &Verdict, widely: bool) -> Option<Vec<String>> {
     let (tool, hosts) = (subject.tool, subject.hosts());
     let rules = match tool.kind {
         Kind::Read | Kind::Edit if !subject.files.is_empty() => {
             let name = if tool.kind == Kind::Read { "Read" } else { "Edit" };
             let rules =
-                asked(verdict, &subject.files).map(|(_, location)| for_path(name, location, subject.site, true));
+                asked(verdict, subject).map(|(part, _)| for_path(name, &subject.files[part].1, subject.site, widely));
             return Some(rules.collect::<Option<Vec<_>>>()?.concat());
         }
         // Either would allow every edit, or any text to a running shell.
         Kind::Edit => return None,
-        _ if tool.answers_to("send_command_input") => return None,
+        _ if tool.has_role(ToolRole::Types) => return None,
         _ if !hosts.is_empty() => {
             hosts.into_iter().map(|host| Some(format!("WebFetch(domain:{})", host?))).collect::<Option<_>>()?
         }
@@ -115,48 +124,48 @@ fn for_path(tool: &str, location: &Location, site: &Site, widely: bool) -> Optio
     location.forms.iter().map(rule).collect::<Option<_>>().filter(|_| !location.uncertain)
 }
 
-fn for_script(subject: &Subject, script: &Script, verdict: &Verdict) -> Option<Vec<String>> {
+fn for_script(subject: &Subject, script: &Script, verdict: &Verdict, widely: bool) -> Option<Vec<String>> {
     let (mut rules, mut harmless) = (Vec::new(), None);
     let no_rules = Grants::default();
-    for step in asked(verdict, &script.steps) {
-        match (&step.action, no_rules.step(subject, script, step)) {
-            (Action::Write { target, tool }, _) => {
-                let is_patch = !Tool::named(tool).answers_to("Write");
+    let for_step = |index: usize| {
+        let by_effects = !verdict.asked_effects.is_empty();
+        for_run(script, index, widely.then(|| fixed_words(script, index, subject.impacts(), by_effects)).flatten())
+    };
+    for (index, asked_effects) in asked(verdict, subject) {
+        let step = &script.steps[index];
+        match (&step.action, no_rules.step(subject, script, index)) {
+            _ if step.delegated && !asked_effects.is_empty() => rules.push(for_step(script.owner(index))?),
+            (Action::Write { target, tool }, _) if step.is_here() => {
+                let is_patch = Tool::named(tool).has_role(ToolRole::Patches);
                 let location = subject.locate(script, step, *target);
-                rules.extend(for_path(if is_patch { "Edit" } else { "Write" }, &location, subject.site, is_patch)?);
+                rules.extend(for_path(
+                    if is_patch { "Edit" } else { "Write" },
+                    &location,
+                    subject.site,
+                    is_patch && widely,
+                )?);
             }
-            (Action::Run(run), Permit::No) => rules.push(for_run(script, run)?),
-            (Action::Run(run), Permit::Harmless) => harmless = harmless.or(Some(run)),
-            (Action::Opaque(_), Permit::No) => return None,
-            (Action::Run(_) | Action::Read { .. } | Action::Opaque(_), _) => {}
+            (Action::Run(_), cover) if cover == Cover::No || !asked_effects.is_empty() => rules.push(for_step(index)?),
+            (Action::Run(_), Cover::Harmless) => harmless = harmless.or(Some(index)),
+            (Action::Opaque(_), Cover::No) => return None,
+            (Action::Run(_) | Action::Read { .. } | Action::Write { .. } | Action::Opaque(_), _) => {}
         }
     }
-    if rules.is_empty() { Some(vec![for_run(script, harmless?)?]) } else { Some(rules) }
+    if rules.is_empty() { Some(vec![for_step(harmless?)?]) } else { Some(rules) }
 }
 
-fn for_run(script: &Script, run: &Run) -> Option<String> {
+/// The rule that fixes so many of a step's words, or else all of them.
+fn for_run(script: &Script, step: usize, fixed: Option<usize>) -> Option<String> {
+    let Action::Run(run) = &script.steps[step].action else { return None };
+    // A program that Sayso does not know may take its input for code too.
+    let may_obey = run.program.is_none() && run.input != Input::Nothing;
+    if may_obey || script.is_fed_code(step) {
+        return None;
+    }
     let argv = script.argv(run);
-    let fixed = fixed_words(argv, run.own_end - run.words.start);
-    let words = script.risky_environment(run).chain(&argv[..fixed.unwrap_or(argv.len())]);
+    let words = script.risky_environment(run).chain(argv.get(..fixed.unwrap_or(argv.len()))?);
     let words: Vec<String> = words.map(|word| word.known().map(quote)).collect::<Option<_>>()?;
     Some(format!("Bash({}{})", words.join(" "), if fixed.is_some() { " *" } else { "" }))
-}
-
-/// How many words must come before a `*`, if one is safe at all. The first `own` are a wrapper's.
-fn fixed_words(argv: &[Word], own: usize) -> Option<usize> {
-    let program = argv.first()?.program()?;
-    if own < argv.len() {
-        let inner = &argv[own..];
-        let wrapper = wrapper(&program)?;
-        return match wrapper.role {
-            Role::Runner if listed(wrapper.fillers, &inner[0].text) => None,
-            Role::Runner => Some(own + fixed_words(inner, inner.len())?),
-            // What `xargs` runs needs a rule of its own.
-            _ => (program == "xargs").then_some(own + 1),
-        };
-    }
-    let arguments: Vec<&str> = argv[1..].iter().map_while(Word::known).collect();
-    Some(1 + safe_prefix(&program, &arguments)?)
 }
 
 /// A word as a rule spells it. A `*` is escaped, since even in quotes it would be a wildcard.

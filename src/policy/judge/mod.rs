@@ -1,37 +1,36 @@
 //! The engine: every layer judges a call, and the strictest answer wins.
 
 mod baseline;
+mod effects;
+mod explain;
 mod permissions;
 mod project;
 mod protected;
 mod reason;
 mod tally;
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub(super) use permissions::not_understood;
 
+use self::effects::Treatments;
 use self::permissions::{Lifted, PermissionsHalf};
 use self::project::ProjectHalf;
 use self::tally::{Finding, Tally};
 use super::call::{Call, Facts, Phase};
 use super::config::{Policy, Shell};
+use super::effect::Effect;
 use super::local::{LOCAL_FILES, LocalFiles};
 use super::paths::Site;
-use super::shell::{Action, Limit, MAX_COMMAND};
+use super::shell::{Limit, MAX_COMMAND};
 use super::subject::{self, Subject};
-use super::text::visible;
-use super::tools::{Kind, PLAN_TOOL, Tool};
-use super::verdict::{Code, Decision, Layer, Part, Verdict};
+use super::tools::{Kind, Tool, ToolRole};
+use super::verdict::{Code, Decision, Layer, Verdict};
 
 /// How many sets of local files an engine keeps compiled, and the most text that it keeps for one.
 const CACHED_CHECKOUTS: usize = 8;
 const MAX_CACHED_TEXT: usize = 1 << 20;
-
-/// The most text that a verdict's parts hold together, beyond which each is cut short.
-const MAX_PART_TEXT: usize = 2 * MAX_COMMAND;
 
 /// A policy, compiled once and shared between threads.
 #[derive(Debug)]
@@ -50,7 +49,14 @@ pub struct Engine {
 struct Layers {
     project: ProjectHalf,
     permissions: PermissionsHalf,
+    effects: Treatments,
     warnings: Vec<String>,
+}
+
+impl Layers {
+    fn restricts(&self) -> bool {
+        self.project.restricts() || self.permissions.restricts() || self.effects.restricts()
+    }
 }
 
 #[derive(Debug)]
@@ -68,6 +74,7 @@ impl Engine {
         let account = Layers {
             project: ProjectHalf::new(policy, Layer::Project),
             permissions,
+            effects: Treatments::new(&policy.effects),
             warnings: super::local::capped(warnings),
         };
         Self {
@@ -92,6 +99,13 @@ impl Engine {
 
     /// Decides a call.
     pub fn judge(&self, call: &Call, facts: &Facts) -> Verdict {
+        match &*call.in_common_form() {
+            [call] => self.judge_one(call, facts),
+            calls => strictest(calls.iter().map(|call| self.judge_one(call, facts)).collect()),
+        }
+    }
+
+    fn judge_one(&self, call: &Call, facts: &Facts) -> Verdict {
         let checkout = self.checkout(&facts.files);
         let local = checkout.as_ref().map(|checkout| &checkout.layers);
         let mut verdict = self.decide(call, facts, local).unwrap_or_else(|limit| invalid(reason::past(limit)));
@@ -121,89 +135,96 @@ impl Engine {
             return Ok(invalid(reason::NO_COMMAND));
         } else if command.is_some_and(|command| command.len() > MAX_COMMAND) {
             return Err(Limit::Length);
-        } else if facts.phase == Phase::Planning && tool.name != PLAN_TOOL {
-            return Ok(Verdict::new(Decision::Deny, Code::PlanningPhase, reason::PLANNING));
-        } else if let Some(refusal) = self.account.project.refusal(tool, command) {
-            return Ok(self.verdict(&refusal, tool.name, command.unwrap_or(tool.name)));
         }
-        let all = || [Some(&self.account), local].into_iter().flatten();
-        let restricted = all().any(|layers| layers.project.restricts() || layers.permissions.restricts());
-        let reads =
-            restricted || self.policy.shell == Shell::Parsed || all().any(|layers| layers.permissions.has_opinion());
+        let refusal = self.refusal(tool, command, facts);
+        if let Some(refusal) = refusal.as_ref().filter(|refusal| refusal.code == Code::ShellSyntax) {
+            // The policy says that such a command is not to be read.
+            return Ok(Verdict { effects: Effect::Unknown.into(), ..refusal.clone() });
+        }
+        let layers = || [Some(&self.account), local].into_iter().flatten();
         let site = Site::new(call, facts, &self.policy.directories);
-        let script = command.filter(|_| reads).map(|command| subject::read(tool, command, &site)).transpose()?;
-        let subject = Subject::new(call, tool, &site, script.as_ref());
-        let mut tally = Tally::new(script.as_ref().map_or(subject.files.len(), |script| script.steps.len()));
+        let script = match command.map(|command| subject::read(tool, command, &site)).transpose() {
+            Ok(script) => script,
+            // A limit is on what the policy must read, and this one need not read the command.
+            Err(_) if refusal.is_some() || !self.must_read_commands(local) => None,
+            Err(limit) => return Err(limit),
+        };
+        let mut subject = Subject::new(call, tool, &site, script.as_ref());
+        subject.is_judged_by_effects = layers().any(|layers| !layers.effects.is_empty());
+        let verdict = refusal.unwrap_or_else(|| self.weigh(&subject, local));
+        Ok(explain::with_effects(verdict, &subject))
+    }
 
+    /// The denials that need no reading of the call.
+    fn refusal(&self, tool: Tool, command: Option<&str>, facts: &Facts) -> Option<Verdict> {
+        if facts.phase == Phase::Planning && !tool.has_role(ToolRole::HandsInPlan) {
+            return Some(Verdict::new(Decision::Deny, Code::PlanningPhase, reason::PLANNING));
+        }
+        let refusal = self.account.project.refusal(tool, command)?;
+        Some(self.verdict(&refusal, tool.name, command.unwrap_or(tool.name), None))
+    }
+
+    fn must_read_commands(&self, local: Option<&Layers>) -> bool {
+        let has_opinion =
+            |layers: &Layers| layers.restricts() || layers.permissions.has_opinion() || !layers.effects.is_empty();
+        self.policy.shell == Shell::Parsed || has_opinion(&self.account) || local.is_some_and(has_opinion)
+    }
+
+    /// Hears every layer, and gives the strictest answer.
+    fn weigh(&self, subject: &Subject, local: Option<&Layers>) -> Verdict {
+        let facts = subject.site.facts;
         let lifted = match (facts.phase.is_approved(), self.policy.phase_lifts_deny) {
             (false, _) => Lifted::Nothing,
             (true, false) => Lifted::AllButDeny,
             (true, true) => Lifted::All,
         };
-        let listed = self.account.project.judge(&subject, &mut tally);
-        let granted = self.account.permissions.judge(&subject, lifted, &mut tally);
-        let granted = granted && tally.strictest.code == Code::AllowRule;
-        if let Some(Layers { project, permissions, .. }) = local {
-            match project.refusal(tool, command) {
-                Some(refusal) => tally.add(refusal),
-                None => drop(project.judge(&subject, &mut tally)),
-            }
-            // `phase_lifts_deny` is the account's own switch, and does not reach a checkout's rules.
-            permissions.judge(&subject, lifted.min(Lifted::AllButDeny), &mut tally);
+        let mut tally = Tally::new(subject.impacts().len());
+        let is_chosen = self.judge_by_account(subject, lifted, &mut tally);
+        if let Some(local) = local {
+            judge_by_checkout(local, subject, lifted, &mut tally);
         }
-        if restricted {
-            protected::judge(&subject, &mut tally);
+        if self.account.restricts() || local.is_some_and(Layers::restricts) {
+            protected::judge(subject, &mut tally);
         }
-        if tool.name == PLAN_TOOL {
+        if subject.tool.has_role(ToolRole::HandsInPlan) {
             tally.add(Finding { decision: Decision::Ask, code: Code::Plan, ..Finding::ALLOWED });
         }
 
         let mut finding = tally.strictest;
-        let by_rule = (listed || granted) && !(command.is_some() && self.policy.shell == Shell::On);
-        let explicit = finding.decision == Decision::Allow && (by_rule || lifted != Lifted::Nothing);
+        let explicit = finding.decision == Decision::Allow && (is_chosen || lifted != Lifted::Nothing);
         if finding.decision == Decision::Ask && facts.pipe && self.policy.approve_in_pipe_mode && tally.pipeable {
             finding = Finding { decision: Decision::Allow, code: Code::PipeMode, ..finding };
         }
-        let parts = parts(&subject, &tally);
-        let about = finding
-            .part
-            .and_then(|part| Some((parts.get(part)?, subject.script.map(|script| &script.steps[part].action))));
-        let tool = match about {
-            Some((_, Some(Action::Write { tool, .. }))) => tool,
-            _ => tool.name,
-        };
-        let whole =
-            command.or(subject.files.get(finding.part.unwrap_or(0)).map(|(path, _)| &**path)).or(call.text("url"));
-        let verdict = self.verdict(&finding, tool, about.map(|(part, _)| &*part.text).or(whole).unwrap_or(tool));
-        Ok(Verdict { parts, explicit, routine: finding.decision == Decision::Ask && tally.routine, ..verdict })
+        Verdict { explicit, ..self.explain(&finding, subject, &tally) }
     }
 
-    fn verdict(&self, finding: &Finding, tool: &str, piece: &str) -> Verdict {
-        let mut reason = reason::of(finding, self.title, tool, piece);
-        if let Some(note) =
-            finding.rule.and_then(|rule| self.policy.notes.get(rule).or(self.policy.notes.get(rule.trim())))
-        {
-            reason.extend([" Note: ", &visible(note)]);
-        }
-        Verdict {
-            rule: finding.rule.map(str::to_owned),
-            layer: finding.layer,
-            ..Verdict::new(finding.decision, finding.code, reason)
+    /// It says whether the account's allow rules, or its `effects`, cover all of the call.
+    fn judge_by_account<'r>(&'r self, subject: &Subject, lifted: Lifted, tally: &mut Tally<'r>) -> bool {
+        let Layers { project, permissions, effects, .. } = &self.account;
+        let listed = project.judge(subject, tally);
+        let granted = permissions.judge(subject, *effects, lifted, tally);
+        // Under `shell = true` a rule sees only the leading words, and an effect is still of the whole command.
+        let rules_prove_it = !(subject.command.is_some() && self.policy.shell == Shell::On);
+        match tally.strictest.code {
+            Code::Effect if granted => true,
+            code => rules_prove_it && (listed || (granted && code == Code::AllowRule)),
         }
     }
 
     fn checkout(&self, files: &BTreeMap<String, String>) -> Option<Arc<Checkout>> {
-        if files.is_empty() {
+        let texts = LOCAL_FILES.map(|name| files.get(name));
+        if texts.iter().all(Option::is_none) {
             return None;
         }
-        let texts = LOCAL_FILES.map(|name| files.get(name));
         let cache = || self.checkouts.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = cache().iter().find(|known| known.texts.iter().map(Option::as_ref).eq(texts)) {
             return Some(Arc::clone(known));
         }
         let local = LocalFiles::read(&self.policy, files);
+        let exeora = local.layer(&self.policy);
         let layers = Layers {
-            project: ProjectHalf::new(&local.layer(&self.policy), Layer::Exeora),
+            project: ProjectHalf::new(&exeora, Layer::Exeora),
+            effects: Treatments::new(&exeora.effects),
             // Reading the files has already reported their rules, each with its file's name.
             permissions: PermissionsHalf::new(&local.settings, Layer::Settings, |_, _, _| {}),
             warnings: local.warnings,
@@ -222,39 +243,24 @@ fn invalid(reason: &str) -> Verdict {
     Verdict::new(Decision::Deny, Code::InvalidCall, reason)
 }
 
-/// One part for each step of a command, or for each file if there are several.
-fn parts(subject: &Subject, tally: &Tally) -> Vec<Part> {
-    let mut room = MAX_PART_TEXT;
-    let mut part = |index: usize, text: Cow<str>, span| {
-        let Finding { decision, code, rule, layer, .. } = tally.part(index);
-        let text = match room.checked_sub(text.len()) {
-            Some(left) => {
-                room = left;
-                text.into_owned()
-            }
-            None => "…".into(),
-        };
-        Part {
-            text,
-            span,
-            decision,
-            code,
-            rule: rule.map(str::to_owned),
-            layer,
-            effects: Default::default(),
-            asked_effects: Default::default(),
-        }
-    };
-    match (subject.script, subject.command) {
-        (Some(script), Some(command)) => script
-            .steps
-            .iter()
-            .enumerate()
-            .map(|(index, step)| part(index, script.text(step, command), Some(step.span.clone())))
-            .collect(),
-        _ if subject.files.len() > 1 => {
-            subject.files.iter().enumerate().map(|(index, (path, _))| part(index, path.into(), None)).collect()
-        }
-        _ => Vec::new(),
+fn judge_by_checkout<'r>(local: &'r Layers, subject: &Subject, lifted: Lifted, tally: &mut Tally<'r>) {
+    match local.project.refusal(subject.tool, subject.command) {
+        Some(refusal) => tally.add(refusal),
+        None => _ = local.project.judge(subject, tally),
+    }
+    local.effects.narrow(Layer::Exeora, subject, tally);
+    // `phase_lifts_deny` is the account's own switch, and does not reach a checkout's rules.
+    local.permissions.judge(subject, Treatments::default(), lifted.min(Lifted::AllButDeny), tally);
+}
+
+/// The verdict on a call that holds several, as one of Cline's may. No standing approval can answer for them all.
+fn strictest(verdicts: Vec<Verdict>) -> Verdict {
+    let explicit = verdicts.iter().all(|verdict| verdict.explicit);
+    let effects = verdicts.iter().flat_map(|verdict| verdict.effects.iter()).collect();
+    let rank =
+        |verdict: &Verdict| (verdict.decision, !verdict.routine, verdict.effects.weightiest().map(Effect::weight));
+    match verdicts.into_iter().rev().max_by_key(rank) {
+        Some(verdict) => Verdict { explicit, effects, routine: false, parts: Vec::new(), ..verdict },
+        None => invalid(reason::NO_COMMAND),
     }
 }

@@ -1,12 +1,14 @@
 //! The permissions half: tool rules and the default mode. The settings files are judged by one too.
 
+use super::effects::{Rest, Treatments};
 use super::tally::{Finding, Tally};
 use crate::policy::config::{DefaultMode, Permissions};
-use crate::policy::rules::{Access, Grants, Guards, Hit, Permit};
+use crate::policy::paths::Location;
+use crate::policy::rules::{Access, Cover, Grants, Guards, Hit};
 use crate::policy::shell::{Action, Script};
 use crate::policy::subject::Subject;
 use crate::policy::text::quoted;
-use crate::policy::tools::{Kind, PLAN_TOOL, Tool};
+use crate::policy::tools::{Kind, Tool, ToolRole};
 use crate::policy::verdict::Decision::{Allow, Ask, Deny};
 use crate::policy::verdict::{Code, Decision, Layer};
 
@@ -63,96 +65,65 @@ impl PermissionsHalf {
     }
 
     fn by_default(&self, tool: Tool) -> Finding<'_> {
-        let Some(mode) = self.mode.filter(|_| tool.name != PLAN_TOOL) else { return Finding::ALLOWED };
+        let Some(mode) = self.mode.filter(|_| !tool.has_role(ToolRole::HandsInPlan)) else { return Finding::ALLOWED };
         let decision = match (mode, tool.kind) {
             (DefaultMode::BypassPermissions, _) => Allow,
             (DefaultMode::Plan, Kind::Edit | Kind::Command) => Deny,
             (DefaultMode::Plan, Kind::Read | Kind::Info | Kind::Process | Kind::Unknown) => Ask,
             (_, Kind::Read | Kind::Info) => Allow,
-            (DefaultMode::AcceptEdits, Kind::Edit) if tool.name != "NotebookEdit" => Allow,
+            (DefaultMode::AcceptEdits, Kind::Edit) if !tool.has_role(ToolRole::EditsNotebook) => Allow,
             (DefaultMode::DontAsk, _) => Deny,
             (DefaultMode::Default | DefaultMode::AcceptEdits, _) => Ask,
         };
         self.says(decision, Code::DefaultMode)
     }
 
-    /// Judges a call, and says whether allow rules cover all of it.
-    pub fn judge<'r>(&'r self, subject: &Subject, lifted: Lifted, tally: &mut Tally<'r>) -> bool {
+    /// Judges a call, and says whether allow rules and `effects` cover all of it.
+    pub fn judge<'r>(&'r self, subject: &Subject, effects: Treatments, lifted: Lifted, tally: &mut Tally<'r>) -> bool {
         if lifted != Lifted::All {
             self.guard(&self.deny, Deny, subject, tally);
         }
+        if lifted == Lifted::Nothing {
+            self.guard(&self.ask, Ask, subject, tally);
+        }
+        let rests = self.judge_effects(subject, effects, lifted, tally);
         if lifted != Lifted::Nothing {
             tally.add(self.says(Allow, Code::Phase));
-            return false;
-        }
-        self.guard(&self.ask, Ask, subject, tally);
-        if !self.has_opinion() {
-            return false;
-        }
-        let mut covered = true;
-        let mut grant = |rule: Option<&'r str>, tool: Tool, part: Option<usize>, tally: &mut Tally<'r>| {
-            covered &= rule.is_some();
-            // An ask rule comes before the default, which might have denied.
-            if rule.is_some() || !tally.has_ask_rule(self.layer, part) {
-                let finding =
-                    rule.map_or_else(|| self.by_default(tool), |rule| self.says(Allow, Code::AllowRule).by(rule));
-                tally.add(Finding { part, ..finding });
+            // A plan lifts only ordinary work, so any other effect that the key leaves out still falls to the mode.
+            let Some(rests) = &rests else { return false };
+            if rests.iter().all(|rest| *rest == Rest::Nothing) {
+                return false;
             }
-        };
-        let whole = self.allow.whole(subject);
+        }
+        if rests.is_none() && !self.has_opinion() {
+            return false;
+        }
+        let mut granting = Granting { half: self, subject, rests: rests.as_deref(), tally, covered: true };
         match subject.script {
-            Some(script) => self.grant_steps(subject, script, whole, &mut grant, tally),
-            None if subject.files.is_empty() => grant(whole, subject.tool, None, tally),
+            Some(script) => granting.steps(script),
+            None if subject.files.is_empty() => granting.part(self.allow.whole(subject), subject.tool, None),
             None => {
                 for (part, (_, location)) in subject.files.iter().enumerate() {
-                    grant(self.allow.file(subject.tool, location, subject.site), subject.tool, Some(part), tally);
+                    granting.part(self.allow.file(subject.tool, location, subject.site), subject.tool, Some(part));
                 }
             }
         }
-        covered
+        granting.covered
     }
 
-    fn grant_steps<'r>(
+    /// What is left to say of each part, if the policy has the key.
+    fn judge_effects<'r>(
         &'r self,
         subject: &Subject,
-        script: &Script,
-        whole: Option<&'r str>,
-        grant: &mut impl FnMut(Option<&'r str>, Tool, Option<usize>, &mut Tally<'r>),
+        effects: Treatments,
+        lifted: Lifted,
         tally: &mut Tally<'r>,
-    ) {
-        if let Some(rule) = self.allow.text(subject) {
-            return grant(Some(rule), subject.tool, None, tally);
+    ) -> Option<Vec<Rest>> {
+        if effects.is_empty() || subject.tool.has_role(ToolRole::HandsInPlan) {
+            return None;
         }
-        let needs_rules = self.by_default(subject.tool).decision != Allow;
-        let (mut judged, mut harmless) = (false, false);
-        for (part, step) in script.steps.iter().enumerate() {
-            let rule = match (&step.action, whole.map_or_else(|| self.allow.step(subject, script, step), Permit::Rule))
-            {
-                (Action::Write { target, tool }, _) => {
-                    let (tool, location) = (Tool::named(tool), subject.locate(script, step, *target));
-                    if needs_rules && !subject.site.may_write(&location) {
-                        tally.add(self.says(Ask, Code::OutsideProject).about(part));
-                    }
-                    grant(self.allow.file(tool, &location, subject.site), tool, Some(part), tally);
-                    judged |= tool.name == "apply_patch";
-                    continue;
-                }
-                (Action::Read { .. }, _) | (_, Permit::Exempt) => continue,
-                (_, Permit::Harmless) => {
-                    harmless = true;
-                    continue;
-                }
-                (_, Permit::Rule(rule)) => Some(rule),
-                (_, Permit::No) => None,
-            };
-            judged = true;
-            grant(rule, subject.tool, Some(part), tally);
-        }
-        // `echo` alone passes where commands are allowed one by one. Elsewhere the mode is about every command.
-        let lists = harmless && self.allow.lists_commands(subject.tool) && self.mode != Some(DefaultMode::Plan);
-        if !judged && !lists {
-            grant(whole, subject.tool, None, tally);
-        }
+        let effects = if lifted == Lifted::Nothing { effects } else { effects.under_a_plan(lifted == Lifted::All) };
+        Some(effects.judge(&self.allow, subject, |decision, code| self.says(decision, code), tally))
     }
 
     fn guard<'r>(&'r self, rules: &'r Guards, decision: Decision, subject: &Subject, tally: &mut Tally<'r>) {
@@ -180,10 +151,92 @@ impl PermissionsHalf {
         for (part, step) in script.steps.iter().enumerate() {
             let doubt = if let Action::Opaque(doubt) = step.action { Some(doubt) } else { None };
             add(
-                rules.step(subject, script, step, denies),
+                rules.step(subject, script, part, denies),
                 Some(part),
                 doubt.filter(|doubt| rules.minds(subject.tool, *doubt)),
             );
         }
+    }
+}
+
+/// Gives each part that `effects` has not settled to the allow rules, and then to the default mode.
+struct Granting<'g, 'r> {
+    half: &'r PermissionsHalf,
+    subject: &'g Subject<'g>,
+    rests: Option<&'g [Rest]>,
+    tally: &'g mut Tally<'r>,
+    /// No part has needed the default mode.
+    covered: bool,
+}
+
+impl<'r> Granting<'_, 'r> {
+    /// What is left to say of a part, or of the whole call.
+    fn rest(&self, part: Option<usize>) -> Rest {
+        match (self.rests, part) {
+            (None, _) => Rest::Rules,
+            (Some(rests), Some(part)) => rests[part],
+            (Some(rests), None) => rests.iter().copied().max().unwrap_or(Rest::Nothing),
+        }
+    }
+
+    fn part(&mut self, rule: Option<&'r str>, tool: Tool, part: Option<usize>) {
+        let rule = match self.rest(part) {
+            Rest::Nothing => return,
+            Rest::Rules => rule,
+            Rest::DefaultMode => None,
+        };
+        self.covered &= rule.is_some();
+        // An ask rule comes before the default, which might have denied.
+        if rule.is_some() || !self.tally.has_ask_rule(self.half.layer, part) {
+            let finding =
+                rule.map_or_else(|| self.half.by_default(tool), |rule| self.half.says(Allow, Code::AllowRule).by(rule));
+            self.tally.add(Finding { part, ..finding });
+        }
+    }
+
+    fn steps(&mut self, script: &Script) {
+        let (subject, allow) = (self.subject, &self.half.allow);
+        if let Some(rule) = allow.text(subject) {
+            return self.part(Some(rule), subject.tool, None);
+        }
+        let whole = allow.whole(subject);
+        let (mut judged, mut harmless) = (false, false);
+        for (part, step) in script.steps.iter().enumerate() {
+            if self.rest(Some(part)) == Rest::Nothing {
+                judged |= !subject.impacts()[part].effects.is_empty() && !step.delegated;
+                continue;
+            }
+            let rule = match (&step.action, whole.map_or_else(|| allow.step(subject, script, part), Cover::Rule)) {
+                (Action::Write { target, tool }, _) if step.is_here() => {
+                    let tool = Tool::named(tool);
+                    self.write(tool, &subject.locate(script, step, *target), part);
+                    judged |= tool.has_role(ToolRole::Patches);
+                    continue;
+                }
+                _ if self.rest(Some(part)) == Rest::DefaultMode => None,
+                (Action::Read { .. } | Action::Write { .. }, _) | (_, Cover::Exempt) => continue,
+                (_, Cover::Harmless) => {
+                    harmless = true;
+                    continue;
+                }
+                (_, Cover::Rule(rule)) => Some(rule),
+                (_, Cover::No) => None,
+            };
+            judged = true;
+            self.part(rule, subject.tool, Some(part));
+        }
+        // `echo` alone passes where commands are allowed one by one. Elsewhere the mode is about every command.
+        let lists = harmless && allow.lists_commands(subject.tool) && self.half.mode != Some(DefaultMode::Plan);
+        if !judged && !lists {
+            self.part(whole, subject.tool, None);
+        }
+    }
+
+    fn write(&mut self, tool: Tool, location: &Location, part: usize) {
+        let (half, site) = (self.half, self.subject.site);
+        if half.by_default(self.subject.tool).decision != Allow && !site.may_write(location) {
+            self.tally.add(half.says(Ask, Code::OutsideProject).about(part));
+        }
+        self.part(half.allow.file(tool, location, site), tool, Some(part));
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::tally::{Finding, Tally};
 use crate::policy::config::{Mode, Policy, Shell};
-use crate::policy::rules::{Hit, Narrow, Permit, Wide};
+use crate::policy::rules::{Cover, Hit, Narrow, Wide};
 use crate::policy::shell::{Action, Doubt, Script, blank_separated, shell_syntax};
 use crate::policy::subject::Subject;
 use crate::policy::tools::Tool;
@@ -71,12 +71,7 @@ impl ProjectHalf {
                 Shell::Off | Shell::On => self.leading_words(subject, command, script, tally),
             };
         }
-        // Codex polls a process by sending it nothing.
-        let sends_text = || {
-            subject.tool.answers_to("send_command_input")
-                && !(subject.tool.name == "write_stdin" && subject.call.text("chars") == Some(""))
-        };
-        if self.list_in_force && self.shell != Shell::On && subject.command.is_none() && sends_text() {
+        if self.list_in_force && self.shell != Shell::On && subject.types_text() {
             tally.add(self.says(Ask, Code::OpaqueCommand));
         }
         if self.approve && !subject.tool.kind.only_looks() {
@@ -150,7 +145,7 @@ impl ProjectHalf {
                         tally.add(Finding { doubt, ..self.says(Ask, Code::OpaqueCommand).about(part) });
                     }
                 }
-                Action::Write { target, tool } => {
+                Action::Write { target, tool } if step.is_here() => {
                     writes = true;
                     self.refusal(Tool::named(tool), None)
                         .into_iter()
@@ -159,15 +154,15 @@ impl ProjectHalf {
                         tally.add(self.says(Ask, Code::OutsideProject).about(part));
                     }
                 }
-                Action::Read { .. } => {}
+                Action::Write { .. } | Action::Read { .. } => {}
             }
-            match listed.then(|| self.allow.permit(script, step, site)) {
-                Some(Permit::No) => tally.add(Finding { doubt, ..self.says(Deny, Code::NotAllowed).about(part) }),
-                Some(Permit::Rule(rule)) => {
+            match listed.then(|| self.allow.cover(script, part, site)) {
+                Some(Cover::No) => tally.add(Finding { doubt, ..self.says(Deny, Code::NotAllowed).about(part) }),
+                Some(Cover::Rule(rule)) => {
                     by_rule = true;
                     tally.add(self.says(Allow, Code::Allowed).by(rule).about(part));
                 }
-                Some(Permit::Harmless | Permit::Exempt) | None => {}
+                Some(Cover::Harmless | Cover::Exempt) | None => {}
             }
         }
         by_rule && !writes

@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 use super::tally::{Finding, Tally};
 use crate::policy::agents::protected_settings;
 use crate::policy::paths::{Location, Site, beneath, is_adrift, segments};
-use crate::policy::programs::{SAYSO_READERS, is_interpreter, only_reads};
 use crate::policy::rules::wildcard::glob_names;
 use crate::policy::shell::{Action, Doubt, Need, Run, Script, Word};
 use crate::policy::subject::Subject;
@@ -15,6 +14,9 @@ use crate::policy::verdict::{Code, Decision};
 
 /// The project's own file, which counts only in a root.
 const PROJECT_FILE: &str = "exeora.toml";
+
+/// Subcommands of `sayso` that change nothing.
+const SAYSO_READERS: [&str; 4] = ["check", "log", "help", "completions"];
 
 /// Where Sayso keeps its data unless it is told otherwise.
 const OWN_DIRECTORIES: [&str; 4] =
@@ -30,6 +32,9 @@ pub(super) fn judge(subject: &Subject, tally: &mut Tally) {
         if subject.tool.kind == Kind::Edit && protects(location) {
             tally.add(asks.about(part));
         }
+    }
+    if subject.paths_in_fields.iter().any(protects) {
+        tally.add(asks);
     }
     let (Some(script), Some(command)) = (subject.script, subject.command) else { return };
     // Most commands name nothing like these files, which is quicker to see than where each of their words leads.
@@ -66,7 +71,11 @@ pub(super) fn judge(subject: &Subject, tally: &mut Tally) {
 }
 
 fn changes_files(script: &Script, run: &Run) -> bool {
-    let reads = script.argv(run).first().and_then(Word::known).is_some_and(only_reads);
+    let reads = script
+        .argv(run)
+        .first()
+        .is_some_and(|word| word.known().is_some() && word.program().as_deref() == word.known())
+        && run.program.is_some_and(|record| record.only_reads);
     !reads || script.risky_environment(run).next().is_some()
 }
 
@@ -91,7 +100,7 @@ fn is_own_business(
     let reads_input = arguments.iter().all(|word| word.is("-"));
     let names_one = (reads_input && **feeds_one)
         || arguments.iter().any(|word| word.text.contains(['(', ' ']) && mentions_one(&word.text, named));
-    names_one && run.need == Need::Rule && is_interpreter(&program)
+    names_one && run.need == Need::Rule && run.program.is_some_and(|record| record.interprets)
 }
 
 /// Whether text that cannot be read as words holds the name of a protected file. `named` are the caller's own.

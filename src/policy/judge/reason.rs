@@ -1,13 +1,24 @@
 //! A verdict in words: what stands in the way, and what the agent may do instead.
 
 use super::tally::Finding;
+use crate::policy::effect::Effect;
 use crate::policy::shell::{Doubt, Limit, shell_syntax};
-use crate::policy::text::quoted;
+use crate::policy::subject::Subject;
+use crate::policy::text::{quoted, visible};
 use crate::policy::verdict::{Code, Decision, Layer};
 
 pub(super) const NO_COMMAND: &str = "The call has no command. Give it as text in `input.command`.";
 pub(super) const PLANNING: &str =
     "This session is planning, so no tool may be used. Hand in the plan with ExitPlanMode.";
+
+pub(super) const ONLY_READS: &str = "It only reads.";
+
+/// What a piece of a call does, for a person.
+pub(super) fn stake(piece: &str, does: &str, subject: &Subject) -> String {
+    // A file does nothing, so it is the tool that the sentence is about.
+    let tool = if subject.files.is_empty() { String::new() } else { [&*visible(subject.tool.name), " of "].concat() };
+    [&tool, &quoted(piece), " ", does, "."].concat()
+}
 
 pub(super) const fn past(limit: Limit) -> &'static str {
     match limit {
@@ -20,7 +31,8 @@ pub(super) const fn past(limit: Limit) -> &'static str {
 }
 
 /// `piece` is what the finding is about: a command or a part of one, a file, or else the tool.
-pub(super) fn of(finding: &Finding, policy: &str, tool: &str, piece: &str) -> String {
+/// `does` is its effect in words, if that is what decides.
+pub(super) fn of(finding: &Finding, policy: &str, tool: &str, piece: &str, does: &str) -> String {
     let owner = match finding.layer {
         Some(Layer::Project | Layer::Permissions | Layer::Baseline) | None => policy,
         Some(Layer::Exeora) => "exeora.toml",
@@ -32,6 +44,9 @@ pub(super) fn of(finding: &Finding, policy: &str, tool: &str, piece: &str) -> St
             return ["Allowed by the rule ", &rule, " in ", owner, "."].concat();
         }
         Code::Allowed => return "Nothing in the policy stands against this call.".into(),
+        Code::Effect if finding.decision == Decision::Allow => {
+            return ["Allowed by ", owner, ", since it ", does, "."].concat();
+        }
         Code::ShellSyntax => {
             let found = shell_syntax(piece)
                 .map(|c| if c.is_control() { c.escape_default().collect() } else { String::from(c) });
@@ -85,6 +100,15 @@ pub(super) fn of(finding: &Finding, policy: &str, tool: &str, piece: &str) -> St
                 "{piece} matches no allow rule in {owner}, whose default mode denies it. Go on without it, or ask the user to add a rule."
             ),
         },
+        (Code::Effect, _) => {
+            let effect = finding.effect.map_or("", Effect::as_str);
+            match denied {
+                true => format!(
+                    "{piece} {does}. That is `{effect}`, which {owner} denies. Do not work around it: go on without it, or ask the user."
+                ),
+                false => format!("{piece} {does}. That is `{effect}`, which needs a person's approval under {owner}."),
+            }
+        }
         (Code::Phase, _) => "Allowed, since a person approved this session's plan.".into(),
         (Code::Plan, _) => "A plan needs a person's approval.".into(),
         (Code::PipeMode, _) => {

@@ -1,18 +1,19 @@
-//! `exeora.toml`: the keys of the project half, each of which may be left out.
+//! `exeora.toml`: the keys of the project half and `effects`, each of which may be left out.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use serde::{Deserialize, Serialize};
 use toml::de::DeTable;
 
 use crate::policy::config::{MAX_RULES, Mode, Policy, Shell};
+use crate::policy::effect::{Effect, Treatment};
 use crate::policy::rules::{Narrow, Phrase};
 use crate::policy::text::{unknown, visible, without_bom};
 use crate::policy::tools::Tool;
 
 pub(in crate::policy) const FILE: &str = "exeora.toml";
-const KEYS: [&str; 7] = ["mode", "allow", "deny", "ask", "shell", "approve", "tools"];
+const KEYS: [&str; 8] = ["mode", "allow", "deny", "ask", "shell", "approve", "tools", "effects"];
 
 #[derive(Debug, Default, Serialize)]
 pub(in crate::policy) struct Exeora {
@@ -23,6 +24,8 @@ pub(in crate::policy) struct Exeora {
     pub deny: Option<Vec<String>>,
     pub ask: Option<Vec<String>>,
     pub tools: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub effects: BTreeMap<Effect, Treatment>,
 }
 
 impl Exeora {
@@ -51,6 +54,7 @@ impl Exeora {
                 "deny" => fill(&mut file.deny, value, name, LIST),
                 "ask" => fill(&mut file.ask, value, name, LIST),
                 "tools" => fill(&mut file.tools, value, name, LIST),
+                "effects" => file.read_effects(value),
                 _ => Err(unknown("key", name, &KEYS)),
             };
             read.unwrap_or_else(|cause| report(name, format!("line {}: {cause}", line(key.span().start))));
@@ -60,6 +64,23 @@ impl Exeora {
             Some(length) => Err(format!("a list has {length} rules, but the limit is 10,000")),
             None => Ok(file),
         }
+    }
+
+    /// An entry that cannot be read is reported, and the others hold.
+    fn read_effects(&mut self, value: Option<toml::Value>) -> Result<(), String> {
+        let Some(toml::Value::Table(entries)) = value else {
+            return Err("effects must be a table, such as { publish = \"deny\" }".into());
+        };
+        let mut outcome = Ok(());
+        for (name, treatment) in entries {
+            let names: Vec<&str> = Effect::ALL.iter().map(|effect| effect.as_str()).collect();
+            match (name.parse(), treatment.as_str().unwrap_or("").parse()) {
+                (Ok(effect), Ok(treatment)) => _ = self.effects.insert(effect, treatment),
+                (Err(_), _) => outcome = Err(format!("effects: {}", unknown("effect", &name, &names))),
+                (_, Err(error)) => outcome = Err(format!("effects.{name}: {error}")),
+            }
+        }
+        outcome
     }
 
     /// The account's policy, made as strict as the file is.
@@ -80,7 +101,12 @@ impl Exeora {
             (ours, theirs) => ours.clone().or_else(|| theirs.clone()),
         };
         let (deny, ask) = (united(&account.deny, rules(&self.deny)), united(&account.ask, rules(&self.ask)));
+        let mut effects = account.effects.clone();
+        for (effect, own) in self.effects.iter().filter(|(_, own)| **own != Treatment::Allow) {
+            effects.entry(*effect).and_modify(|treatment| *treatment = (*treatment).max(*own)).or_insert(*own);
+        }
         Policy {
+            effects,
             mode,
             allow,
             deny,
@@ -145,6 +171,7 @@ pub fn to_toml(policy: &Policy) -> String {
         deny: listed(&policy.deny),
         ask: listed(&policy.ask),
         tools: policy.tools.clone(),
+        effects: policy.effects.clone(),
     };
     toml::to_string_pretty(&file).expect("strings, booleans and lists of strings are all valid TOML")
 }

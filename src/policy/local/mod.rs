@@ -79,6 +79,7 @@ impl LocalFiles {
         let own = Policy {
             approve: file.approve == Some(true),
             tools: file.tools.clone(),
+            effects: file.effects.clone(),
             shell: merged.shell,
             ..Policy::default()
         };

@@ -4,6 +4,7 @@ use url::{Host, Url};
 
 use super::wildcard;
 use crate::policy::call::Call;
+use crate::policy::tools::ToolRole;
 
 /// Reads the text after `domain:`.
 pub(super) fn pattern(text: &str) -> Result<String, &'static str> {
@@ -24,7 +25,7 @@ pub(super) fn matches(pattern: &str, host: &str) -> bool {
 /// The host of each address that a fetch names, or `None` for one that cannot be read.
 pub(in crate::policy) fn hosts(call: &Call) -> Vec<Option<String>> {
     // Gemini CLI finds the addresses in the prompt.
-    let prompt = call.text("prompt").filter(|_| call.tool == "web_fetch").unwrap_or("");
+    let prompt = call.text("prompt").filter(|_| call.has_role(ToolRole::FetchesFromPrompt)).unwrap_or("");
     let mentioned = prompt.split_whitespace().filter(|word| word.contains("://")).map(|word| {
         let before = word.split("://").next().unwrap_or("").trim_end_matches(|c: char| c.is_ascii_alphabetic());
         let start = &word[before.len()..];

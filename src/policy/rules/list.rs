@@ -1,18 +1,21 @@
 //! One list of tool rules, compiled.
 
+use std::cell::LazyCell;
+
 use serde_json::Value;
 
 use super::index::Index;
-use super::narrow::{Narrow, Permit};
+use super::narrow::{Cover, Narrow};
 use super::path::{Access, PathRules};
 use super::phrase::{CommandForm, Stars};
 use super::tool::{Form, ToolRule, subject_fields};
 use super::wide::Wide;
 use super::{Hit, domain, wildcard};
+use crate::policy::catalogue::Role;
 use crate::policy::paths::{Location, Site};
 use crate::policy::shell::{Action, Doubt, Script, Step};
 use crate::policy::subject::Subject;
-use crate::policy::tools::{Kind, Tool};
+use crate::policy::tools::{Kind, Tool, ToolRole};
 
 /// An allow list.
 pub(in crate::policy) type Grants = Rules<Narrow>;
@@ -125,7 +128,7 @@ impl Subject<'_> {
     /// The agent or skill that the call is about.
     pub(in crate::policy) fn name(&self) -> Option<String> {
         let given = subject_fields(self.tool.name).iter().find_map(|field| self.call.text(field));
-        let name = given.or(self.tool.answers_to("Agent").then_some("general-purpose"))?;
+        let name = given.or(self.tool.has_role(ToolRole::StartsSubagent).then_some("general-purpose"))?;
         Some(self.call.text("args").map_or_else(|| name.to_owned(), |arguments| format!("{name} {arguments}")))
     }
 }
@@ -160,13 +163,25 @@ impl Grants {
     }
 
     pub fn file(&self, tool: Tool, location: &Location, site: &Site) -> Option<&str> {
-        self.name(tool).or_else(|| self.paths.allow(tool, location, site))
+        self.name(tool).or_else(|| self.path(tool, location, site))
     }
 
-    pub fn step(&self, subject: &Subject, script: &Script, step: &Step) -> Permit<'_> {
+    /// The rule that allows a file by its path.
+    pub fn path(&self, tool: Tool, location: &Location, site: &Site) -> Option<&str> {
+        self.paths.allow(tool, location, site)
+    }
+
+    /// Every rule about commands that matches a step.
+    pub fn rules_for(&self, subject: &Subject, script: &Script, step: usize) -> Vec<&str> {
+        let mut rules = Vec::new();
+        self.commands(subject.tool).for_each(|narrow| narrow.add_rules_for(script, step, subject.site, &mut rules));
+        rules
+    }
+
+    pub fn step(&self, subject: &Subject, script: &Script, step: usize) -> Cover<'_> {
         static NONE: std::sync::LazyLock<Narrow> = std::sync::LazyLock::new(Narrow::default);
-        let permits = self.commands(subject.tool).map(|narrow| narrow.permit(script, step, subject.site));
-        permits.max().unwrap_or_else(|| NONE.permit(script, step, subject.site))
+        let covers = self.commands(subject.tool).map(|narrow| narrow.cover(script, step, subject.site));
+        covers.max().unwrap_or_else(|| NONE.cover(script, step, subject.site))
     }
 }
 
@@ -188,7 +203,12 @@ impl Guards {
         let by_path = is_blind
             .then(|| self.paths.any_about(Access { tool: subject.tool, denies: false, is_path: true }))
             .flatten();
-        by_host.chain(by_path.map(Hit::Maybe)).fold(self.call(subject).or_else(by_chain).into(), Hit::or)
+        let reads = Access { tool: Tool::named("read_file"), denies: false, is_path: true };
+        let by_field = subject.paths_in_fields.iter().map(|location| self.paths.find(reads, location, subject.site));
+        by_host
+            .chain(by_path.map(Hit::Maybe))
+            .chain(by_field)
+            .fold(self.call(subject).or_else(by_chain).into(), Hit::or)
     }
 
     pub fn file(&self, access: Access, location: &Location, site: &Site) -> Hit<'_> {
@@ -196,31 +216,58 @@ impl Guards {
     }
 
     /// `denies` says that this is the deny list.
-    pub fn step(&self, subject: &Subject, script: &Script, step: &Step, denies: bool) -> Hit<'_> {
-        let site = subject.site;
+    pub fn step(&self, subject: &Subject, script: &Script, index: usize, denies: bool) -> Hit<'_> {
+        let (site, step) = (subject.site, &script.steps[index]);
         match &step.action {
             Action::Write { target, tool } => {
                 let access = Access { tool: Tool::named(tool), denies, is_path: true };
-                let location = subject.locate(script, step, *target);
-                let could = self.paths.any_about(access).filter(|_| location.uncertain);
-                self.file(access, &location, site).or(could.map_or(Hit::No, Hit::Maybe))
+                let written = self.file(access, &subject.locate(script, step, *target), site);
+                script.values(*target).iter().fold(written, |hit, word| {
+                    let location = site.locate_word(word, &word.text, script.directories(step, site));
+                    let could = self.paths.any_about(access).filter(|_| location.uncertain);
+                    // What a variable was followed to is as sure as the command gets.
+                    let followed = if word.is_expanded() { Hit::No } else { self.paths.find(access, &location, site) };
+                    hit.or(followed.doubted()).or(could.map_or(Hit::No, Hit::Maybe))
+                })
             }
-            Action::Run(_) | Action::Read { .. } => {
-                let mut hit = Hit::No;
-                if let Action::Run(run) = &step.action {
-                    hit = self.commands(subject.tool).fold(hit, |hit, wide| hit.or(wide.find(script, run, site)));
-                }
-                if !self.paths.is_empty() {
-                    let tool = Tool::named("read_file");
-                    subject.each_mention(script, step, |word, text, is_path| {
-                        let location = site.locate_word(word, text, script.directories(step, site));
-                        hit = hit.or(self.paths.find(Access { tool, denies, is_path }, &location, site));
-                    });
-                }
-                hit
+            Action::Run(run) => {
+                let by_words =
+                    self.commands(subject.tool).fold(Hit::No, |hit, wide| hit.or(wide.find(script, run, site)));
+                by_words.or(self.mentioned(subject, script, step, denies)).or(self.changed(subject, index, denies))
             }
+            Action::Read { .. } => self.mentioned(subject, script, step, denies),
             Action::Opaque(_) => Hit::No,
         }
+    }
+
+    /// The `Read(..)` rule that matches a path in a step's words.
+    fn mentioned(&self, subject: &Subject, script: &Script, step: &Step, denies: bool) -> Hit<'_> {
+        let mut hit = Hit::No;
+        if self.paths.is_empty() {
+            return hit;
+        }
+        let (site, tool) = (subject.site, Tool::named("read_file"));
+        let unread = LazyCell::new(|| subject.unread_words(script, step));
+        subject.each_mention(script, step, |word, text, is_path| {
+            let location = site.locate_word(word, text, script.directories(step, site));
+            let found = self.paths.find(Access { tool, denies, is_path }, &location, site);
+            let role = (found != Hit::No).then(|| unread.iter().find(|(own, _)| std::ptr::eq(*own, word))).flatten();
+            hit = hit.or(match role {
+                // Listing a directory reads it, though it reads none of its files.
+                Some((_, Role::List)) => self.paths.find_listed(&location, site),
+                Some(_) => Hit::No,
+                None => found,
+            });
+        });
+        hit
+    }
+
+    /// The `Edit(..)` rule that matches a file that a program changes. Without `effects`, a rule or a mode allows
+    /// the program, and not its edits, so these rules are only about redirections.
+    fn changed(&self, subject: &Subject, step: usize, denies: bool) -> Hit<'_> {
+        let access = Access { tool: Tool::named("write_file"), denies, is_path: true };
+        let changed = subject.impacts()[step].changed.iter().filter(|_| subject.is_judged_by_effects);
+        changed.fold(Hit::No, |hit, location| hit.or(self.paths.find(access, location, subject.site)))
     }
 
     /// Whether one of the rules could apply to a piece of a command that cannot be read.

@@ -1,6 +1,7 @@
 //! Rules, parsed and compiled for matching.
 
 mod chain;
+mod dialect;
 mod domain;
 mod index;
 mod list;
@@ -14,7 +15,7 @@ pub(super) mod wildcard;
 
 pub(super) use domain::hosts;
 pub(super) use list::{Grants, Guards};
-pub(super) use narrow::{Narrow, Permit};
+pub(super) use narrow::{Cover, Narrow};
 pub(super) use path::Access;
 pub(super) use phrase::{CommandForm, Phrase, Stars};
 pub(super) use tool::{Form, ToolRule};
@@ -30,6 +31,11 @@ pub(super) enum Hit<'r> {
 }
 
 impl Hit<'_> {
+    /// The same rule, as one that only might match.
+    pub fn doubted(self) -> Self {
+        if let Self::Yes(rule) = self { Self::Maybe(rule) } else { self }
+    }
+
     /// The surer of two, or the first.
     pub fn or(self, other: Self) -> Self {
         match (self, other) {

@@ -1,16 +1,18 @@
 //! Allow rules for commands. They need the program as it is written, and what they cannot prove does not match.
 
 use std::collections::HashMap;
+use std::ops::ControlFlow;
 
 use super::index::Index;
 use super::phrase::{Phrase, Stars, is_assignment};
 use super::wildcard;
+use crate::policy::catalogue::Role;
 use crate::policy::paths::Site;
 use crate::policy::shell::{Action, Need, Run, Script, Step, Word};
 
 /// Why a step may happen, if it may.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::policy) enum Permit<'r> {
+pub(in crate::policy) enum Cover<'r> {
     No,
     /// It is `echo` or the like.
     Harmless,
@@ -91,17 +93,28 @@ impl Narrow {
         self.nodes.first()?.open.as_deref()
     }
 
-    /// The rule with no wildcard that matches these words and spells out at least `spelled` of them.
+    /// The first rule with no wildcard that matches these words and spells out at least `spelled` of them.
     /// `None` stands for a word that is only known at run time.
     pub fn words<'w>(&self, words: impl IntoIterator<Item = Option<&'w str>>, spelled: usize) -> Option<&str> {
-        let (mut node, mut depth) = (self.nodes.first()?, 0);
-        for word in words {
-            if node.open.is_some() && depth >= spelled {
-                return node.open.as_deref();
+        self.each_by_words(words, spelled, &mut ControlFlow::Break).break_value()
+    }
+
+    /// Gives `visit` each such rule, the widest first.
+    fn each_by_words<'s, 'w, T>(
+        &'s self,
+        words: impl IntoIterator<Item = Option<&'w str>>,
+        spelled: usize,
+        visit: &mut impl FnMut(&'s str) -> ControlFlow<T>,
+    ) -> ControlFlow<T> {
+        let Some(mut node) = self.nodes.first() else { return ControlFlow::Continue(()) };
+        for (depth, word) in words.into_iter().enumerate() {
+            if let Some(rule) = node.open.as_deref().filter(|_| depth >= spelled) {
+                visit(rule)?;
             }
-            (node, depth) = (&self.nodes[*node.children.get(word?)?], depth + 1);
+            let Some(child) = word.and_then(|word| node.children.get(word)) else { return ControlFlow::Continue(()) };
+            node = &self.nodes[*child];
         }
-        node.exact.as_deref().or(node.open.as_deref())
+        node.exact.iter().chain(&node.open).try_for_each(|rule| visit(rule))
     }
 
     /// The rule that matches every command that `phrase` does.
@@ -110,48 +123,78 @@ impl Narrow {
     }
 
     /// Whether a command or an opaque step may happen. Reads and writes are not for these rules to say.
-    pub fn permit(&self, script: &Script, step: &Step, site: &Site) -> Permit<'_> {
+    pub fn cover(&self, script: &Script, index: usize, site: &Site) -> Cover<'_> {
+        let step = &script.steps[index];
         match &step.action {
-            _ if step.delegated => Permit::Exempt,
-            Action::Read { .. } | Action::Write { .. } => Permit::Exempt,
-            _ if let Some(rule) = self.everything() => Permit::Rule(rule),
-            Action::Opaque(_) => Permit::No,
-            Action::Run(run) if run.need == Need::Nothing => Permit::Exempt,
-            Action::Run(run) => self.permit_run(script, step, run, site),
+            _ if step.delegated => Cover::Exempt,
+            Action::Read { .. } | Action::Write { .. } => Cover::Exempt,
+            _ if let Some(rule) = self.everything() => Cover::Rule(rule),
+            Action::Opaque(_) => Cover::No,
+            Action::Run(run) if run.need == Need::Nothing => Cover::Exempt,
+            Action::Run(run) => match self.each_for(script, index, run, site, &mut ControlFlow::Break) {
+                ControlFlow::Break(rule) => Cover::Rule(rule),
+                ControlFlow::Continue(()) => self.cover_without_a_rule(script, step, run, site),
+            },
         }
     }
 
-    fn permit_run(&self, script: &Script, step: &Step, run: &Run, site: &Site) -> Permit<'_> {
-        let argv = script.argv(run);
-        let mut assigned = Permit::Harmless;
-        for word in script.risky_environment(run) {
-            match self.assignment(word) {
-                Some(rule) => assigned = Permit::Rule(rule),
-                None => return self.pattern(script, run, false).map_or(Permit::No, Permit::Rule),
-            }
+    /// Adds every rule that matches a step.
+    pub fn add_rules_for<'s>(&'s self, script: &Script, index: usize, site: &Site, rules: &mut Vec<&'s str>) {
+        if let Action::Run(run) = &script.steps[index].action {
+            let mut add = |rule| {
+                rules.push(rule);
+                ControlFlow::<()>::Continue(())
+            };
+            _ = self.each_for(script, index, run, site, &mut add);
         }
+    }
+
+    /// Gives `visit` each rule that matches a simple command.
+    fn each_for<'s, T>(
+        &'s self,
+        script: &Script,
+        index: usize,
+        run: &Run,
+        site: &Site,
+        visit: &mut impl FnMut(&'s str) -> ControlFlow<T>,
+    ) -> ControlFlow<T> {
+        if self.nodes.is_empty() && self.patterns.is_empty() {
+            return ControlFlow::Continue(());
+        }
+        // Code on a program's input is as much a part of the command as one more word would be.
+        let is_fed = script.is_fed_code(index);
+        let command = Command { script, run, argv: script.argv(run), is_fed };
+        if !script.risky_environment(run).all(|word| self.assignment(word).is_some()) {
+            return self.each_by_pattern(&command, false, visit);
+        }
+        let input = is_fed.then_some(None);
+        self.each_by_words(command.argv.iter().map(Word::known).chain(input), 1, visit)?;
         // `timeout 30 npm test` as a rule names its command, and `timeout *` does not.
-        let wrapped = || {
-            let whole = script.words(run.wrapped_from..run.words.end);
-            self.words(whole.iter().map(Word::known), whole.len() - argv.len() + 1).filter(|_| whole.len() > argv.len())
-        };
-        if let Some(rule) =
-            self.words(argv.iter().map(Word::known), 1).or_else(wrapped).or_else(|| self.pattern(script, run, true))
-        {
-            return Permit::Rule(rule);
+        let whole = script.words(run.wrapped_from..run.words.end);
+        if whole.len() > command.argv.len() {
+            self.each_by_words(
+                whole.iter().map(Word::known).chain(input),
+                whole.len() - command.argv.len() + 1,
+                visit,
+            )?;
         }
-        let stays_in_project = |target: &Word| {
-            let reached = script
-                .directories(step, site)
-                .map(|from| site.directory(from, target).filter(|_| target.known().is_some()));
-            { reached }
-                .all(|path| path.is_some_and(|path| site.locate(&path).forms.iter().all(|form| site.in_project(form))))
-        };
-        match run.need {
-            Need::Harmless if argv.is_empty() => assigned,
-            Need::Harmless => Permit::Harmless,
-            Need::Directory if argv.last().is_some_and(stays_in_project) => Permit::Harmless,
-            Need::Directory | Need::Rule | Need::Nothing => Permit::No,
+        self.each_by_pattern(&command, true, visit)?;
+        let Some(argv) = without_inert_options(script, index, run, site) else { return ControlFlow::Continue(()) };
+        self.each_by_words(argv.iter().map(Word::known).chain(input), 1, visit)?;
+        self.each_by_pattern(&Command { argv: &argv, ..command }, true, visit)
+    }
+
+    fn cover_without_a_rule(&self, script: &Script, step: &Step, run: &Run, site: &Site) -> Cover<'_> {
+        let mut assigned = Cover::Harmless;
+        for word in script.risky_environment(run) {
+            let Some(rule) = self.assignment(word) else { return Cover::No };
+            assigned = Cover::Rule(rule);
+        }
+        match (run.need, script.argv(run).last()) {
+            (Need::Harmless, None) => assigned,
+            (Need::Harmless, Some(_)) => Cover::Harmless,
+            (Need::Directory, Some(target)) if stays_in_project(script, step, target, site) => Cover::Harmless,
+            (Need::Directory | Need::Rule | Need::Nothing, _) => Cover::No,
         }
     }
 
@@ -161,16 +204,23 @@ impl Narrow {
     }
 
     /// `excused` says that the command's assignments need no rule.
-    fn pattern(&self, script: &Script, run: &Run, excused: bool) -> Option<&str> {
-        let argv = script.argv(run);
-        let program = argv.first()?.known()?;
+    fn each_by_pattern<'s, T>(
+        &'s self,
+        &Command { script, run, argv, is_fed }: &Command,
+        excused: bool,
+        visit: &mut impl FnMut(&'s str) -> ControlFlow<T>,
+    ) -> ControlFlow<T> {
+        let Some(program) = argv.first().and_then(Word::known) else { return ControlFlow::Continue(()) };
         let mut line = None;
         let matches = |(_, phrase): &&(Box<str>, Phrase)| {
             let (assignments, words) = phrase.split();
             let is_spelled = |word: &Word| assignments.iter().any(|pattern| spells(phrase, pattern, word));
             let is_given = |pattern: &String| script.environment(run).any(|word| spells(phrase, pattern, word));
             let by_word = |(pattern, word): (&String, &Word)| word.known().is_some() && spells(phrase, pattern, word);
-            (excused || script.risky_environment(run).all(is_spelled))
+            let takes_more = phrase.open
+                || (phrase.stars == Stars::Anywhere && words.last().is_some_and(|last| last.ends_with('*')));
+            (takes_more || !is_fed)
+                && (excused || script.risky_environment(run).all(is_spelled))
                 && assignments.iter().all(is_given)
                 && words.first().is_some_and(|first| names_program(first, program))
                 && if phrase.stars == Stars::Anywhere {
@@ -180,8 +230,37 @@ impl Narrow {
                         && words.iter().zip(argv).all(by_word)
                 }
         };
-        { self.patterns.candidates([program]) }.find(matches).map(|(rule, _)| &**rule)
+        self.patterns.candidates([program]).filter(matches).try_for_each(|(rule, _)| visit(rule))
     }
+}
+
+/// A simple command, as a rule is matched against it.
+#[derive(Clone, Copy)]
+struct Command<'c> {
+    script: &'c Script<'c>,
+    run: &'c Run,
+    argv: &'c [Word<'c>],
+    /// It takes its input for code.
+    is_fed: bool,
+}
+
+/// Whether going to this directory surely stays in the project.
+fn stays_in_project(script: &Script, step: &Step, target: &Word, site: &Site) -> bool {
+    let mut reached =
+        script.directories(step, site).map(|from| site.directory(from, target).filter(|_| target.known().is_some()));
+    reached.all(|path| path.is_some_and(|path| site.locate(&path).forms.iter().all(|form| site.in_project(form))))
+}
+
+/// A command's words without the options at its start that change nothing, if it has any.
+fn without_inert_options<'a>(script: &Script<'a>, index: usize, run: &Run, site: &Site) -> Option<Vec<Word<'a>>> {
+    let argv = script.argv(run);
+    let reading = argv.get(1).filter(|first| first.head().starts_with('-')).and_then(|_| script.reading(run))?;
+    let mut directories = reading.with_role(Role::Directory).filter(|value| value.at < reading.inert);
+    // A second directory would start from the first.
+    let stays =
+        directories.next().is_none_or(|value| stays_in_project(script, &script.steps[index], &value.word, site));
+    (reading.inert > 0 && stays && directories.next().is_none())
+        .then(|| [&argv[..1], &argv[1 + reading.inert..]].concat())
 }
 
 /// Whether one word of a rule matches one of a command.

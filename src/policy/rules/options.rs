@@ -1,9 +1,9 @@
 //! What a deny or ask rule that ends in `*` needs of a command: its options anywhere, and its operands in order.
 
+use super::dialect::Dialect;
 use super::phrase::Phrase;
 use super::wide::word_matches;
 use super::wildcard;
-use crate::policy::programs::{Dialect, spellings};
 use crate::policy::shell::{Shape, Word};
 
 /// Operands are followed as the bits of a `u64`. Leaving out later ones only makes a rule wider.
@@ -26,7 +26,7 @@ struct Operand {
 }
 
 impl Requirements {
-    pub fn new(program: &str, arguments: &[String], phrase: &Phrase, dialect: Dialect) -> Self {
+    pub fn new(arguments: &[String], phrase: &Phrase, dialect: Dialect) -> Self {
         let mut needs = Self { options: Vec::new(), operands: Vec::new(), dialect };
         let subcommand = arguments.iter().find(|word| !word.starts_with('-')).map(String::as_str);
         let mut floats = false;
@@ -37,12 +37,12 @@ impl Requirements {
                     word.split_once('=').map_or((word.as_str(), None), |(name, value)| (name, Some(value)));
                 let stem = if phrase.is_wild(name) { name.trim_end_matches('*') } else { name };
                 if dialect.whole_words || !is_bundle(stem) {
-                    let mut same = spellings(program, subcommand, stem);
+                    let mut same = dialect.spellings(subcommand, stem);
                     same.extend((stem != name).then(|| name.to_owned()));
                     needs.options.push(same);
                 } else {
                     needs.options.extend(
-                        stem.chars().skip(1).map(|letter| spellings(program, subcommand, &format!("-{letter}"))),
+                        stem.chars().skip(1).map(|letter| dialect.spellings(subcommand, &format!("-{letter}"))),
                     );
                 }
                 (operand, floats) = (value.filter(|value| *value != "*"), true);
@@ -72,7 +72,7 @@ impl Requirements {
             "+" | ":" => arguments.iter().any(|word| {
                 word.head().starts_with(spelling) || (loosely && word.head().is_empty() && word.known().is_none())
             }),
-            "-i" if loosely && self.dialect.may_write.is_some_and(|may_write| may_write(arguments)) => true,
+            "-i" if loosely && self.dialect.may_write(arguments) => true,
             _ => arguments[..end]
                 .iter()
                 .any(|word| self.gives(word.head(), spelling) || (loosely && word.could_hide_an_option())),

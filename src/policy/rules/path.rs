@@ -201,6 +201,18 @@ impl PathRules {
         hit
     }
 
+    /// The deny or ask rule that is about what a directory holds, and matches a path that is listed.
+    pub fn find_listed(&self, location: &Location, site: &Site) -> Hit<'_> {
+        let access = Access { tool: Tool::named("read_file"), denies: false, is_path: true };
+        let hit = self.find(access, location, site);
+        let is_about_a_directory =
+            |text: &str| self.0.all().iter().any(|rule| *rule.text == *text && rule.pattern.inside);
+        match hit {
+            Hit::Yes(rule) | Hit::Maybe(rule) if is_about_a_directory(rule) => hit,
+            Hit::Yes(_) | Hit::Maybe(_) | Hit::No => Hit::No,
+        }
+    }
+
     /// The allow rule that matches, if every form of a path has one.
     pub fn allow(&self, tool: Tool, location: &Location, site: &Site) -> Option<&str> {
         let access = Access { tool, denies: false, is_path: true };

@@ -31,6 +31,11 @@ impl Phrase {
         Some(Self { words, open, stars: Stars::None })
     }
 
+    /// Whether it matches one command and no other.
+    pub fn is_exact(&self) -> bool {
+        !self.open && self.stars == Stars::None
+    }
+
     pub fn is_everything(&self) -> bool {
         self.words.is_empty()
     }

@@ -5,7 +5,7 @@ use super::path::PathPattern;
 use super::phrase::{CommandForm, Stars, Token, is_blank};
 use crate::policy::call::PATH_FIELDS;
 use crate::policy::shell::is_name;
-use crate::policy::tools::Kind;
+use crate::policy::tools::{Kind, Tool, ToolRole};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(in crate::policy) struct ToolRule<'r> {
@@ -33,10 +33,10 @@ pub(in crate::policy) enum Form {
 
 /// The tools that are about something by name, and the fields that hold it.
 pub(in crate::policy) fn subject_fields(tool: &str) -> &'static [&'static str] {
-    match tool {
-        "Agent" | "Task" => &["subagent_type"],
-        "Skill" => &["skill", "command", "name"],
-        "SlashCommand" => &["command"],
+    match Tool::named(tool) {
+        tool if tool.has_role(ToolRole::StartsSubagent) => &["subagent_type"],
+        tool if tool.has_role(ToolRole::LoadsSkill) => &["skill", "command", "name"],
+        tool if tool.has_role(ToolRole::RunsSlashCommand) => &["command"],
         _ => &[],
     }
 }
@@ -56,8 +56,9 @@ impl<'r> ToolRule<'r> {
             return Ok(Self { tool, inside: String::new(), forms: vec![Form::Name] });
         };
         let kind = Kind::of(tool);
+        let fetches = Tool::named(tool).has_role(ToolRole::Fetches);
         let has_paths = matches!(kind, Kind::Read | Kind::Edit);
-        let is_domain = matches!(tool, "WebFetch" | "web_fetch") && inside.starts_with("domain:");
+        let is_domain = fetches && inside.starts_with("domain:");
         let form = match &*inside {
             "" if kind == Kind::Info => Ok(Form::Name),
             "" => Err("it has nothing between its parentheses"),
@@ -67,9 +68,7 @@ impl<'r> ToolRule<'r> {
             _ if has_paths => PathPattern::parse(&inside).map(Form::Path),
             _ if is_domain => domain::pattern(&inside["domain:".len()..]).map(Form::Domain),
             _ if !subject_fields(tool).is_empty() => Ok(Form::Subject(inside.clone())),
-            _ if matches!(tool, "WebFetch" | "web_fetch") => {
-                Err("it takes a host, as in `WebFetch(domain:example.com)`")
-            }
+            _ if fetches => Err("it takes a host, as in `WebFetch(domain:example.com)`"),
             _ => Err("this tool takes no pattern, apart from `field:value` in a deny or ask rule"),
         };
         let field = field(&inside, kind).filter(|_| wide && !is_domain && !tool.contains('*'));

@@ -1,16 +1,17 @@
 //! Deny and ask rules for commands. They see through the ways of spelling one, and say when they cannot tell.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::collections::HashMap;
 
 use super::Hit;
 use super::chain::Chains;
+use super::dialect::Dialect;
 use super::index::Index;
 use super::options::Requirements;
 use super::phrase::{CommandForm, Phrase, Stars};
 use super::wildcard;
 use crate::policy::paths::{Site, beneath};
-use crate::policy::programs::Dialect;
 use crate::policy::shell::{Run, Script, Shape, Word, program_name};
 
 #[derive(Debug, Default)]
@@ -67,7 +68,7 @@ impl Wide {
         rule.dialect = Dialect::of(&program);
         rule.pattern = (phrase.stars != Stars::None).then(|| arguments.join(" "));
         if phrase.open || arguments.last().is_some_and(|last| phrase.is_wild(last) && last.ends_with('*')) {
-            rule.requirements = Some(Requirements::new(&program, arguments, &phrase, rule.dialect));
+            rule.requirements = Some(Requirements::new(arguments, &phrase, rule.dialect));
         }
         // A word after an option may be joined to it in the command, and a path may start with the home's other name.
         let subcommands =
@@ -107,8 +108,21 @@ impl Wide {
                     return Hit::Yes(&rule.text);
                 }
             }
-            if rules.all()[0].dialect.may_write.is_some() || argv[1..].iter().any(|word| word.known().is_none()) {
-                let possible = rules.all().iter().filter(applies).find(|rule| rule.matches(&argv[1..], true));
+            if rules.all()[0].dialect.has_a_script() || argv[1..].iter().any(|word| word.known().is_none()) {
+                // Words that could be followed are no longer in doubt, unless what they stand for matches.
+                let followed = LazyCell::new(|| script.followed(run.words.start + 1..run.words.end));
+                let could_match = |rule: &Rule, arguments: &[Word]| {
+                    let spellings =
+                        [Some(arguments.into()), respelled(arguments, site, true), respelled(arguments, site, false)];
+                    spellings
+                        .iter()
+                        .flatten()
+                        .any(|words: &Cow<[Word]>| rule.matches(words, false) || rule.matches(words, true))
+                };
+                let possible = rules.all().iter().filter(applies).find(|rule| {
+                    rule.matches(&argv[1..], true)
+                        && followed.as_ref().is_none_or(|lists| lists.iter().any(|list| could_match(rule, list)))
+                });
                 hit = hit.or(possible.map_or(Hit::No, |rule| Hit::Maybe(&rule.text)));
             }
         }

@@ -9,7 +9,7 @@ pub(in crate::policy) fn matches(pattern: &str, text: &str) -> bool {
 }
 
 /// Whether such a pattern could match some text that starts with `head` and ends with `tail`.
-pub(super) fn could_match(pattern: &str, head: &str, tail: &str) -> bool {
+pub(in crate::policy) fn could_match(pattern: &str, head: &str, tail: &str) -> bool {
     let (Some((start, _)), Some((_, end))) = (pattern.split_once('*'), pattern.rsplit_once('*')) else {
         return pattern.strip_prefix(head).is_some_and(|rest| rest.ends_with(tail));
     };
@@ -20,7 +20,7 @@ pub(super) fn could_match(pattern: &str, head: &str, tail: &str) -> bool {
 pub(super) const MAX_NAME: usize = 255;
 
 /// Whether a file name matches a glob with `*`, `?`, `[a-z]` and `\`.
-pub(super) fn glob_matches(mut pattern: &str, mut name: &str) -> bool {
+pub(in crate::policy) fn glob_matches(mut pattern: &str, mut name: &str) -> bool {
     if !pattern.contains(['?', '[', '\\']) {
         return matches(pattern, name);
     } else if name.len() > MAX_NAME || pattern.len() > MAX_NAME {

@@ -1,20 +1,23 @@
 //! Reads a shell command into a flat list of what it would do.
 
+mod names;
 mod parse;
 mod syntax;
 mod walk;
 mod word;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 pub(super) use syntax::Joint;
-pub(super) use walk::Places;
-pub(super) use word::{Shape, Word, is_name, program_name};
+pub(super) use walk::{Places, find};
+pub(super) use word::{Shape, Word, is_name, leading_name, program_name};
 
+use self::names::is_harmless_variable;
 use super::bytes::ByteSet;
+use super::catalogue::{Inside, Program, Reading};
 use super::paths::Site;
-use super::programs::is_harmless_variable;
 
 /// The longest command that is judged, in bytes.
 pub const MAX_COMMAND: usize = 256 * 1024;
@@ -22,8 +25,11 @@ pub const MAX_COMMAND: usize = 256 * 1024;
 /// The deepest that substitutions, blocks, quoted scripts and wrappers may nest.
 const MAX_DEPTH: usize = 16;
 
+/// The most words that one command is spelled out into, over all that its variables may hold.
+const MAX_FOLLOWED_WORDS: usize = 256;
+
 /// How the path that stands for a process substitution starts.
-const PIPE: &str = "/dev/fd/";
+pub(super) const PIPE: &str = "/dev/fd/";
 
 /// A limit that a command is past.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -70,6 +76,12 @@ pub(super) struct Script<'a> {
     words: Vec<Word<'a>>,
     /// The directories that `cd` leads to.
     directories: Vec<String>,
+    /// What each word that is only known at run time may stand for, where that could be followed.
+    values: BTreeMap<usize, Vec<Word<'static>>>,
+    /// The functions that it defines.
+    pub functions: Vec<Cow<'a, str>>,
+    /// The steps whose program may instead be a script of the package, as in `pnpm lint`.
+    pub may_be_scripts: Vec<usize>,
 }
 
 #[derive(Debug, Clone)]
@@ -85,6 +97,16 @@ pub(super) struct Step {
     pub leading: bool,
     /// It comes of a quoted script, so its span holds more than itself.
     pub quoted: bool,
+    pub inside: Inside,
+    /// If it is delegated: the step of the outermost runner.
+    owner: Option<usize>,
+}
+
+impl Step {
+    /// Whether it happens on the agent's own machine, outside any container.
+    pub fn is_here(&self) -> bool {
+        self.inside == Inside::ThisMachine
+    }
 }
 
 /// Words are indexes into the script's.
@@ -115,6 +137,22 @@ pub(super) struct Run {
     /// Where the words start that belong to the command that it wraps.
     pub own_end: usize,
     pub need: Need,
+    /// Its program's record.
+    pub program: Option<&'static Program>,
+    pub input: Input,
+}
+
+/// Where a command's standard input comes from.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Input {
+    /// The command gives it none.
+    #[default]
+    Nothing,
+    /// A here-document or a here-string, which is this word.
+    Text(usize),
+    /// The output of this step.
+    Pipe(usize),
+    Other,
 }
 
 /// Whether a command needs an allow rule.
@@ -145,6 +183,11 @@ impl<'a> Script<'a> {
         walk::words(split(command), site)
     }
 
+    /// Reads one simple command that is already words.
+    pub fn of_words(words: Vec<Word<'a>>, site: &Site) -> Result<Self, Limit> {
+        walk::words(words, site)
+    }
+
     pub fn word(&self, index: usize) -> &Word<'a> {
         &self.words[index]
     }
@@ -160,6 +203,81 @@ impl<'a> Script<'a> {
     /// The arguments that are its own, and not those of a command or script that it wraps.
     pub fn arguments(&self, run: &Run) -> &[Word<'a>] {
         self.words((run.words.start + 1).min(run.own_end)..run.own_end)
+    }
+
+    /// The words of a step of any kind.
+    pub fn words_of(&self, step: &Step) -> &[Word<'a>] {
+        match &step.action {
+            Action::Run(run) => self.argv(run),
+            Action::Write { target: word, .. } | Action::Read { source: word, .. } => self.words(*word..*word + 1),
+            Action::Opaque(_) => &[],
+        }
+    }
+
+    /// Each list of words that these may stand for, if some of them could be followed.
+    pub fn followed(&self, words: Range<usize>) -> Option<Vec<Vec<Word<'a>>>> {
+        let mut followed = self.values.range(words.clone()).peekable();
+        followed.peek()?;
+        let mut lists = vec![self.words(words.clone()).to_vec()];
+        for (index, values) in followed {
+            if values.len() > 1 && lists.len() * values.len() * words.len() > MAX_FOLLOWED_WORDS {
+                continue;
+            }
+            if let [value] = &values[..] {
+                lists.iter_mut().for_each(|list| list[index - words.start] = value.clone());
+                continue;
+            }
+            let with = |list: &[Word<'a>], value: &Word<'a>| {
+                [&list[..index - words.start], std::slice::from_ref(value), &list[index - words.start + 1..]].concat()
+            };
+            lists = lists.iter().flat_map(|list| values.iter().map(|value| with(list, value))).collect();
+        }
+        Some(lists)
+    }
+
+    /// What one word may stand for: itself, unless it could be followed.
+    pub fn values(&self, word: usize) -> &[Word<'a>] {
+        self.values.get(&word).map_or(std::slice::from_ref(self.word(word)), Vec::as_slice)
+    }
+
+    /// How a command's own arguments fit its program's record.
+    pub fn reading(&self, run: &Run) -> Option<Reading<'_>> {
+        Some(Reading::of(run.program?, self.arguments(run)))
+    }
+
+    /// Whether the step after it is the command that this one starts.
+    pub fn wraps(&self, step: usize) -> bool {
+        self.steps.get(step + 1).is_some_and(|next| next.joint == Joint::Wraps)
+    }
+
+    /// Whether a step only prepares for others: it wraps a command, or sets a variable.
+    pub fn only_leads_on(&self, step: usize) -> bool {
+        match &self.steps[step].action {
+            Action::Run(run) => run.words.is_empty() || run.need == Need::Nothing || self.wraps(step),
+            Action::Read { held, .. } => *held,
+            Action::Write { .. } | Action::Opaque(_) => false,
+        }
+    }
+
+    /// The step that the shell starts, for this one to happen.
+    pub fn owner(&self, step: usize) -> usize {
+        self.steps[step].owner.unwrap_or(step)
+    }
+
+    /// A step, and those that its program starts by itself, as a runner does.
+    pub fn with_delegates(&self, step: usize) -> Range<usize> {
+        step..step + 1 + self.steps[step + 1..].iter().take_while(|later| later.owner == Some(step)).count()
+    }
+
+    /// Whether a step is given input that its program, or one that it starts, takes for code or orders.
+    pub fn is_fed_code(&self, step: usize) -> bool {
+        let is_fed = |step: &Step| matches!(&step.action, Action::Run(run) if run.input != Input::Nothing);
+        let obeys = |step: &Step| match &step.action {
+            Action::Run(run) => self.reading(run).is_some_and(|reading| reading.obeys_its_input()),
+            Action::Opaque(doubt) => *doubt == Doubt::Script,
+            Action::Read { .. } | Action::Write { .. } => false,
+        };
+        is_fed(&self.steps[step]) && self.steps[self.with_delegates(step)].iter().any(obeys)
     }
 
     pub fn environment<'s>(&'s self, run: &'s Run) -> impl Iterator<Item = &'s Word<'a>> + Clone {

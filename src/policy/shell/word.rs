@@ -49,6 +49,57 @@ impl<'a> Word<'a> {
         Self { shape: Shape::One, unknown, numeric, ..Self::literal(text, span) }
     }
 
+    /// A name or a number that is only known at run time, and is never an option.
+    pub fn any_name() -> Self {
+        Self { shape: Shape::Glob, unknown: 0..1, operand: true, ..Self::literal("*", 0..0) }
+    }
+
+    /// The word from a byte of its fixed start on, as an option's attached value is.
+    pub fn rest(&self, from: usize) -> Word<'_> {
+        let text = &self.text[from..];
+        let unknown = self.unknown.start.saturating_sub(from)..self.unknown.end.saturating_sub(from);
+        // Many programs expand a `~` there themselves.
+        let home = if from == 0 { self.home } else { text == "~" || text.starts_with("~/") };
+        Word { text: text.into(), span: self.span.clone(), unknown, home, ..*self }
+    }
+
+    pub fn owned(&self) -> Word<'static> {
+        Word { text: self.text.to_string().into(), span: self.span.clone(), unknown: self.unknown.clone(), ..*self }
+    }
+
+    /// This word with more text after it. With `as_glob`, the shell matches that text against files.
+    pub fn joined(&self, piece: &Word, as_glob: bool) -> Word<'static> {
+        let mut word = self.owned();
+        let start = word.text.len();
+        word.text.to_mut().push_str(&piece.text);
+        if start == 0 {
+            (word.home, word.operand) = (word.home || piece.home, piece.operand);
+        }
+        if piece.shape != Shape::Literal {
+            word.blur(start + piece.unknown.start..start + piece.unknown.end, piece.shape);
+        } else if as_glob {
+            let first = piece.text.find(['*', '?', '[']).unwrap_or(0);
+            word.blur(start + first..word.text.len(), Shape::Glob);
+        }
+        word
+    }
+
+    /// The paths beneath this directory that match a glob.
+    pub fn beneath(&self, glob: &str) -> Word<'static> {
+        Word { operand: true, ..self.joined(&Word::literal(format!("/{glob}"), 0..0), true) }
+    }
+
+    /// Whether it names a file of code, or could, where it may also name a script or a program.
+    pub fn is_a_file_of_code(&self) -> bool {
+        // A script may be called `test`, `docs` or `build:app.web`.
+        self.known().is_none_or(|text| text.contains(['/', '.']) && !text.contains(':'))
+    }
+
+    /// Whether a variable or a substitution is part of it.
+    pub fn is_expanded(&self) -> bool {
+        self.shape != Shape::Literal && self.text[self.unknown.clone()].contains(['$', '`'])
+    }
+
     pub fn known(&self) -> Option<&str> {
         (self.shape == Shape::Literal).then_some(&self.text)
     }

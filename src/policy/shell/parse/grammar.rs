@@ -6,7 +6,7 @@ use super::super::syntax::{Chain, Command, Effect, Form, Joint, Link, List, Redi
 use super::super::word::{Shape, Word, leading_name};
 use super::words::Draft;
 use super::{Parsed, Parser, ends_word, is_keyword, require};
-use crate::policy::programs::DECLARERS;
+use crate::policy::shell::names::DECLARERS;
 
 impl<'a> Parser<'_, 'a> {
     /// Commands up to whatever closes them, which is left for the caller.

@@ -1,12 +1,12 @@
 //! The shell's own commands.
 
+use super::super::names::{DECLARERS, REBINDERS, SETTERS, is_harmless};
 use super::super::word::{Shape, Word, is_digits};
 use super::super::{Doubt, Need};
 use super::commands::Invocation;
 use super::places::Flow;
 use super::shells::may_be_a_stream;
 use super::{Places, Walked, Walker};
-use crate::policy::programs::{DECLARERS, REBINDERS, SETTERS, is_harmless};
 
 impl<'a> Walker<'a, '_> {
     /// Walks a builtin, or gives `None` if this is not one that needs it.
@@ -52,7 +52,16 @@ impl<'a> Walker<'a, '_> {
                     _ => None,
                 };
                 let target = target.filter(|_| name != "popd");
-                flow = self.change_directory(target.as_ref(), at);
+                let followed = match self.script.values(call.words.end - 1) {
+                    [only] if only.known().is_some() && target.as_ref().is_some_and(Word::is_expanded) => {
+                        Some(only.clone())
+                    }
+                    _ => None,
+                };
+                if followed.is_some() {
+                    self.values.moved_at.get_or_insert(step + 1);
+                }
+                flow = self.change_directory(followed.as_ref().or(target.as_ref()), at);
                 if name == "cd" && target.is_some() {
                     need = if call.words.len() > 1 { Need::Directory } else { Need::Rule };
                 } else {
@@ -64,6 +73,7 @@ impl<'a> Walker<'a, '_> {
                     self.doubt(Doubt::Script, span.clone());
                 }
                 self.numbers.spoil_all();
+                self.values.spoiled = true;
             }
             "trap" => match arguments.iter().find(|word| !word.is("--")).cloned() {
                 Some(action) if action.shape != Shape::Literal => self.doubt(Doubt::Script, span.clone()),

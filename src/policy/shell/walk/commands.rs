@@ -9,7 +9,7 @@ use super::super::word::Word;
 use super::super::{Action, Doubt, Need, Run, is_risky};
 use super::places::Flow;
 use super::{Places, Walked, Walker};
-use crate::policy::programs::{is_shell, wrapper};
+use crate::policy::catalogue::{self, Reader};
 
 /// A command being walked: a simple command, or one that a wrapper starts.
 #[derive(Clone)]
@@ -42,6 +42,7 @@ impl<'a> Walker<'a, '_> {
                 if assignment.known().is_some() {
                     self.hold(&assignment, at);
                 }
+                self.remember(&assignment, at);
                 self.assign(assignment, false, true);
             }
         } else {
@@ -56,6 +57,7 @@ impl<'a> Walker<'a, '_> {
                 self.script.words.extend(words)
             }
             let words = first..self.script.words.len();
+            self.follow_all(first + 1..words.end, at);
             flow = self.invoke(&Invocation {
                 words,
                 wrapped_from: first,
@@ -80,12 +82,21 @@ impl<'a> Walker<'a, '_> {
         let inherited: usize = self.context.environment.iter().map(|index| self.size(*index..*index + 1)).sum();
         self.spend(self.size(call.words.clone()) + inherited)?;
         let step = self.script.steps.len();
-        let (environment, words) = (self.context.environment.clone(), call.words.clone());
-        let run = Run { environment, wrapped_from: call.wrapped_from, own_end: words.end, words, need: Need::Rule };
+        let program = self.script.word(call.words.start).clone();
+        let name = program.program();
+        let record = name.as_deref().and_then(catalogue::program);
+        let run = Run {
+            environment: self.context.environment.clone(),
+            words: call.words.clone(),
+            wrapped_from: call.wrapped_from,
+            own_end: call.words.end,
+            need: Need::Rule,
+            program: record,
+            input: self.context.input,
+        };
         self.emit(Action::Run(run), call.span.clone(), call.at);
         self.script.steps[step].joint = mem::replace(&mut self.joint, Joint::Wraps);
-        let program = self.script.word(call.words.start).clone();
-        let Some(name) = program.program() else {
+        let Some(name) = name else {
             self.doubt(Doubt::Program, call.span.clone());
             return Ok(Flow::either(call.at));
         };
@@ -103,19 +114,19 @@ impl<'a> Walker<'a, '_> {
         {
             return Ok(flow);
         }
-        if let Some(wrapper) = wrapper(&name) {
-            return self.wrapped(&name, wrapper, genuine, call, step);
+        let Some(record) = record else { return Ok(Flow::either(call.at)) };
+        if let Some(wrapper) = record.wrapper(self.arguments(call).first().and_then(Word::known)) {
+            let flow = self.wrapped(&name, wrapper, genuine, call, step)?;
+            if self.script.steps.len() > step + 1 {
+                return Ok(flow);
+            }
         }
-        if is_shell(&name) {
-            self.shell(&name, genuine, call, step)?;
-        } else if name == "find" {
-            self.find(call)?;
-        } else if name == "git"
-            && self.arguments(call).windows(2).any(|pair| pair[0].is("-c") && pair[1].text.starts_with("alias."))
-        {
-            self.doubt(Doubt::Rebinding, call.span.clone());
-        } else if name == "apply_patch" || name == "applypatch" {
-            self.patch(genuine, call, step);
+        match record.reader {
+            Some(reader @ (Reader::Shell | Reader::Bash)) => self.shell(reader == Reader::Bash, genuine, call, step)?,
+            Some(Reader::Find) => self.find(record, call)?,
+            Some(Reader::Patch) => self.patch(genuine, call, step),
+            None if record.runs_commands() => self.inner_commands(record, call, step)?,
+            None => {}
         }
         Ok(Flow::either(call.at))
     }

@@ -2,10 +2,13 @@
 
 mod builtins;
 mod commands;
-mod find;
+pub(in crate::policy) mod find;
+mod inner;
+mod output;
 mod places;
 mod redirects;
 mod shells;
+mod values;
 mod variables;
 mod wrapped;
 
@@ -15,13 +18,15 @@ use std::ops::Range;
 pub(in crate::policy) use places::Places;
 
 use self::places::Flow;
+use self::values::{Substitution, Values};
 use self::variables::Numbers;
+use super::names::RELIED_ON;
 use super::parse::{self, Fault};
 use super::syntax::{Chain, Command, Effect, Form, Joint, List};
 use super::word::Word;
-use super::{Action, Doubt, Limit, MAX_DEPTH, Script, Step};
+use super::{Action, Doubt, Input, Limit, MAX_DEPTH, Script, Step};
+use crate::policy::catalogue::Inside;
 use crate::policy::paths::Site;
-use crate::policy::programs::RELIED_ON;
 
 /// The most work that judging a script may take, in bytes of words and of the directories that they are read in.
 const MAX_WORK: usize = 12 << 20;
@@ -62,19 +67,24 @@ pub(super) fn opaque<'a>(command: &str, doubt: Doubt) -> Script<'a> {
 struct Context {
     environment: Vec<usize>,
     depth: usize,
-    delegated: bool,
+    /// The step of the outermost runner, which needs the allow rule for all that it starts.
+    owner: Option<usize>,
     leading: bool,
     quoted: bool,
     /// The shell may not be bash.
     posix: bool,
+    /// Counts the quoted scripts around it. Each may be another shell, with variables of its own.
+    shell: usize,
+    inside: Inside,
+    input: Input,
 }
 
 impl Context {
     fn step(&self, action: Action, span: Range<usize>, at: Places) -> Step {
         // Code that cannot be reached is judged all the same.
         let places = if at == Places::NONE { Places::START } else { at };
-        let Self { delegated, leading, quoted, .. } = *self;
-        Step { action, span, places, joint: Joint::Then, delegated, leading, quoted }
+        let Self { owner, leading, quoted, inside, .. } = *self;
+        Step { action, span, places, joint: Joint::Then, delegated: owner.is_some(), leading, quoted, inside, owner }
     }
 }
 
@@ -92,6 +102,9 @@ struct Walker<'a, 's> {
     exports_all: bool,
     work: usize,
     numbers: Numbers,
+    values: Values,
+    /// The step of the last command, if that was a simple one whose output goes where the shell's does.
+    last_simple: Option<usize>,
     /// Every place that the shell may have been, and how often it has moved.
     visited: Places,
     moves: usize,
@@ -114,6 +127,8 @@ impl<'a, 's> Walker<'a, 's> {
             exports_all: false,
             work: 0,
             numbers: Numbers::default(),
+            values: Values::default(),
+            last_simple: None,
             visited: Places::NONE,
             moves: 0,
             deferred: Vec::new(),
@@ -125,6 +140,10 @@ impl<'a, 's> Walker<'a, 's> {
     fn finish(mut self) -> Walked<Script<'a>> {
         self.settle_numbers();
         self.settle_streams();
+        if !self.values.hold_true() {
+            self.script.values.clear();
+            self.adrift_from = self.adrift_from.into_iter().chain(self.values.moved_at).min();
+        }
         for steps in mem::take(&mut self.deferred) {
             self.widen(steps, self.visited);
         }
@@ -144,6 +163,16 @@ impl<'a, 's> Walker<'a, 's> {
             self.spend(self.script.directories(step, self.site).map(each).sum())?;
         }
         Ok(self.script)
+    }
+
+    /// How much is surely known of variables by now, so that what is learned later can be forgotten.
+    fn mark(&self) -> (usize, usize) {
+        (self.numbers.mark(), self.values.mark())
+    }
+
+    fn forget(&mut self, (numbers, values): (usize, usize)) {
+        self.numbers.forget(numbers);
+        self.values.forget(values);
     }
 
     fn size(&self, words: Range<usize>) -> usize {
@@ -178,11 +207,11 @@ impl<'a, 's> Walker<'a, 's> {
             return Err(Limit::Nesting);
         }
         self.spend(self.context.environment.len())?;
-        let (outer, known) = (self.context.clone(), self.numbers.mark());
+        let (outer, known) = (self.context.clone(), self.mark());
         self.context.depth += 1;
         let walked = walk(self);
         self.context = outer;
-        self.numbers.forget(known);
+        self.forget(known);
         walked
     }
 
@@ -196,9 +225,11 @@ impl<'a, 's> Walker<'a, 's> {
 
     /// Walks code that runs later, any number of times.
     fn deferred(&mut self, walk: impl FnOnce(&mut Self) -> Walked) -> Walked<()> {
-        let (first, moves, known) = (self.script.steps.len(), self.moves, self.numbers.mark());
+        let (first, moves, known) = (self.script.steps.len(), self.moves, self.mark());
+        let input = mem::replace(&mut self.context.input, Input::Other);
         walk(self)?;
-        self.numbers.forget(known);
+        self.context.input = input;
+        self.forget(known);
         self.deferred.push(first..self.script.steps.len());
         if self.moves != moves {
             self.adrift_from = Some(self.adrift_from.map_or(first, |from| from.min(first)));
@@ -221,7 +252,7 @@ impl<'a, 's> Walker<'a, 's> {
 
     fn chain(&mut self, chain: Chain<'a>, at: Places) -> Walked {
         let (mut flow, mut entry, mut skipped) = (Flow::either(at), at, Flow::either(Places::NONE));
-        let mut certain = self.numbers.mark();
+        let mut certain = self.mark();
         for link in chain.links {
             match link.joint {
                 Joint::Then | Joint::Pipe | Joint::Wraps => {}
@@ -232,37 +263,50 @@ impl<'a, 's> Walker<'a, 's> {
                 self.joint = link.joint;
             }
             if link.joint == Joint::Or {
-                self.numbers.forget(certain);
+                self.forget(certain);
             }
-            let known = self.numbers.mark();
+            let known = self.mark();
+            let input = self.context.input;
+            if link.joint == Joint::Pipe {
+                self.context.input = self.last_simple.map_or(Input::Other, Input::Pipe);
+            }
             let mut after = self.command(link.command, entry)?;
+            self.context.input = input;
             if link.feeds || link.joint == Joint::Pipe {
                 // zsh runs the last command of a pipeline in this shell, and bash does not.
                 after = Flow::either(entry | after.any());
-                self.numbers.forget(known);
+                self.forget(known);
             } else if link.joint == Joint::Or {
-                self.numbers.forget(known);
+                self.forget(known);
             } else if link.joint == Joint::Then && !chain.background {
-                certain = self.numbers.mark();
+                certain = self.mark();
             }
             if link.negated {
                 after = Flow { passed: after.failed, failed: after.passed };
             }
             flow = Flow { passed: after.passed | skipped.passed, failed: after.failed | skipped.failed };
         }
-        self.numbers.forget(certain);
+        self.forget(certain);
         Ok(flow)
     }
 
     fn command(&mut self, command: Command<'a>, at: Places) -> Walked {
         let Command { span, effects, mut redirects, form } = command;
-        let known = self.numbers.mark();
+        let known = self.mark();
         let leads = matches!(form, Form::Simple { .. }) && !mem::replace(&mut self.led, true);
         let is_literal = |words: &[Word]| words.iter().all(|word| word.known().is_some());
         self.may_abort |= !redirects.is_empty()
             || !matches!(&form, Form::Simple { assignments, words } if assignments.is_empty() && is_literal(words));
-        self.effects(effects, &span, at)?;
-        let input = self.here_documents(&mut redirects, at)?;
+        let inherited = self.context.input;
+        if redirects::may_feed_a_substitution(&form, &redirects) {
+            self.context.input = Input::Other;
+        }
+        let substitutions = self.effects(effects, &span, at)?;
+        self.context.input = inherited;
+        let input = self.standard_input(&form, &mut redirects, at)?;
+        let outer = mem::replace(&mut self.values.substitutions, substitutions);
+        let is_simple = matches!(&form, Form::Simple { words, .. } if !words.is_empty());
+        let first = self.script.steps.len();
         let counts = matches!(form, Form::Test) || matches!(&form, Form::Simple { words, .. } if words.is_empty());
         let mut flow = match form {
             Form::Simple { assignments, words } => {
@@ -277,7 +321,7 @@ impl<'a, 's> Walker<'a, 's> {
             Form::If { branches, otherwise } => self.conditional(branches, otherwise, at)?,
             Form::Loop { variable, values, body } => {
                 values.iter().for_each(|value| self.hold(value, at));
-                self.repeated(variable, body, at)?
+                self.repeated(variable, &values, body, at)?
             }
             Form::Case(arms) => {
                 // An arm can fall through into the next.
@@ -286,7 +330,7 @@ impl<'a, 's> Walker<'a, 's> {
             }
             Form::Test => Flow::either(at),
             Form::Function { name, body } => {
-                let first = self.script.steps.len();
+                self.values.spoiled = true;
                 self.deferred(|walker| walker.command(*body, at))?;
                 // One that calls itself may be `:(){ :|:& }`, which starts no program and still stops the machine.
                 let calls_it = |step: &Step| match &step.action {
@@ -296,17 +340,21 @@ impl<'a, 's> Walker<'a, 's> {
                 if RELIED_ON.contains(&&*name) || self.script.steps[first..].iter().any(calls_it) {
                     self.doubt(Doubt::Rebinding, span);
                 }
+                self.script.functions.push(name);
                 Flow::either(at)
             }
         };
+        self.context.input = inherited;
+        self.last_simple = (is_simple && redirects.iter().all(|redirect| redirect.descriptor != 1)).then_some(first);
         if !redirects.is_empty() {
             // If one fails, the command does not run.
             flow.failed |= at;
             self.redirects(redirects, at);
-            self.numbers.forget(known);
+            self.forget(known);
         } else if !counts {
-            self.numbers.forget(known);
+            self.forget(known);
         }
+        self.values.substitutions = outer;
         Ok(flow)
     }
 
@@ -320,9 +368,12 @@ impl<'a, 's> Walker<'a, 's> {
         Ok(Flow::either(after | self.nested(|walker| walker.list(otherwise, at))?.any()))
     }
 
-    fn repeated(&mut self, variable: Option<Word<'a>>, body: List<'a>, at: Places) -> Walked {
+    fn repeated(&mut self, variable: Option<Word<'a>>, values: &[Word], body: List<'a>, at: Places) -> Walked {
         let (first, moves) = (self.script.steps.len(), self.moves);
         if let Some(variable) = variable {
+            if let Some((name, _)) = variable.assignment() {
+                self.remember_any(name, values, at);
+            }
             self.assign(variable, false, true);
         }
         self.nested(|walker| walker.list(body, at))?;
@@ -335,12 +386,16 @@ impl<'a, 's> Walker<'a, 's> {
         Ok(Flow::either(anywhere))
     }
 
-    fn effects(&mut self, effects: Vec<Effect<'a>>, span: &Range<usize>, at: Places) -> Walked<()> {
+    /// Walks what expanding some words does, and gives their substitutions.
+    fn effects(&mut self, effects: Vec<Effect<'a>>, span: &Range<usize>, at: Places) -> Walked<Vec<Substitution>> {
+        let mut substitutions = Vec::new();
         for effect in effects {
             match effect {
                 Effect::Runs(list) => {
                     let joint = mem::replace(&mut self.joint, Joint::Then);
+                    let (span, is_pipeline) = extent(&list);
                     self.forked(|walker| walker.nested(|walker| walker.list(list, at)))?;
+                    substitutions.push((span, self.last_simple.filter(|_| is_pipeline)));
                     self.joint = joint;
                 }
                 Effect::Evaluates(name) => self.evaluate(&name, span.clone()),
@@ -348,7 +403,7 @@ impl<'a, 's> Walker<'a, 's> {
                 Effect::RunsValue => self.doubt(Doubt::Value, span.clone()),
             }
         }
-        Ok(())
+        Ok(substitutions)
     }
 
     /// Walks a script that a command holds as text.
@@ -357,6 +412,7 @@ impl<'a, 's> Walker<'a, 's> {
         match parse::quoted(text, span.clone(), self.context.depth, self.context.posix) {
             Ok(list) => self.nested(|walker| {
                 walker.context.quoted = true;
+                walker.context.shell += 1;
                 walker.list(list, at)
             }),
             Err(Fault::Syntax) => {
@@ -366,4 +422,12 @@ impl<'a, 's> Walker<'a, 's> {
             Err(Fault::Past(limit)) => Err(limit),
         }
     }
+}
+
+/// Where a list is in the command, and whether it is one pipeline.
+fn extent(list: &List) -> (Range<usize>, bool) {
+    let mut links = list.iter().flat_map(|chain| &chain.links);
+    let first = links.next().map_or(0..0, |link| link.command.span.clone());
+    let is_pipeline = list.len() == 1 && links.clone().all(|link| link.joint == Joint::Pipe);
+    (first.start..links.next_back().map_or(first.end, |link| link.command.span.end), is_pipeline)
 }

@@ -3,9 +3,9 @@
 use std::mem;
 use std::rc::Rc;
 
-use super::super::syntax::{Redirect, Target};
+use super::super::syntax::{Form, Redirect, Target};
 use super::super::word::{Shape, Word, is_digits};
-use super::super::{Action, Doubt, PIPE};
+use super::super::{Action, Doubt, Input, PIPE, Run};
 use super::{Places, Walked, Walker};
 
 /// Writing to `/dev/stderr` opens again whatever is behind it, even a file that was only opened for reading.
@@ -15,11 +15,19 @@ pub(super) struct Streams {
     reopened: Vec<super::Step>,
     /// An output stream may have been pointed at an input.
     redirected: bool,
+    /// `exec` has given the shell itself another input, which every later command then reads.
+    fed: bool,
 }
 
 impl<'a> Walker<'a, '_> {
-    /// Walks what here-documents expand, and gives the text of standard input if the command spells it out.
-    pub(super) fn here_documents(&mut self, redirects: &mut [Redirect<'a>], at: Places) -> Walked<Option<Word<'a>>> {
+    /// Walks what here-documents expand, and sets where the command's input comes from. It gives the text of that
+    /// input, if the command spells it out.
+    pub(super) fn standard_input(
+        &mut self,
+        form: &Form,
+        redirects: &mut [Redirect<'a>],
+        at: Places,
+    ) -> Walked<Option<Word<'a>>> {
         let mut input = None;
         for Redirect { span, descriptor, target } in redirects {
             let text = match target {
@@ -33,7 +41,17 @@ impl<'a> Walker<'a, '_> {
                 Target::Read(_) | Target::Write(_) | Target::Copy(_) => None,
             };
             if *descriptor == 0 {
+                self.context.input = match (&text, &*target) {
+                    (Some(text), _) => Input::Text(self.store(text.clone())),
+                    (None, Target::Read(file)) if file.is("/dev/null") => Input::Nothing,
+                    (None, _) => Input::Other,
+                };
+                self.streams.fed |=
+                    matches!(form, Form::Simple { words, .. } if words.iter().any(|word| word.is("exec")));
                 input = text;
+            } else if text.is_some() && self.context.input == Input::Nothing {
+                // A program may be told to read another descriptor.
+                self.context.input = Input::Other;
             }
         }
         Ok(input)
@@ -52,6 +70,7 @@ impl<'a> Walker<'a, '_> {
                 Target::Read(word) => {
                     self.streams.redirected |= is_output;
                     let source = self.store(word);
+                    self.follow_all(source..source + 1, at);
                     self.emit(Action::Read { source, held: false }, span, at);
                 }
                 Target::Copy(word) => match word.known() {
@@ -74,11 +93,17 @@ impl<'a> Walker<'a, '_> {
         }
         let is_stream = matches!(word.known(), Some("/dev/stderr" | "/dev/stdout" | "/dev/fd/1" | "/dev/fd/2"));
         let step = self.context.step(Action::Write { target: self.script.words.len(), tool: "write_file" }, span, at);
-        self.store(word);
+        let target = self.store(word);
+        self.follow_all(target..target + 1, at);
         if is_stream { self.streams.reopened.push(step) } else { self.script.steps.push(step) }
     }
 
     pub(super) fn settle_streams(&mut self) {
+        for step in self.script.steps.iter_mut().filter(|_| self.streams.fed) {
+            if let Action::Run(run @ Run { input: Input::Nothing, .. }) = &mut step.action {
+                run.input = Input::Other;
+            }
+        }
         for step in mem::take(&mut self.streams.reopened).into_iter().filter(|_| self.streams.redirected) {
             if let Action::Write { target, .. } = step.action {
                 let word = &mut self.script.words[target];
@@ -87,6 +112,12 @@ impl<'a> Walker<'a, '_> {
             self.script.steps.push(step);
         }
     }
+}
+
+/// Whether a command has a process substitution, which may read what the command writes to it.
+pub(super) fn may_feed_a_substitution(form: &Form, redirects: &[Redirect]) -> bool {
+    redirects.iter().any(|redirect| matches!(&redirect.target, Target::Write(word) if is_pipe(word)))
+        || matches!(form, Form::Simple { words, .. } if words.iter().any(is_pipe))
 }
 
 /// Whether it is a process substitution and no more.

@@ -5,10 +5,9 @@ use super::super::{Doubt, Need};
 use super::builtins::changes_reading;
 use super::commands::Invocation;
 use super::{Walked, Walker};
-use crate::policy::programs::listed;
 
 impl<'a> Walker<'a, '_> {
-    pub(super) fn shell(&mut self, name: &str, genuine: bool, call: &Invocation<'_, 'a>, step: usize) -> Walked<()> {
+    pub(super) fn shell(&mut self, is_bash: bool, genuine: bool, call: &Invocation<'_, 'a>, step: usize) -> Walked<()> {
         let (mut has_script, mut reads_input, mut is_plain) = (false, false, genuine);
         let mut words = self.arguments(call).iter();
         let mut rereads = false;
@@ -20,7 +19,7 @@ impl<'a> Walker<'a, '_> {
                 Some("--login" | "--norc" | "--noprofile") => {}
                 Some(option) if option.starts_with("--") => {
                     is_plain = false;
-                    if listed("--rcfile --init-file --emulate", option) {
+                    if matches!(option, "--rcfile" | "--init-file" | "--emulate") {
                         words.next();
                     }
                 }
@@ -30,7 +29,7 @@ impl<'a> Walker<'a, '_> {
                     reads_input |= option.contains('s');
                     is_plain &= option[1..].chars().all(|letter| "cleuxvo".contains(letter));
                     for value in words.by_ref().take(option.matches(['o', 'O']).count()) {
-                        is_plain &= listed("pipefail errexit nounset xtrace", &value.text);
+                        is_plain &= matches!(&*value.text, "pipefail" | "errexit" | "nounset" | "xtrace");
                         rereads |= changes_reading(value);
                     }
                 }
@@ -58,7 +57,7 @@ impl<'a> Walker<'a, '_> {
             self.amend(step, |run| run.need = Need::Nothing);
         }
         let posix = self.context.posix;
-        self.context.posix = !matches!(name, "bash" | "zsh");
+        self.context.posix = !is_bash;
         self.forked(|walker| walker.quoted(&text, span, call.at))?;
         self.context.posix = posix;
         Ok(())

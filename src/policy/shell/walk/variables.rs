@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::mem;
 use std::ops::Range;
 
+use super::super::names::{Setter, holds_code, is_counter, is_set_by_shell, may_be_exported};
 use super::super::syntax::Effect;
 use super::super::word::{Shape, Word, is_digits, is_name};
-use super::super::{Action, Doubt, Need, Run, Step};
+use super::super::{Action, Doubt, Input, Need, Run, Step};
 use super::{Places, Walker};
-use crate::policy::programs::{Setter, holds_code, is_counter, is_set_by_shell, may_be_exported};
 
 /// A variable is a number where one has surely been assigned to it, and nothing else is, anywhere in the command.
 #[derive(Default)]
@@ -69,6 +69,7 @@ impl<'a> Walker<'a, '_> {
         } else {
             assignment.numeric || (value == "$!" && assignment.tail().is_empty())
         };
+        self.values.count_assignment(name);
         let ledger = self.numbers.ledger();
         if assignment.array {
             ledger.arrays.insert(name.to_owned());
@@ -97,6 +98,8 @@ impl<'a> Walker<'a, '_> {
                 wrapped_from: index,
                 own_end: index,
                 need: Need::Harmless,
+                program: None,
+                input: Input::Nothing,
             };
             self.emit(Action::Run(run), span, Places::START);
         }
@@ -230,7 +233,7 @@ impl<'a> Walker<'a, '_> {
         for word in arguments {
             match word.known() {
                 Some(text) => drop(self.quoted(&format!("(({text}))"), word.span.clone(), at)?),
-                None => self.effects(Effect::evaluating(word).into_iter().collect(), span, at)?,
+                None => self.effects(Effect::evaluating(word).into_iter().collect(), span, at).map(drop)?,
             }
         }
         Ok(())

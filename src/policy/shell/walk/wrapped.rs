@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::super::word::{Shape, Word};
-use super::super::{Doubt, Need};
+use super::super::{Doubt, Input, Need};
 use super::commands::Invocation;
 use super::places::Flow;
 use super::{Places, Walked, Walker};
-use crate::policy::programs::{Role, Wrapper, listed};
+use crate::policy::catalogue::{Wrapper, WrapperRole};
 
 /// What a wrapper's own words say. Positions count from its first argument.
 #[derive(Default)]
@@ -40,9 +40,9 @@ fn read(wrapper: &Wrapper, arguments: &[Word]) -> Reading {
     let (mut needs_subcommand, mut operands) = (!wrapper.subcommands.is_empty(), wrapper.operands);
     let (mut options_ended, mut may_be_value) = (false, false);
     // Most wrappers take an option after an operand for their command.
-    let stops = wrapper.role == Role::Transparent
-        || (wrapper.role == Role::Both && wrapper.scripts.is_empty() && wrapper.moves.is_empty());
-    let ends_own = |word: &Word| word.known().is_some_and(|text| listed(wrapper.until, text));
+    let stops = wrapper.role == WrapperRole::Transparent
+        || (wrapper.role == WrapperRole::Both && wrapper.scripts.is_empty() && wrapper.moves.is_empty());
+    let ends_own = |word: &Word| word.known().is_some_and(|text| wrapper.until.has(text));
     let has_end = arguments.iter().any(ends_own);
     let mut words = arguments.iter().enumerate();
     while let Some((position, word)) = words.next() {
@@ -52,8 +52,8 @@ fn read(wrapper: &Wrapper, arguments: &[Word]) -> Reading {
         } else if !options_ended && word.head().starts_with('-') && !word.could_hide_an_option() {
             may_be_value = !read_option(wrapper, word, &mut words.by_ref().map(|(_, word)| word), &mut reading);
         } else if needs_subcommand {
-            needs_subcommand = !wrapper.subcommands.split(' ').any(|subcommand| word.could_be(subcommand));
-            if needs_subcommand && !after_unknown_option && !listed(wrapper.fillers, &word.text) {
+            needs_subcommand = !wrapper.subcommands.iter().any(|subcommand| word.could_be(subcommand));
+            if needs_subcommand && !after_unknown_option && !wrapper.fillers.has(&word.text) {
                 break;
             }
         } else if wrapper.assigns && word.shape <= Shape::One && word.head().contains('=') {
@@ -70,8 +70,9 @@ fn read(wrapper: &Wrapper, arguments: &[Word]) -> Reading {
             }
             operands = operands.saturating_sub(1);
             options_ended |= stops;
-        } else if let Some(script) =
-            word.known().filter(|text| wrapper.role == Role::Runner && text.contains(' ') && !text.starts_with('/'))
+        } else if let Some(script) = word
+            .known()
+            .filter(|text| wrapper.role == WrapperRole::Runner && text.contains(' ') && !text.starts_with('/'))
         {
             // Some runners give one such word to a shell.
             reading.scripts.push((script.to_owned(), word.span.clone()));
@@ -80,7 +81,7 @@ fn read(wrapper: &Wrapper, arguments: &[Word]) -> Reading {
             }
         } else {
             reading.commands.push(position);
-            if !after_unknown_option && !listed(wrapper.fillers, &word.text) {
+            if !after_unknown_option && !wrapper.fillers.has(&word.text) {
                 break;
             } else if reading.commands.len() == MAX_READINGS {
                 reading.doubt = Some(Doubt::Argument);
@@ -109,23 +110,23 @@ fn read_option<'w>(
         )
     };
     for (name, attached) in &mut options {
-        if listed("-i --replace", &name) && listed(wrapper.flags, "--replace") {
+        if matches!(&*name, "-i" | "--replace") && wrapper.flags.has("--replace") {
             reading.replace(attached.unwrap_or("{}").to_owned());
             return true;
-        } else if listed(wrapper.flags, &name) || listed("--help --version", &name) {
+        } else if wrapper.flags.has(&name) || matches!(&*name, "--help" | "--version") {
             continue;
-        } else if ![wrapper.valued, wrapper.scripts, wrapper.moves].iter().any(|list| listed(list, &name)) {
+        } else if ![&wrapper.valued, &wrapper.scripts, &wrapper.moves].iter().any(|list| list.has(&name)) {
             // A runner has many options, and an allow rule for it covers whatever it runs.
-            if wrapper.role != Role::Runner {
+            if wrapper.role != WrapperRole::Runner {
                 reading.doubt.get_or_insert(Doubt::Option);
             }
             return text.contains('=');
         }
         let Some(holder) = (if attached.is_some() { Some(word) } else { following.next() }) else { return true };
         let value = holder.known().map(|whole| attached.unwrap_or(whole).to_owned());
-        let (is_script, is_placeholder) = (listed(wrapper.scripts, &name), name == "-I");
-        reading.counts |= listed("-n -L --max-args", &name);
-        reading.moves |= listed(wrapper.moves, &name);
+        let (is_script, is_placeholder) = (wrapper.scripts.has(&name), name == "-I");
+        reading.counts |= matches!(&*name, "-n" | "-L" | "--max-args");
+        reading.moves |= wrapper.moves.has(&name);
         match value {
             Some(script) if is_script => reading.scripts.push((script, holder.span.clone())),
             Some(placeholder) if is_placeholder => reading.replace(placeholder),
@@ -135,6 +136,13 @@ fn read_option<'w>(
         break;
     }
     true
+}
+
+fn has_own_source(option: &Word) -> bool {
+    let is_short = option.text.starts_with('-') && !option.text.starts_with("--");
+    (is_short && option.text.contains(['a', 'd']))
+        || option.text.starts_with("--arg")
+        || option.text.starts_with("--del")
 }
 
 /// What is put into a command before it runs.
@@ -156,12 +164,13 @@ impl<'a> Walker<'a, '_> {
     ) -> Walked {
         let mut reading = read(wrapper, self.arguments(call));
         let first = call.words.start + 1;
-        if name == "env" && !reading.scripts.is_empty() {
+        if wrapper.splits && !reading.scripts.is_empty() {
             // `env -S` splits its text by rules of its own.
             reading.doubt = Some(Doubt::Option);
         }
         let is_plain = reading.doubt.is_none() && !reading.moves;
-        let transparent = wrapper.role == Role::Transparent && genuine && is_plain && !reading.commands.is_empty();
+        let transparent =
+            wrapper.role == WrapperRole::Transparent && genuine && is_plain && !reading.commands.is_empty();
         if let Some(position) = reading.commands.first() {
             let need = if transparent { Need::Nothing } else { Need::Rule };
             self.amend(step, |run| (run.own_end, run.need) = (first + position, need));
@@ -169,15 +178,14 @@ impl<'a> Walker<'a, '_> {
         // `sudo -s` and `su` start a shell that reads its input.
         let starts_shell = reading.commands.is_empty()
             && reading.scripts.is_empty()
-            && (name == "su"
-                || (listed("sudo doas", name) && self.arguments(call).iter().any(|word| listed("-s -i", &word.text))));
+            && (wrapper.is_shell || self.arguments(call).iter().any(|word| wrapper.shells.has(&word.text)));
         let doubt = reading.doubt.or(starts_shell.then_some(Doubt::Script));
         let same_shell = call.same_shell && wrapper.same_shell && self.script.word(call.words.start).is(name);
         let at = if reading.moves { call.at | Places::UNKNOWN } else { call.at };
         let mut after = at;
         let moves = self.moves;
         self.nested(|walker| {
-            walker.context.delegated |= wrapper.role == Role::Runner;
+            walker.context.owner = walker.context.owner.or((wrapper.role == WrapperRole::Runner).then_some(step));
             if let Some(doubt) = doubt {
                 walker.doubt(doubt, call.span.clone());
             }
@@ -196,11 +204,16 @@ impl<'a> Walker<'a, '_> {
                     after |= walker.joined(words, span, at)?.any();
                     walker.context.depth += 1;
                     continue;
-                } else if name == "xargs" {
-                    words = walker.filled_in(
-                        words,
-                        Filling::Input { placeholder: reading.placeholder.as_deref(), appends: reading.counts },
-                    )?;
+                } else if wrapper.fills {
+                    let filling =
+                        Filling::Input { placeholder: reading.placeholder.as_deref(), appends: reading.counts };
+                    // With a file or a delimiter of its own, its words are not the lines of its input.
+                    let splits_lines = !walker.script.words(first..words.start).iter().any(has_own_source);
+                    let lines = match walker.context.input {
+                        Input::Pipe(before) if splits_lines => walker.printed(before, at),
+                        Input::Pipe(_) | Input::Nothing | Input::Text(_) | Input::Other => None,
+                    };
+                    words = walker.filled_in(words, filling, lines.as_deref())?;
                 }
                 let wrapped_from = if transparent { call.wrapped_from } else { words.start };
                 after |=
@@ -231,18 +244,37 @@ impl<'a> Walker<'a, '_> {
     }
 
     /// Copies a command, with what `xargs` or `find` will put in for a placeholder, or else add at its end.
-    pub(super) fn filled_in(&mut self, words: Range<usize>, filling: Filling) -> Walked<Range<usize>> {
+    /// `fillers` is what that may be, if it is known.
+    pub(super) fn filled_in(
+        &mut self,
+        words: Range<usize>,
+        filling: Filling,
+        fillers: Option<&[Word<'static>]>,
+    ) -> Walked<Range<usize>> {
         let (placeholder, is_path, appends) = match filling {
             Filling::Paths => (Some("{}"), true, false),
             Filling::Input { placeholder, appends } => (placeholder, false, appends),
         };
         self.spend(self.size(words.clone()))?;
         let (first, end) = (self.script.words.len(), self.script.word(words.end - 1).span.end);
-        self.script.words.extend_from_within(words);
+        self.script.words.extend_from_within(words.clone());
+        let followed: Vec<_> =
+            self.script.values.range(words.clone()).map(|(at, values)| (*at, values.clone())).collect();
+        for (index, values) in followed {
+            if !placeholder.is_some_and(|placeholder| self.script.word(index).text.contains(placeholder)) {
+                self.script.values.insert(first + index - words.start, values);
+            }
+        }
         let mut replaced = false;
-        for word in &mut self.script.words[first..] {
+        for (index, word) in self.script.words.iter_mut().enumerate().skip(first) {
             let Some(placeholder) = placeholder else { break };
             if let (Some(start), Some(last)) = (word.text.find(placeholder), word.text.rfind(placeholder)) {
+                if let Some(fillers) = fillers.filter(|_| start == last && word.shape == Shape::Literal) {
+                    let before = Word { home: word.home, ..Word::literal(&word.text[..start], word.span.clone()) };
+                    let after = Word::literal(&word.text[start + placeholder.len()..], 0..0);
+                    let filled = fillers.iter().map(|filler| before.joined(filler, false).joined(&after, false));
+                    self.script.values.insert(index, filled.collect());
+                }
                 word.operand = is_path && start == 0 && word.shape == Shape::Literal;
                 // `{} +` puts in several words.
                 let shape = if word.text == placeholder && is_path { Shape::Glob } else { Shape::One };
@@ -253,7 +285,8 @@ impl<'a> Walker<'a, '_> {
         if appends || (!replaced && !is_path) {
             let mut more = Word::literal("…", end..end);
             more.blur(0..more.text.len(), Shape::Split);
-            self.store(more);
+            let index = self.store(more);
+            self.script.values.extend(fillers.map(|fillers| (index, fillers.to_vec())));
         }
         Ok(first..self.script.words.len())
     }

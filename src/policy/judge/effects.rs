@@ -1,0 +1,116 @@
+//! The `effects` key: what happens to each part of a call by what it does.
+
+use std::collections::BTreeMap;
+
+use super::tally::{Finding, Tally};
+use crate::policy::effect::{Effect, Effects, Treatment};
+use crate::policy::lifting::{Lift, lift};
+use crate::policy::rules::Grants;
+use crate::policy::subject::Subject;
+use crate::policy::verdict::{Code, Decision, Layer};
+
+/// The effects that the key allows, asks about and denies.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Treatments {
+    allowed: Effects,
+    asked: Effects,
+    denied: Effects,
+}
+
+/// What is left to say of a part, once the key has had its turn.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Rest {
+    Nothing,
+    /// The key leaves out an effect of it, so allow rules and the default mode decide as they do with no key.
+    Rules,
+    /// The key leaves out a harmful effect that no allow rule shows, so the default mode decides.
+    DefaultMode,
+}
+
+impl Treatments {
+    pub fn new(key: &BTreeMap<Effect, Treatment>) -> Self {
+        let treated = |wanted: &[Treatment]| {
+            key.iter().filter(|(_, own)| wanted.contains(own)).map(|(effect, _)| *effect).collect()
+        };
+        // With no sandbox to confine a call in, it asks.
+        Self {
+            allowed: treated(&[Treatment::Allow]),
+            asked: treated(&[Treatment::Confine, Treatment::Ask]),
+            denied: treated(&[Treatment::Deny]),
+        }
+    }
+
+    fn named(self) -> Effects {
+        self.allowed | self.asked | self.denied
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.named().is_empty()
+    }
+
+    pub fn restricts(self) -> bool {
+        !(self.asked | self.denied).is_empty()
+    }
+
+    /// The key once a plan is approved, which lifts only ordinary work.
+    pub fn under_a_plan(self, lifts_deny: bool) -> Self {
+        let denied = if lifts_deny { self.denied - Effects::ORDINARY } else { self.denied };
+        Self { allowed: self.allowed | (Effects::ORDINARY - denied), asked: self.asked - Effects::ORDINARY, denied }
+    }
+
+    /// The key's objection to the weightiest of these effects that it treats most strictly.
+    fn objection(self, effects: Effects) -> Option<(Decision, Effect)> {
+        let denied = (effects & self.denied).weightiest().map(|effect| (Decision::Deny, effect));
+        denied.or_else(|| (effects & self.asked).weightiest().map(|effect| (Decision::Ask, effect)))
+    }
+
+    /// Judges a call by a local file's key, which only narrows, and which no rule lifts.
+    pub fn narrow(self, layer: Layer, subject: &Subject, tally: &mut Tally) {
+        for (index, impact) in subject.impacts().iter().enumerate() {
+            if let Some((decision, effect)) = self.objection(impact.effects) {
+                let part = subject.part(index);
+                tally.add(Finding { part, effect: Some(effect), ..Finding::new(decision, Code::Effect, layer) });
+                tally.ask_for(part, impact.effects & self.asked);
+            }
+        }
+    }
+
+    /// Judges each part of a call by what the allow rules leave of its effects. `says` makes the half's findings.
+    pub fn judge<'r>(
+        self,
+        grants: &'r Grants,
+        subject: &Subject,
+        says: impl Fn(Decision, Code) -> Finding<'r>,
+        tally: &mut Tally<'r>,
+    ) -> Vec<Rest> {
+        let mut rests = vec![Rest::Nothing; subject.impacts().len()];
+        for (index, impact) in subject.impacts().iter().enumerate().filter(|(_, impact)| !impact.effects.is_empty()) {
+            let part = subject.part(index);
+            // An ask rule comes before the key, which might have denied.
+            if tally.has_ask_rule(Layer::Permissions, part) {
+                continue;
+            }
+            let Lift { rule, remaining } = lift(grants, subject, index, self.allowed);
+            let left_out = remaining - self.named();
+            let finding = match (self.objection(remaining), rule) {
+                (Some((decision, effect)), _) => Some(Finding { effect: Some(effect), ..says(decision, Code::Effect) }),
+                (None, Some(rule)) if remaining.is_empty() => Some(says(Decision::Allow, Code::AllowRule).by(rule)),
+                (None, _) if left_out.is_empty() => {
+                    Some(Finding { effect: impact.effects.weightiest(), ..says(Decision::Allow, Code::Effect) })
+                }
+                (None, _) => None,
+            };
+            finding.into_iter().for_each(|finding| tally.add(Finding { part, ..finding }));
+            tally.ask_for(part, (remaining & self.asked) | (left_out & Effects::HARMFUL));
+
+            let rest = match left_out {
+                _ if left_out.is_empty() => Rest::Nothing,
+                _ if (left_out & Effects::HARMFUL).is_empty() => Rest::Rules,
+                _ => Rest::DefaultMode,
+            };
+            let owner = subject.script.map_or(index, |script| script.owner(index));
+            rests[owner] = rests[owner].max(rest);
+        }
+        rests
+    }
+}
