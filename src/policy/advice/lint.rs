@@ -288,7 +288,7 @@ impl<'p> Compiled<'p> {
         let site = Site::new(&call, &facts, &[]);
         let script = Script::read_words(command, &site).ok()?;
         match script.steps.first().map(|step| &step.action) {
-            Some(Action::Run(run)) if let Hit::Yes(rule) = self.commands.find(&script, run, &site) => Some(rule),
+            Some(Action::Run(run)) if let Hit::Yes(rule) = self.commands.find(&script, run, &site, false) => Some(rule),
             _ => None,
         }
     }

@@ -173,7 +173,7 @@ impl<'w> Reading<'w> {
             } else if at == 0 && self.program.style == Style::Tar && word.known().is_some_and(is_old_bundle) {
                 self.read_old_bundle(word);
             } else if !self.read_option(word) {
-                self.may_hide_an_option |= word.could_hide_an_option();
+                self.may_hide_an_option |= word.could_hide_an_option() && !is_an_address(word);
                 self.read_operand(at);
             }
         }
@@ -329,6 +329,12 @@ impl<'w> Reading<'w> {
         let harm = worst - Effects::ORDINARY;
         if harm.is_empty() { harm } else { harm | Effect::Unknown }
     }
+}
+
+/// Whether it is one quoted variable that is named for an address, which starts with no dash.
+fn is_an_address(word: &Word) -> bool {
+    word.shape == Shape::One
+        && word.variable().is_some_and(|name| ["_URL", "_URI", "_DSN"].iter().any(|end| name.ends_with(end)))
 }
 
 fn is_a_stream(path: &str) -> bool {

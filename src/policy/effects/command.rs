@@ -71,7 +71,10 @@ impl<'s> Scene<'s> {
     }
 
     fn judge_program(&self, impact: &mut Impact, run: &Run, program: &Word, arguments: &[Word]) {
-        if program.text.contains('/') || program.known().is_none() {
+        // A runner may be given a file of code, as in `uv run main.py`.
+        let is_file =
+            self.step.delegated && [".py", ".js", ".mjs", ".ts", ".rb"].iter().any(|end| program.text.ends_with(end));
+        if is_file || program.text.contains('/') || program.known().is_none() {
             self.judge_path(impact, program, run.program, arguments);
         } else if let Some(record) = run.program {
             self.judge_by_record(impact, record, arguments);

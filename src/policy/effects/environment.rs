@@ -13,7 +13,7 @@ const STEERING: &[&str] = &[
     "LD_*", "DYLD_*", "GIT_*", "SSH_*", "LESS*", "*PAGER", "*EDITOR", "VISUAL", "BROWSER", "*SHELL", "*ASKPASS", "*_OPTIONS",
     "*_COMMAND", "*_WRAPPER", "*_RUNNER", "*_LINKER", "*_PROXY", "*_proxy", "npm_config_*", "NPM_CONFIG_*", "ENV", "HOME",
     "ZDOTDIR", "XDG_CONFIG_*", "*_CONFIG_PATH", "CURL_HOME", "WGETRC", "PYTHONSTARTUP", "PERL5OPT", "RUBYOPT", "RUSTC",
-    "SHELLOPTS", "DOCKER_HOST", "DOCKER_CONTEXT", "TF_CLI_ARGS*", "TAPE", "GZIP", "MAKEFILES",
+    "SHELLOPTS", "DOCKER_HOST", "DOCKER_CONTEXT", "TF_CLI_ARGS*", "TAPE", "GZIP", "MAKEFILES", "GOFLAGS",
 ];
 
 /// Assignments of those that change nothing of the kind.
@@ -26,6 +26,7 @@ const HARMLESS: &[&str] = &[
     "GIT_SEQUENCE_EDITOR=true",
     "GIT_SEQUENCE_EDITOR=:",
     "GIT_LFS_SKIP_SMUDGE=1",
+    "GOFLAGS=-mod=*",
     "NO_PROXY=*",
     "no_proxy=*",
     "NODE_OPTIONS=--max-old-space-size=*",

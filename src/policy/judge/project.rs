@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::tally::{Finding, Tally};
 use crate::policy::config::{Mode, Policy, Shell};
 use crate::policy::rules::{Cover, Hit, Narrow, Wide};
-use crate::policy::shell::{Action, Doubt, Script, blank_separated, shell_syntax};
+use crate::policy::shell::{Action, Doubt, Run, Script, blank_separated, shell_syntax};
 use crate::policy::subject::Subject;
 use crate::policy::tools::Tool;
 use crate::policy::verdict::Decision::{Allow, Ask, Deny};
@@ -92,6 +92,19 @@ impl ProjectHalf {
         }
     }
 
+    fn guard_run<'r>(
+        &'r self,
+        subject: &Subject,
+        script: &Script,
+        run: &Run,
+        part: Option<usize>,
+        tally: &mut Tally<'r>,
+    ) {
+        let [denied, asked] =
+            [&self.deny, &self.ask].map(|rules| rules.find(script, run, subject.site, subject.is_judged_by_effects));
+        self.guard(denied, asked, part, tally);
+    }
+
     fn has_guards(&self) -> bool {
         !self.deny.is_empty() || !self.ask.is_empty()
     }
@@ -101,7 +114,7 @@ impl ProjectHalf {
         for (part, step) in script.steps.iter().enumerate() {
             match &step.action {
                 Action::Run(run) if step.leading || self.shell == Shell::Off => {
-                    self.guard(self.deny.find(script, run, site), self.ask.find(script, run, site), Some(part), tally);
+                    self.guard_run(subject, script, run, Some(part), tally);
                 }
                 Action::Opaque(doubt @ (Doubt::Option | Doubt::Syntax))
                     if self.shell == Shell::Off && self.has_guards() =>
@@ -118,7 +131,7 @@ impl ProjectHalf {
                 if let Action::Run(run) = &step.action
                     && !step.quoted
                 {
-                    self.guard(self.deny.find(&words, run, site), self.ask.find(&words, run, site), None, tally);
+                    self.guard_run(subject, &words, run, None, tally);
                 }
             }
         }
@@ -137,7 +150,7 @@ impl ProjectHalf {
             let mut doubt = None;
             match &step.action {
                 Action::Run(run) => {
-                    self.guard(self.deny.find(script, run, site), self.ask.find(script, run, site), Some(part), tally);
+                    self.guard_run(subject, script, run, Some(part), tally);
                 }
                 Action::Opaque(why) => {
                     doubt = Some(*why);

@@ -231,8 +231,9 @@ impl Guards {
                 })
             }
             Action::Run(run) => {
-                let by_words =
-                    self.commands(subject.tool).fold(Hit::No, |hit, wide| hit.or(wide.find(script, run, site)));
+                let by_words = self
+                    .commands(subject.tool)
+                    .fold(Hit::No, |hit, wide| hit.or(wide.find(script, run, site, subject.is_judged_by_effects)));
                 by_words.or(self.mentioned(subject, script, step, denies)).or(self.changed(subject, index, denies))
             }
             Action::Read { .. } => self.mentioned(subject, script, step, denies),

@@ -85,7 +85,8 @@ impl Wide {
         self.everything.as_deref()
     }
 
-    pub fn find(&self, script: &Script, run: &Run, site: &Site) -> Hit<'_> {
+    /// `by_effects` says that the policy has that key. Without it, only a word that stands for one literal is followed.
+    pub fn find(&self, script: &Script, run: &Run, site: &Site, by_effects: bool) -> Hit<'_> {
         let argv = script.argv(run);
         let program = argv.first().and_then(Word::program);
         let mut hit = self.everything().map_or(Hit::No, Hit::Yes);
@@ -110,7 +111,16 @@ impl Wide {
             }
             if rules.all()[0].dialect.has_a_script() || argv[1..].iter().any(|word| word.known().is_none()) {
                 // Words that could be followed are no longer in doubt, unless what they stand for matches.
-                let followed = LazyCell::new(|| script.followed(run.words.start + 1..run.words.end));
+                let followed = LazyCell::new(|| {
+                    let is_literal = |word: &Word| word.known().is_some_and(|text| !text.starts_with('.'));
+                    let is_sure = |at: usize| {
+                        by_effects
+                            || script.word(at).known().is_some()
+                            || matches!(script.values(at), [only] if is_literal(only))
+                    };
+                    let arguments = run.words.start + 1..run.words.end;
+                    script.followed(arguments.clone()).filter(|_| arguments.into_iter().all(is_sure))
+                });
                 let could_match = |rule: &Rule, arguments: &[Word]| {
                     let spellings =
                         [Some(arguments.into()), respelled(arguments, site, true), respelled(arguments, site, false)];
