@@ -5,6 +5,8 @@ pub mod report;
 #[path = "../../tests/support/mod.rs"]
 pub mod support;
 
+mod churn;
+mod growth;
 mod history;
 mod hook;
 mod latency;
@@ -19,11 +21,13 @@ use self::support::{Database, Project, Server};
 /// Measures something on the corpus, and prints its rows.
 type Bench = fn(&[String]);
 
-const BENCHES: [(&str, Bench); 5] = [
+const BENCHES: [(&str, Bench); 7] = [
     ("hook", hook::run),
     ("load", load::run),
+    ("churn", churn::run),
     ("latency", latency::run),
     ("history", history::run),
+    ("growth", growth::run),
     ("memory", memory),
 ];
 
@@ -44,6 +48,11 @@ fn gate(corpus: &[String]) -> (Server, Project) {
     let token = server.owner.post(&project.path("/tokens"), json!({"name": "bench", "pipe": "deny"})).text("token");
     project.agent = server.client(&token);
     (server, project)
+}
+
+/// A build that is not optimised only shows that a benchmark runs, so it does a hundredth of the work.
+const fn scaled(count: usize) -> usize {
+    if cfg!(debug_assertions) { count / 100 } else { count }
 }
 
 /// After some work, so that it is not the figure of a server that has loaded nothing yet.

@@ -43,7 +43,7 @@ pub(crate) struct Example {
 
 struct Study {
     engine: Engine,
-    /// Asks about everything, so that any call can be put to a rule.
+    /// Asks about every command and edit, so that each can be put to a rule.
     asker: Engine,
     /// The approvals that have no end.
     standing_rules: BTreeSet<String>,
@@ -91,6 +91,8 @@ impl Study {
     }
 
     fn see_refusal(&mut self, past: PastCall) {
+        // The asker passes over some tools that the policy asks about, such as those that only read.
+        self.refused.push((past.call.clone(), past.facts.clone(), self.engine.judge(&past.call, &past.facts)));
         let facts = Facts { root: past.facts.root, cwd: past.facts.cwd, home: past.facts.home, ..Facts::default() };
         let verdict = self.asker.judge(&past.call, &facts);
         let commands =

@@ -1,18 +1,67 @@
-//! The one statement that appends a group of rows to the log.
+//! Appends a group of rows to the log, and moves its head.
+
+use sqlx::Any;
+use sqlx::pool::PoolConnection;
 
 use super::log::COLUMNS;
-use super::sql::{Param, Sql, sql};
-use super::{Dialect, Head, Row, chain};
+use super::sql::{Param, sql};
+use super::{Dialect, Head, Result, Row, Store, Tx, chain};
 use crate::model::Time;
 
-/// Lets one statement append to the log in SQLite. It belongs to the writing connection, and is not in the file.
-pub(super) const ADVANCE_HEAD: &str = "CREATE TEMP TRIGGER advance_head AFTER INSERT ON tool_permission_log \
-    BEGIN UPDATE head SET last_id = new.id, last_hash = new.hash; END";
+const HEAD_IS_AS_EXPECTED: &str = "epoch = ? AND last_hash = ?";
 
-/// Chains the rows to `head`. It gives the statement that writes them if the head is still that, and the head after.
-pub(super) fn append(dialect: Dialect, head: &Head, mut rows: Vec<&mut Row>) -> (Sql, Head) {
+impl Store {
+    /// For SQLite: a whole transaction in one trip to the database's thread. It gives the head after the rows, or none
+    /// if the head was not `head`.
+    pub(super) async fn append_alone(&self, head: &Head, mut rows: Vec<&mut Row>) -> Result<Option<Head>> {
+        let after = chain_to(head, &mut rows);
+        let _turn = self.turn_to_write().await?;
+        let (values, mut params) = values_of(self.dialect, &rows);
+        params.extend([&head.epoch as &dyn Param, &head.last_hash]);
+        params.extend([&after.last_id as &dyn Param, &after.last_hash, &head.epoch, &head.last_hash]);
+        // `OR ROLLBACK` spares SQLite a journal for the statement. With EXISTS, it would prepare it again for each use.
+        let transaction = format!(
+            "BEGIN IMMEDIATE; \
+             INSERT OR ROLLBACK INTO tool_permission_log ({COLUMNS}) {values} AND (SELECT {HEAD_IS_AS_EXPECTED} FROM head); \
+             UPDATE head SET last_id = ?, last_hash = ? WHERE {HEAD_IS_AS_EXPECTED} RETURNING last_id; COMMIT"
+        );
+        let mut connection = MidTransaction { connection: self.writing.acquire().await?, has_ended: false };
+        let moved: Option<i64> = sql(transaction, &params).value(&mut *connection.connection).await?;
+        connection.has_ended = true;
+        Ok(moved.map(|_| after))
+    }
+}
+
+impl Tx {
+    pub(super) async fn append(&mut self, mut rows: Vec<&mut Row>) -> Result<Head> {
+        let after = chain_to(&self.head, &mut rows);
+        let (values, params) = values_of(self.store.dialect, &rows);
+        let insert = sql(format!("INSERT INTO tool_permission_log ({COLUMNS}) {values}"), &params);
+        insert.run(self.conn()).await?;
+        let move_head = "UPDATE head SET epoch = $1, last_id = $2, last_hash = $3";
+        sql(move_head, &[&after.epoch, &after.last_id, &after.last_hash]).run(self.conn()).await?;
+        Ok(after)
+    }
+}
+
+/// The pool knows nothing of a transaction that a statement began, so a connection that may be in one is closed.
+struct MidTransaction {
+    connection: PoolConnection<Any>,
+    has_ended: bool,
+}
+
+impl Drop for MidTransaction {
+    fn drop(&mut self) {
+        if !self.has_ended {
+            self.connection.close_on_drop();
+        }
+    }
+}
+
+/// Gives each row its id, time and hash, and returns the head after them.
+fn chain_to(head: &Head, rows: &mut [&mut Row]) -> Head {
     let (mut after, now) = (head.clone(), jiff::Timestamp::now());
-    for row in &mut rows {
+    for row in rows {
         row.id = after.last_id + 1;
         // A microsecond apart, so that sorting by time keeps a group's order.
         row.created_at = Time::from(now + jiff::SignedDuration::from_micros(after.last_id - head.last_id)).to_string();
@@ -20,6 +69,11 @@ pub(super) fn append(dialect: Dialect, head: &Head, mut rows: Vec<&mut Row>) -> 
         after.last_id = row.id;
         after.last_hash.clone_from(&row.hash);
     }
+    after
+}
+
+/// A query for the rows that ends in a condition, and its parameters.
+fn values_of<'a>(dialect: Dialect, rows: &'a [&mut Row]) -> (String, Vec<&'a dyn Param>) {
     let mut params: Vec<&dyn Param> =
         rows.iter().flat_map(|row| row.cells().into_iter().chain([&row.hash as _])).collect();
     // Filling up to a power of two with empty rows keeps the prepared statements few.
@@ -27,24 +81,16 @@ pub(super) fn append(dialect: Dialect, head: &Head, mut rows: Vec<&mut Row>) -> 
     while params.len() < width * count {
         params.push(params[params.len() - width].null());
     }
-    params.extend([&head.epoch as &dyn Param, &head.last_hash]);
-
-    let mut number = 0;
-    let mut mark = |text: &mut String, before: &str| {
-        number += 1;
+    let mut text = String::from("SELECT * FROM (VALUES (");
+    for place in 0..params.len() {
+        if place > 0 {
+            text += if place % width == 0 { "),(" } else { "," };
+        }
         match dialect {
             // SQLite finds a numbered parameter by linear search.
-            Dialect::Sqlite => text.extend([before, "?"]),
-            Dialect::Postgres => text.extend([before, "$", &number.to_string()]),
+            Dialect::Sqlite => text.push('?'),
+            Dialect::Postgres => text += &format!("${}", place + 1),
         }
-    };
-    let mut text = format!("INSERT INTO tool_permission_log ({COLUMNS}) SELECT * FROM (VALUES ");
-    for row in 0..count {
-        mark(&mut text, if row == 0 { "(" } else { "),(" });
-        (1..width).for_each(|_| mark(&mut text, ","));
     }
-    // With EXISTS, SQLite would prepare the statement again for each use.
-    mark(&mut text, ")) AS added WHERE column1 IS NOT NULL AND (SELECT epoch = ");
-    mark(&mut text, " AND last_hash = ");
-    (sql(text + " FROM head)", &params), after)
+    (text + ")) AS added WHERE column1 IS NOT NULL", params)
 }

@@ -13,7 +13,6 @@ use sqlx::migrate::{Migration, MigrationType, Migrator};
 use sqlx::postgres::PgListener;
 use sqlx::{AnyConnection, ConnectOptions, Connection, Executor, SqlSafeStr};
 
-use super::append::ADVANCE_HEAD;
 use super::sql::sql;
 use super::{Dialect, Error, PATIENCE, Result, Store, chain, projects};
 use crate::crypto::random_hex;
@@ -80,7 +79,7 @@ impl Store {
         let options = AnyConnectOptions::from_str(&url)?.disable_statement_logging();
         // A pool would retry until it timed out, and hide the cause.
         migrate(options.connect().await?, dialect).await?;
-        let pool = |connections, settings: &'static [&'static str]| {
+        let pool = |connections, settings: &'static str| {
             AnyPoolOptions::new()
                 .max_connections(connections)
                 .acquire_timeout(Duration::from_secs(4))
@@ -90,8 +89,8 @@ impl Store {
                 .connect_with(options.clone())
         };
         let (writing, pool) = match dialect {
-            Dialect::Sqlite => (pool(1, &[SQLITE, ADVANCE_HEAD]).await?, pool(3, &[SQLITE]).await?),
-            Dialect::Postgres => pool(8, &[POSTGRES]).await.map(|pool| (pool.clone(), pool))?,
+            Dialect::Sqlite => (pool(1, SQLITE).await?, pool(3, SQLITE).await?),
+            Dialect::Postgres => pool(8, POSTGRES).await.map(|pool| (pool.clone(), pool))?,
         };
         let (inode, location) = (location.inode(), Arc::new(location));
         Ok(Self { pool, writing, dialect, location, inode, turn: Arc::default(), news: Arc::default() })
@@ -134,10 +133,8 @@ impl Store {
     }
 }
 
-async fn set_up(conn: &mut AnyConnection, settings: &[&'static str]) -> sqlx::Result<()> {
-    for statements in settings {
-        conn.execute(*statements).await?;
-    }
+async fn set_up(conn: &mut AnyConnection, settings: &'static str) -> sqlx::Result<()> {
+    conn.execute(settings).await?;
     Ok(())
 }
 

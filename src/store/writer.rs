@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use tokio::sync::{mpsc, oneshot};
 
-use super::append::append;
 use super::sql::sql;
 use super::{Dialect, Error, Head, PATIENCE, PendingAsk, Presence, Result, Row, Scope, Store, Tx};
 use crate::model::{AskId, CredentialId, ProjectId, Standing};
@@ -128,15 +127,13 @@ async fn write_groups(store: Store, mut queue: mpsc::Receiver<Queued>) {
 /// `known` is emptied meanwhile, so that nothing is taken as known after a failure.
 async fn commit(store: &Store, known: &mut Option<Known>, mut writes: Vec<Write>) -> Result<Vec<Written>> {
     let mut before = known.take();
-    // Each statement is a trip to SQLite's thread and back, so the usual group takes one and no transaction.
+    // Each statement is a trip to SQLite's thread and back, so the usual group takes only one.
     if store.dialect == Dialect::Sqlite
         && let Some(state) = &mut before
         && writes.iter().all(|write| state.admits(write))
     {
-        let _turn = store.turn_to_write().await?;
-        let (insert, after) =
-            append(store.dialect, &state.head, writes.iter_mut().map(|write| &mut write.row).collect());
-        if insert.run(&store.writing).await? > 0 {
+        let rows = writes.iter_mut().map(|write| &mut write.row).collect();
+        if let Some(after) = store.append_alone(&state.head, rows).await? {
             state.head = after;
             *known = before;
             return Ok(writes.iter().map(|write| Ok(write.row.id)).collect());
@@ -172,13 +169,7 @@ async fn commit_in(mut tx: Tx, known: &mut Known, writes: &mut [Write]) -> Resul
     if rows.is_empty() {
         return Ok(results);
     }
-    let (insert, after) = append(tx.store.dialect, &known.head, rows);
-    if insert.run(tx.conn()).await? == 0 {
-        return Err(Error("the log's head moved while it was locked".into()));
-    }
-    known.head = Head { epoch: tx.head.epoch, ..after };
-    let advance = "UPDATE head SET epoch = $1, last_id = $2, last_hash = $3";
-    sql(advance, &[&known.head.epoch, &known.head.last_id, &known.head.last_hash]).run(tx.conn()).await?;
+    known.head = tx.append(rows).await?;
     if has_news {
         tx.commit_news().await?;
     } else {

@@ -103,7 +103,8 @@ fn a_server_that_is_stopped_denies_its_asks_and_ends_its_streams() {
     let held = server.project(json!({"approve": true})).ask(bash("touch x"));
     let events = server.owner.events();
     assert!(server.stop());
-    assert_eq!(verdict(&held.heard().unwrap()), "deny withdrawn");
+    let heard = held.heard().unwrap();
+    assert_eq!((verdict(&heard), &heard["retry"]), ("deny withdrawn".into(), &json!(true)));
     assert!(events.count() >= 1);
 }
 
@@ -120,6 +121,27 @@ fn a_new_deny_rule_or_a_revoked_token_ends_a_pending_ask() {
     server.owner.send("DELETE", &format!("/tokens/{}", token["id"].as_str().unwrap()), "").expect(204);
     project.agent.post("/decide", bash("ls")).refused(401, "revoked");
     assert_eq!(verdict(&list.heard().unwrap()), "deny withdrawn");
+}
+
+#[test]
+fn a_revocation_is_named_to_those_who_watch_and_only_its_maker_can_undo_it() {
+    let server = Server::start();
+    let project = server.project(json!({"ask": ["touch"]}));
+    let (held, mut events) = (project.ask(bash("touch x")), server.owner.events());
+    let token = server.owner.get("/tokens").items().into_iter().find(|token| token["kind"] == "agent").unwrap();
+    let path = format!("/tokens/{}", token["id"].as_str().unwrap());
+    server.owner.send("DELETE", &path, "").expect(204);
+    assert_eq!(events.next_of("settled")["reason"], "The agent's token was revoked.");
+    assert_eq!(held.heard().unwrap()["retry"], json!(null));
+
+    let restore = |by: &crate::support::Client| by.post(&format!("{path}/restore"), json!({}));
+    restore(&server.client(&server.database.token("approver"))).expect(404);
+    project.agent.post("/decide", bash("ls")).expect(401);
+    restore(&server.owner).expect(204);
+    assert_eq!(verdict(&project.decide(bash("ls"))), "allow allowed");
+    server.owner.send("DELETE", &path, "").expect(204);
+    server.database.query("UPDATE credentials SET revoked_at = '2026-01-01T00:00:00.000000Z' WHERE kind = 'agent'");
+    restore(&server.owner).refused(404, "ten minutes");
 }
 
 #[test]

@@ -48,6 +48,34 @@ fn the_history_is_paged_newest_first_and_filtered() {
 }
 
 #[test]
+fn the_history_is_filtered_by_time_effect_person_and_phrase_in_any_letter_case() {
+    let server = Server::start();
+    let project = server.project(json!({"shell": "parsed", "ask": ["git push"], "effects": {"system": "deny"}}));
+    project
+        .decide(json!({"tool": "Bash", "input": {"command": "echo push git"}, "agent": "Claude", "session_id": "a"}));
+    project.decide(json!({"tool": "bash", "input": {}, "root": "/\u{0}"}));
+    let held = project.ask(bash("git push origin"));
+    server.client(&server.database.token("approver")).post(&held.path(), json!({"decision": "deny"})).expect(200);
+    let ids = |query: &str| -> Vec<i64> {
+        server.owner.get(&format!("/decisions?{query}")).items().iter().map(|row| row["id"].as_i64().unwrap()).collect()
+    };
+    assert_eq!((ids("tool=BASH"), ids("agent=claude")), (vec![4, 3, 2, 1], vec![1]));
+    assert_eq!((ids("person=Owner").len(), ids("person=approver"), ids("answered_by=APPROVER")), (4, vec![], vec![4]));
+    assert_eq!(
+        (ids("q=git+push"), ids("q=%22git+push%22"), ids("q=%22git+pu%22")),
+        (vec![4, 3, 1], vec![4, 3], vec![])
+    );
+    assert_eq!((ids("effect=publish"), ids("effect=discard")), (vec![4, 3], vec![]));
+
+    let time = |id: usize| project.history()[4 - id]["created_at"].as_str().unwrap().to_owned();
+    assert_eq!(ids(&format!("since={}&until={}", time(2), time(4))), [3, 2]);
+    assert_eq!(ids(&format!("since={}&until={}", &time(1)[..10], &time(4)[..10])).len(), 4);
+    assert_eq!((ids("until=2020-01-31"), ids("since=2999-01-31T00:00:00+02:00")), (vec![], vec![]));
+    server.owner.get("/decisions?since=yesterday").refused(400, "is not a date");
+    server.owner.get("/decisions?effect=explode").refused(400, "publish");
+}
+
+#[test]
 fn no_secret_reaches_the_database() {
     let server = Server::start();
     let project = server.project(json!({"shell": "parsed", "ask": ["curl"], "deny": ["psql"]}));

@@ -4,7 +4,9 @@
 pub mod support;
 
 mod asks;
+mod baseline;
 mod history;
+mod machines;
 mod requests;
 mod sessions;
 mod standing;

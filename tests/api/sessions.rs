@@ -33,6 +33,29 @@ fn an_approved_plan_frees_its_own_session_alone_and_deny_rules_hold() {
 }
 
 #[test]
+fn a_new_plan_ends_the_last_ones_approval_in_every_agents_spelling() {
+    let server = Server::start();
+    let project = careful(&server);
+    for tool in ["EnterPlanMode", "enter_plan_mode"] {
+        hand_in_plan(&project, tool, "allow");
+        project.decide(json!({"tool": tool, "input": {}, "session_id": tool}));
+        assert_eq!(server.owner.get("/sessions").items()[0]["phase"], "explore");
+        assert_eq!(project.ask(run(tool, "npm test")).card["verdict"]["code"], "default_mode");
+    }
+}
+
+#[test]
+fn a_plan_that_is_approved_without_lifting_the_prompts_ends_planning_and_keeps_asking() {
+    let server = Server::start();
+    let project = careful(&server);
+    let held =
+        project.ask(json!({"tool": "ExitPlanMode", "input": {"plan": "x"}, "session_id": "a", "phase": "planning"}));
+    server.owner.post(&held.path(), json!({"decision": "allow", "lift_prompts": false})).expect(200);
+    assert_eq!(verdict(&held.heard().unwrap()), "allow approved");
+    assert_eq!(project.ask(run("a", "npm test")).card["verdict"]["code"], "default_mode");
+}
+
+#[test]
 fn a_person_ends_a_phase_but_starts_one_only_by_approving_a_plan() {
     let server = Server::start();
     let project = careful(&server);

@@ -55,3 +55,20 @@ fn a_rule_that_cannot_be_read_leaves_the_ask_pending() {
     answer("Bash(ls)", "session").refused(400, "no session");
     assert_eq!(project.pending().len(), 1);
 }
+
+#[test]
+fn what_a_person_has_refused_once_is_no_longer_suggested() {
+    let server = Server::start();
+    let fetch = json!({"tool": "WebFetch", "input": {"url": "https://example.com/a"}});
+    for call in [bash("cargo test"), fetch] {
+        let project = server.project(json!({"shell": "parsed", "permissions": {"defaultMode": "default"}}));
+        let answer = |decision| project.answer(&project.ask(call.clone()).card, decision).expect(200);
+        let suggested = || server.owner.get(&project.path("/suggestions")).items().len();
+        for _ in 0..3 {
+            answer("allow");
+        }
+        assert_eq!(suggested(), 1, "{call}");
+        answer("deny");
+        assert_eq!(suggested(), 0, "{call}");
+    }
+}

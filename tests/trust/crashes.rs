@@ -1,14 +1,20 @@
 use std::collections::{HashMap, HashSet};
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::thread::Scope;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::{Value, json};
 
 use crate::assert_verifies;
-use crate::support::{Client, Server, eventually};
+use crate::support::{Client, Database, Project, Server, eventually};
 
 const KILLS: usize = 20;
+const RESTARTS: usize = 3;
 
 /// Agents and an approver, who keep going at whichever server runs, and note all that they say and hear.
 #[derive(Default)]
@@ -25,6 +31,21 @@ struct Load {
 }
 
 impl Load {
+    fn start<'a>(&'a self, scope: &'a Scope<'a, '_>, project: &'a Project) -> Ends<'a> {
+        for program in ["ls", "ls", "ls", "sudo", "touch", "touch", "rm", "mv"] {
+            scope.spawn(|| self.agent(project.agent.clone(), program));
+        }
+        scope.spawn(|| self.approver(project.owner.clone()));
+        Ends(self)
+    }
+
+    /// Returns once more calls have been answered, some of them by the approver.
+    fn await_progress(&self) {
+        let done = || (self.heard.lock().len(), self.confirmed.lock().len());
+        let before = done();
+        eventually("load", || (done().0 > before.0 + 20 && done().1 > before.1 + 2).then_some(()));
+    }
+
     fn send(&self, client: &mut Client, method: &str, path: &str, body: &str) -> Option<Value> {
         client.url.clone_from(&self.url.lock());
         let reply = client.try_send(method, path, body).filter(|reply| reply.status == 200);
@@ -83,15 +104,9 @@ fn twenty_kills_under_load_lose_no_decision_and_invent_no_allow() {
     let project = first.project(json!({"deny": ["sudo"], "ask": ["touch", "rm", "mv"]}));
     let load = &Load { url: Mutex::new(first.url.clone()), ..Load::default() };
     std::thread::scope(|scope| {
-        let (mut server, _ends, mut random) = (first, Ends(load), fastrand::Rng::with_seed(7));
-        for program in ["ls", "ls", "ls", "sudo", "touch", "touch", "rm", "mv"] {
-            scope.spawn(|| load.agent(project.agent.clone(), program));
-        }
-        scope.spawn(|| load.approver(project.owner.clone()));
+        let (mut server, _ends, mut random) = (first, load.start(scope, &project), fastrand::Rng::with_seed(7));
         for kill in 1..=KILLS {
-            let done = || (load.heard.lock().len(), load.confirmed.lock().len());
-            let before = done();
-            eventually("load", || (done().0 > before.0 + 20 && done().1 > before.1 + 2).then_some(()));
+            load.await_progress();
             std::thread::sleep(Duration::from_millis(random.u64(..50)));
             server.kill();
             if kill < KILLS {
@@ -103,6 +118,49 @@ fn twenty_kills_under_load_lose_no_decision_and_invent_no_allow() {
     let server = Server::start_on(database.clone(), &[]);
     eventually("the dead servers' asks to end", || server.owner.get("/approvals").items().is_empty().then_some(()));
 
+    assert_nothing_lost_or_invented(&database, load);
+    let withdrawn = database.query("SELECT id FROM tool_permission_log WHERE code = 'withdrawn'");
+    assert!(withdrawn.len() >= KILLS / 2, "the kills met no pending ask");
+}
+
+/// It starts a PostgreSQL of its own, since the other tests share theirs.
+#[test]
+fn a_postgres_that_restarts_under_load_loses_no_decision_and_invents_no_allow() {
+    if crate::postgres().is_none() {
+        return;
+    }
+    let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/postgres"));
+    script.args(["sh", "-c", "echo $SAYSO_TEST_POSTGRES; cat"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut postgres = script.spawn().unwrap();
+    let url = BufReader::new(postgres.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    restart_under_load(&Arc::new(Database::postgres(&url)));
+    // Closing its input ends the script, which stops PostgreSQL.
+    drop(postgres.stdin.take());
+    postgres.wait().unwrap();
+}
+
+fn restart_under_load(database: &Arc<Database>) {
+    let server = Server::start_on(database.clone(), &[]);
+    let project = server.project(json!({"deny": ["sudo"], "ask": ["touch", "rm", "mv"], "approval_timeout": 10}));
+    let load = &Load { url: Mutex::new(server.url.clone()), ..Load::default() };
+    std::thread::scope(|scope| {
+        let _ends = load.start(scope, &project);
+        for _ in 0..RESTARTS {
+            load.await_progress();
+            // When one of its processes dies, PostgreSQL ends all the others, recovers from its log and starts again.
+            let checkpointer = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'";
+            let pid = database.query(checkpointer)[0][0].parse().ok().and_then(Pid::from_raw).unwrap();
+            kill_process(pid, Signal::KILL).unwrap();
+            eventually("the old process to go", || test_kill_process(pid).err());
+            std::thread::sleep(Duration::from_millis(200));
+        }
+        load.await_progress();
+    });
+    eventually("the asks to end", || server.owner.get("/approvals").items().is_empty().then_some(()));
+    assert_nothing_lost_or_invented(database, load);
+}
+
+fn assert_nothing_lost_or_invented(database: &Database, load: &Load) {
     let rows = database.query("SELECT id, tool_use_id, decision, code, ask_id FROM tool_permission_log ORDER BY id");
     for (call, answer) in &*load.heard.lock() {
         let row = &rows[answer["id"].as_u64().unwrap() as usize - 1];
@@ -122,6 +180,5 @@ fn twenty_kills_under_load_lose_no_decision_and_invent_no_allow() {
     let unasked =
         "SELECT id FROM tool_permission_log WHERE decision = 'allow' AND ask_id IS NULL AND words NOT LIKE '% ls %'";
     assert!(database.query(unasked).is_empty());
-    assert!(rows.iter().filter(|row| row[3] == "withdrawn").count() >= KILLS / 2, "the kills met no pending ask");
-    assert_verifies(&database);
+    assert_verifies(database);
 }

@@ -11,6 +11,8 @@ mod oidc;
 mod operations;
 mod outages;
 mod people;
+mod pressure;
+mod races;
 mod relay;
 mod releases;
 mod replicas;
@@ -33,6 +35,14 @@ fn verdict(answer: &Value) -> String {
 fn serve(database: &Database) -> Command {
     let mut command = database.sayso(&["serve", "--listen", "127.0.0.1:0"]);
     command.env("SAYSO_LOG", "off");
+    command
+}
+
+/// The same, started by a shell that runs `set_up` first.
+fn serve_after(database: &Database, set_up: &str) -> Command {
+    let (serve, mut command) = (serve(database), Command::new("sh"));
+    command.args(["-c", &format!("{set_up}; exec \"$@\""), "sh"]).arg(serve.get_program()).args(serve.get_args());
+    command.env_clear().env("HOME", database.dir()).env("SAYSO_LOG", "off");
     command
 }
 

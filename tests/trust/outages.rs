@@ -66,11 +66,8 @@ fn a_sqlite_file_that_cannot_grow_denies_until_it_can() {
     use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
     let database = Arc::new(Database::sqlite());
-    let (serve, mut command) = (crate::serve(&database), std::process::Command::new("sh"));
     // Past the limit a write then fails, where it would otherwise kill.
-    command.args(["-c", "trap '' XFSZ; exec \"$@\"", "sh"]).arg(serve.get_program()).args(serve.get_args());
-    command.env_clear().env("HOME", database.dir()).env("SAYSO_LOG", "off");
-    let server = Server::run(database, command);
+    let server = Server::run(database.clone(), crate::serve_after(&database, "trap '' XFSZ"));
     let project = warm_project(&server);
     let (pid, usual) = (Pid::from_raw(server.pid() as i32), getrlimit(Resource::Fsize));
     prlimit(pid, Resource::Fsize, Rlimit { current: Some(0), ..usual }).unwrap();

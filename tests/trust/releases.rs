@@ -53,6 +53,10 @@ fn the_database_of_every_release_opens_whole_and_goes_on() {
         assert_eq!(decide(bash("sudo ls")), "deny deny_rule");
         assert_eq!(decide(bash("cargo test cart")), "allow standing_approval");
         assert_eq!(decide(json!({"tool": "Read", "input": {"path": "a"}, "session_id": "paused"})), "deny paused");
+        let person = server.client(text("person"));
+        person.put("/baseline", json!({"deny": ["cargo"]})).expect(200);
+        assert_eq!(decide(bash("cargo test cart")), "deny deny_rule");
+        assert_eq!(person.get("/decisions?answered_by=ADA&until=2999-01-01&q=%22git+push%22").items().len(), 1);
         assert_eq!(database.run(&["log", "verify", "--head", text("head")]).0, 0);
     }
 }
