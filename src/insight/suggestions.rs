@@ -10,7 +10,7 @@ use crate::accounts::Caller;
 use crate::error::Result;
 use crate::model::ProjectId;
 use crate::policy::{
-    Call, Code, Engine, Facts, LintKind, Permissions, Policy, Standings, Verdict, lint, suggest_rules,
+    Call, Code, Engine, Facts, LintKind, Permissions, Policy, Standings, Treatment, Verdict, lint, suggest_rules,
 };
 use crate::store::insight::Rows;
 
@@ -55,9 +55,16 @@ struct Study {
 
 impl Study {
     fn new(engine: Engine, standing_rules: BTreeSet<String>) -> Result<Self> {
+        // A rule covers no effect that the policy asks about and its own words do not show, such as that of `--force`.
+        let effects = engine
+            .policy()
+            .effects
+            .iter()
+            .map(|(effect, treatment)| (*effect, Treatment::Ask.min(*treatment)))
+            .collect();
         Ok(Self {
             engine,
-            asker: Engine::new(&Policy { approve: true, ..Policy::default() }),
+            asker: Engine::new(&Policy { approve: true, effects, ..Policy::default() }),
             standing: Standings::new(&standing_rules)?,
             standing_rules,
             candidates: BTreeMap::new(),

@@ -50,7 +50,7 @@ fn the_history_is_paged_newest_first_and_filtered() {
 #[test]
 fn the_history_is_filtered_by_time_effect_person_and_phrase_in_any_letter_case() {
     let server = Server::start();
-    let project = server.project(json!({"shell": "parsed", "ask": ["git push"], "effects": {"system": "deny"}}));
+    let project = server.project(json!({"shell": "parsed", "ask": ["git push *"], "effects": {"system": "deny"}}));
     project
         .decide(json!({"tool": "Bash", "input": {"command": "echo push git"}, "agent": "Claude", "session_id": "a"}));
     project.decide(json!({"tool": "bash", "input": {}, "root": "/\u{0}"}));

@@ -84,7 +84,7 @@ fn a_new_project_may_name_a_starter() {
 #[test]
 fn rows_cards_sessions_and_the_list_of_machines_say_whose_agent_called_and_where() {
     let server = Server::start();
-    let project = server.project(json!({"ask": ["git push"]}));
+    let project = server.project(json!({"ask": ["git push *"]}));
     machine(&server);
     let details = json!({
         "agent": "codex", "session_id": "a", "root": "/home/dev/shop", "host": "laptop", "version": "0.2.0",

@@ -61,7 +61,7 @@ fn what_a_person_has_refused_once_is_no_longer_suggested() {
     let server = Server::start();
     let fetch = json!({"tool": "WebFetch", "input": {"url": "https://example.com/a"}});
     for call in [bash("cargo test"), fetch] {
-        let project = server.project(json!({"shell": "parsed", "permissions": {"defaultMode": "default"}}));
+        let project = server.project(json!({"shell": "parsed", "effects": {"run": "ask", "fetch": "ask"}}));
         let answer = |decision| project.answer(&project.ask(call.clone()).card, decision).expect(200);
         let suggested = || server.owner.get(&project.path("/suggestions")).items().len();
         for _ in 0..3 {
@@ -71,4 +71,23 @@ fn what_a_person_has_refused_once_is_no_longer_suggested() {
         answer("deny");
         assert_eq!(suggested(), 0, "{call}");
     }
+}
+
+#[test]
+fn a_suggestion_goes_by_effects_so_it_neither_covers_a_forced_push_nor_is_held_back_by_one() {
+    let server = Server::start();
+    let project = server.project(json!({"shell": "parsed", "effects": {"publish": "ask", "discard": "ask"}}));
+    for (command, decision) in [
+        ("git push", "allow"),
+        ("git push origin a", "allow"),
+        ("git push origin b", "allow"),
+        ("git push --force", "deny"),
+    ] {
+        project.answer(&project.ask(bash(command)).card, decision).expect(200);
+    }
+    let rule = server.owner.get(&project.path("/suggestions")).items()[0]["rule"].clone();
+    assert_eq!(rule, "Bash(git push *)");
+    server.owner.post(&project.path("/standing"), json!({"rules": [rule], "span": "always"})).expect(201);
+    assert_eq!(verdict(&project.decide(bash("git push origin c"))), "allow standing_approval");
+    project.ask(bash("git push --force origin c"));
 }

@@ -69,20 +69,32 @@ fn a_long_ask_is_clipped_in_lists_and_whole_when_it_is_opened() {
 fn large_asks_past_the_budget_are_refused_by_name_and_small_calls_go_on() {
     let server = Server::start();
     let project = server.project(json!({"permissions": {"ask": ["Write", "Bash(touch *)"]}}));
-    let large = write(7 << 20).to_string();
-    let mut callers: Vec<_> = (0..6).map(|_| project.agent.begin("POST", "/api/v1/decide", &large)).collect();
+    // A file that nothing reads takes as much memory as an input, and far less time to log.
+    let large = json!({"tool": "Write", "input": {"file_path": "a"}, "files": {"other": " ".repeat(7 << 20)}});
+    let put = || project.agent.begin("POST", "/api/v1/decide", &large.to_string());
+    let mut callers: Vec<_> = (0..6).map(|_| put()).collect();
     eventually("the large asks", || (project.pending().len() == 6).then_some(()));
-    let _refused = project.agent.begin("POST", "/api/v1/decide", &large);
-    let refusal = eventually("the refusal", || server.owner.get("/decisions?decision=deny").items().pop());
+    let refusal = project.decide(large.clone());
     assert_eq!(verdict(&refusal), "deny too_many");
     assert!(refusal["reason"].as_str().unwrap().contains("48 MiB"), "{}", refusal["reason"]);
     assert_an_ask_is_answered(&project);
 
-    let page = server.owner.get("/decisions?tool=Write&decision=ask");
-    assert!(page.body["next_cursor"].is_string() && page.items().len() == 2, "a page of long rows ends early");
     callers.pop();
     eventually("room", || (project.pending().len() == 5).then_some(()));
-    project.ask(write(7 << 20));
+    project.ask(large);
+}
+
+#[test]
+fn a_page_of_very_long_rows_ends_early_and_the_next_goes_on() {
+    let server = Server::start();
+    let project = server.project(json!({}));
+    for _ in 0..4 {
+        project.decide(bash("ls"));
+    }
+    server.database.query(&format!("UPDATE tool_permission_log SET input_json = '{}'", write(3 << 20)["input"]));
+    let first = server.owner.get("/decisions");
+    let rest = server.owner.get(&format!("/decisions?cursor={}", first.text("next_cursor"))).items();
+    assert_eq!((first.items().len(), rest.len(), &rest[0]["id"]), (3, 1, &json!(1)));
 }
 
 #[test]
