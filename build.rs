@@ -17,14 +17,6 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    // Each tool call starts this program, and a movable one spends a quarter of a hook's time on its 50,000 relocations.
-    let has = |key: &str, value: &str| std::env::var(key).is_ok_and(|all| all.split(',').any(|one| one == value));
-    if has("CARGO_CFG_TARGET_OS", "linux")
-        && has("CARGO_CFG_TARGET_ENV", "gnu")
-        && !has("CARGO_CFG_TARGET_FEATURE", "crt-static")
-    {
-        println!("cargo::rustc-link-arg-bins=-no-pie");
-    }
     if let Err(error) = catalogue::write() {
         eprintln!("{error}");
         std::process::exit(1);

@@ -54,6 +54,11 @@ pub(super) fn run(corpus: &[String]) {
     let config = home.join(".config/sayso/config.json");
     let mut all = vec![
         process("/bin/true".as_ref(), &[], ""),
+        process(
+            env!("CARGO_BIN_EXE_sayso-hook").as_ref(),
+            &["claude", "--config", &config.to_string_lossy()],
+            &payload,
+        ),
         process(sayso, &["hook", "claude", "--config", &config.to_string_lossy()], &payload),
     ];
 
@@ -82,13 +87,14 @@ pub(super) fn run(corpus: &[String]) {
         file.write_all(payload.as_bytes()).and_then(|()| file.sync_all()).expect("the disk works");
         syncs.push(started.elapsed());
     }
-    assert_eq!(project.history().len(), RUNS, "each run of the hook is logged");
+    assert_eq!(project.history().len(), 2 * RUNS, "each run of the hook is logged");
 
     let medians: Vec<f64> = all.iter().map(|process| report::quantile(&process.samples, 0.5)).collect();
     let (floor, hook) = (medians[0] + report::quantile(&syncs, 0.5), medians[1]);
-    report::slower("the whole hook, logged, against `/bin/true` plus one fsync", hook, floor, 3.0);
+    report::slower("the whole hook, logged, against `/bin/true` plus one fsync", hook, floor, 2.5);
+    report::slower("the same as `sayso hook`, without the small program", medians[2], floor, 3.5);
     for ((name, target), peer) in
-        [("`codex execpolicy check`", 4.0), ("OpenMoat", 8.0), ("cc-safety-net", 25.0)].iter().zip(&medians[2..])
+        [("`codex execpolicy check`", 4.0), ("OpenMoat", 8.0), ("cc-safety-net", 25.0)].iter().zip(&medians[3..])
     {
         report::faster(&format!("the whole hook against {name}"), hook, *peer, *target);
     }

@@ -1,45 +1,60 @@
 //! Claude Code.
 
+use std::fs;
+use std::path::{Path, PathBuf};
+
 use serde_json::{Value, json};
 
-use super::{Agent, Moment, Payload, Reply, variable};
-use crate::policy::{Call, PLAN_TOOL};
+use super::install::{Entries, HookPlace};
+use super::payload::{Moment, Payload, Reply, with_system_message};
+use super::switches::{Scene, Switch, last_setting};
+use super::{Agent, USUAL, transcript};
+use crate::policy::ToolRole;
 
-const CALL_EVENT: &str = "PreToolUse";
+pub(super) const CALL_EVENT: &str = "PreToolUse";
 const PROMPT_EVENT: &str = "PermissionRequest";
 
 pub(super) const AGENT: Agent = Agent {
     name: "claude",
     title: "Claude Code",
-    to_activate: "Restart Claude Code if it is running.",
-    settings_file: |home| variable("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.join(".claude")).join("settings.json"),
-    settings_take_comments: false,
-    off_switch: Some(("/disableAllHooks", true)),
-    project_settings: &[".claude/settings.json", ".claude/settings.local.json"],
-    timeout_units_per_second: 1,
-    call_event: CALL_EVENT,
-    prompt_event: Some(PROMPT_EVENT),
+    skipped_by: &["--bare", "--safe-mode", "--setting-sources without user"],
+    usual_directory: ".claude",
+    moved_by: Some(("CLAUDE_CONFIG_DIR", "")),
+    places: |directory| {
+        let entries = Entries { events: &[CALL_EVENT, PROMPT_EVENT], ..Entries::AS_CLAUDES };
+        vec![HookPlace::Entries(directory.join("settings.json"), entries)]
+    },
+    switches,
     start_variable: Some("CLAUDE_PROJECT_DIR"),
     reads_claude_settings: true,
-    call,
-    ruling,
+    read,
+    latest_prompt: |payload| transcript::latest_prompt(payload.transcript.as_deref(), persons_message),
+    ..USUAL
 };
 
-fn call(payload: &Payload, moment: Moment) -> Option<Call> {
+fn read(sent: &Value) -> anyhow::Result<Payload> {
+    if sent["hook_event_name"] != PROMPT_EVENT {
+        return Payload::in_claudes_form(sent, CALL_EVENT);
+    }
     // This tool's prompt is the question itself, which a yes or no cannot answer.
-    let is_question = moment == Moment::BeforePrompt && payload.tool_name == "AskUserQuestion";
-    (!is_question).then(|| payload.as_sent())
+    let is_exempt = sent["tool_name"] == "AskUserQuestion";
+    Ok(Payload { moment: Moment::BeforePrompt, is_exempt, ..Payload::in_claudes_form(sent, PROMPT_EVENT)? })
 }
 
-pub(super) fn ruling(moment: Moment, reply: &Reply) -> Option<Value> {
+fn persons_message(line: &Value) -> Option<&Value> {
+    let is_added = ["isMeta", "isSidechain", "isCompactSummary"].iter().any(|flag| line[flag] == true);
+    (line["type"] == "user" && !is_added).then(|| &line["message"]["content"])
+}
+
+pub(super) fn answer(moment: Moment, reply: &Reply, notice: Option<&str>) -> Option<Value> {
     let before_call = |decision, reason| json!({ "hookEventName": CALL_EVENT, "permissionDecision": decision, "permissionDecisionReason": reason });
     let before_prompt = |decision| json!({ "hookEventName": PROMPT_EVENT, "decision": decision });
     let output = match (moment, reply) {
-        (_, Reply::Silent) => return None,
+        (_, Reply::Silent) => return with_system_message(None, notice),
         (Moment::BeforeCall, Reply::Allow { reason, call }) => {
             let mut output = before_call("allow", reason);
             // Unless it gets the plan back, the client puts it to the person a second time.
-            if call.tool == PLAN_TOOL {
+            if call.has_role(ToolRole::HandsInPlan) {
                 output["updatedInput"] = call.input.clone();
             }
             output
@@ -48,5 +63,36 @@ pub(super) fn ruling(moment: Moment, reply: &Reply) -> Option<Value> {
         (Moment::BeforePrompt, Reply::Allow { .. }) => before_prompt(json!({ "behavior": "allow" })),
         (Moment::BeforePrompt, Reply::Deny(reason)) => before_prompt(json!({ "behavior": "deny", "message": reason })),
     };
-    Some(json!({ "hookSpecificOutput": output }))
+    with_system_message(Some(json!({ "hookSpecificOutput": output })), notice)
+}
+
+fn switches(scene: &Scene) -> Vec<Switch> {
+    let managed = managed_settings();
+    let in_checkout = ["settings.json", "settings.local.json"].map(|name| scene.root.join(".claude").join(name));
+    let all = [&[scene.directory.join("settings.json")][..], &in_checkout, &managed].concat();
+    let variables = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
+    // A settings file can set variables too.
+    let in_settings = variables.iter().filter_map(|name| {
+        let (value, file) = last_setting(&all, &format!("/env/{name}"))?;
+        (value == "1" || value == "true").then(|| Switch::in_file(format_args!("env.{name}"), file))
+    });
+    let settings = [
+        Switch::by_setting(&all, "/disableAllHooks", true),
+        Switch::by_setting(&managed, "/allowManagedHooksOnly", true),
+    ];
+    settings.into_iter().chain(variables.map(Switch::by_variable)).flatten().chain(in_settings).collect()
+}
+
+/// The files that an administrator sets for the whole machine, in the order in which they apply.
+fn managed_settings() -> Vec<PathBuf> {
+    let directory = Path::new(if cfg!(target_os = "macos") {
+        "/Library/Application Support/ClaudeCode"
+    } else {
+        "/etc/claude-code"
+    });
+    let more = fs::read_dir(directory.join("managed-settings.d")).into_iter().flatten().flatten();
+    let mut files: Vec<_> = more.map(|entry| entry.path()).collect();
+    files.sort();
+    files.insert(0, directory.join("managed-settings.json"));
+    files
 }

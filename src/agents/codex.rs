@@ -1,30 +1,77 @@
 //! Codex.
 
+use std::path::Path;
+
 use serde_json::Value;
 
-use super::{Agent, Moment, Reply, claude, variable};
+use super::install::{Entries, HookPlace};
+use super::payload::{Moment, Reply};
+use super::switches::{Scene, Switch, settings};
+use super::{Agent, USUAL, claude, transcript};
+
+const TO_TRUST: &str =
+    "Codex skips a new or changed hook, silently, until you trust it: start Codex, type /hooks and trust Sayso's.";
 
 pub(super) const AGENT: Agent = Agent {
     name: "codex",
     title: "Codex",
-    to_activate: "Codex skips a new or changed hook, silently, until you trust it: start Codex, type /hooks and trust Sayso's.",
-    settings_file: |home| variable("CODEX_HOME").unwrap_or_else(|| home.join(".codex")).join("hooks.json"),
-    settings_take_comments: false,
-    off_switch: None,
-    project_settings: &[],
-    timeout_units_per_second: 1,
-    call_event: "PreToolUse",
-    prompt_event: None,
-    start_variable: None,
-    reads_claude_settings: false,
-    call: |payload, _| Some(payload.as_sent()),
-    ruling,
+    to_activate: Some(TO_TRUST),
+    limits: &["Codex does not show the hook what it types into a shell or interpreter that is already running."],
+    usual_directory: ".codex",
+    moved_by: Some(("CODEX_HOME", "")),
+    places: |directory| {
+        let entries = Entries { is_trusted_by_text: true, ..Entries::AS_CLAUDES };
+        vec![HookPlace::Entries(directory.join("hooks.json"), entries)]
+    },
+    switches,
+    latest_prompt: |payload| transcript::latest_prompt(payload.transcript.as_deref(), persons_message),
+    answer,
+    ..USUAL
 };
 
-fn ruling(moment: Moment, reply: &Reply) -> Option<Value> {
-    match reply {
-        Reply::Deny(_) => claude::ruling(moment, reply),
-        // Codex reports a hook that says "allow" as failed.
-        Reply::Allow { .. } | Reply::Silent => None,
+fn persons_message(line: &Value) -> Option<&Value> {
+    let event = &line["payload"];
+    match (event["type"].as_str()?, event["item"]["type"].as_str()) {
+        ("user_message", _) => Some(&event["message"]),
+        ("item_completed", Some("UserMessage")) => Some(&event["item"]["content"]),
+        _ => None,
+    }
+}
+
+fn answer(moment: Moment, reply: &Reply, notice: Option<&str>) -> Option<Value> {
+    // Codex reports a hook that says "allow" as failed.
+    claude::answer(moment, if matches!(reply, Reply::Deny(_)) { reply } else { &Reply::Silent }, notice)
+}
+
+fn switches(scene: &Scene) -> Vec<Switch> {
+    let own = scene.directory.join("config.toml");
+    let files = ["/etc/codex/config.toml".into(), own.clone(), scene.root.join(".codex/config.toml")];
+    let found = [
+        Switch::by_setting(&files, "/features/hooks", false),
+        Switch::by_setting(&["/etc/codex/requirements.toml".into()], "/allow_managed_hooks_only", true),
+        distrust(scene, &own),
+    ];
+    found.into_iter().flatten().collect()
+}
+
+/// Codex records what the person said of each hook, under the hook's position in its file.
+fn distrust(scene: &Scene, config: &Path) -> Option<Switch> {
+    let hooks = settings(&scene.directory.join("hooks.json"))?;
+    let is_ours = |hook: &Value| scene.commands.iter().any(|command| hook["command"] == **command);
+    let mut groups = hooks["hooks"][claude::CALL_EVENT].as_array()?.iter().enumerate();
+    let (group, place) =
+        groups.find_map(|(at, group)| Some((at, group["hooks"].as_array()?.iter().position(is_ours)?)))?;
+
+    let config_file = settings(config).unwrap_or_default();
+    let mut states = config_file["hooks"]["state"].as_object().into_iter().flatten();
+    let directory = scene.directory.file_name()?.to_string_lossy();
+    let key = format!("/{directory}/hooks.json:pre_tool_use:{group}:{place}");
+    let switch = |effect: &str, fix: &str, is_certain| Switch { effect: effect.into(), fix: fix.into(), is_certain };
+    match states.find(|(name, _)| name.ends_with(&key)).map(|(_, state)| state) {
+        Some(state) if state["enabled"] == false => {
+            Some(switch("Sayso's hook is disabled", "Start Codex, type /hooks and enable it.", true))
+        }
+        Some(state) if state["trusted_hash"].is_string() => None,
+        _ => Some(switch("it has not been told to trust the hook", TO_TRUST, false)),
     }
 }

@@ -1,138 +1,150 @@
-//! The agent clients that Sayso hooks into: each one's payload, its form of answer, and its settings file.
+//! The agents that Sayso hooks into. Each has a file here: its payload, its form of answer, and where its hook goes.
+//!
+//! What the engine knows of an agent, its tools and its protected files, is the file of the same name in
+//! `policy::agents`, since the engine also runs where there is no hook.
 
 mod claude;
+mod cline;
 mod codex;
+mod copilot;
+mod cursor;
+mod droid;
 mod gemini;
-mod settings;
+mod opencode;
+mod pi;
+mod qwen;
+
+pub(crate) mod hook;
+mod install;
+mod payload;
+mod protected;
+mod switches;
 mod transcript;
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::{Context, ensure};
-use serde::Deserialize;
-use serde_json::{Map, Value};
+use anyhow::Context;
+use serde_json::Value;
 
-pub(crate) use settings::{ANSWER_WITHIN, HookSettings};
-pub(crate) use transcript::OwnPrompt;
+pub(crate) use install::{HOOK_PROGRAM, HookCommand, HookSettings};
+pub(crate) use protected::protect_settings;
 
-use crate::policy::Call;
+use self::install::HookPlace;
+use self::payload::{Moment, Payload, Reply};
+use self::switches::{Scene, Switch};
 
-/// Every client that has a hook.
-pub(crate) const AGENTS: [&Agent; 3] = [&claude::AGENT, &codex::AGENT, &gemini::AGENT];
+/// Every agent that has a hook.
+pub(crate) const AGENTS: &[&Agent] = &[
+    &claude::AGENT,
+    &codex::AGENT,
+    &gemini::AGENT,
+    &copilot::AGENT,
+    &opencode::AGENT,
+    &qwen::AGENT,
+    &droid::AGENT,
+    &pi::AGENT,
+    &cline::AGENT,
+    &cursor::AGENT,
+];
 
-/// All that differs between one client and the next.
+/// A hook answers by then, whatever happens: a little after the longest `approval_timeout`.
+const LONGEST_WAIT: Duration = Duration::from_secs(3630);
+
+/// All that differs between one agent and the next.
 pub(crate) struct Agent {
-    /// As the command line and the log spell it.
+    /// As the command line and the log spell it. It is the name of the agent's program too.
     pub(crate) name: &'static str,
     pub(crate) title: &'static str,
-    /// What a person must do before the client runs a new hook.
-    pub(crate) to_activate: &'static str,
-    /// The person's own settings file, given their home.
-    settings_file: fn(&Path) -> PathBuf,
-    /// Whether the client accepts comments in that file.
-    settings_take_comments: bool,
-    /// A JSON pointer into a settings file, and the value there that turns every hook off.
-    off_switch: Option<(&'static str, bool)>,
-    /// The files in a checkout that can hold that switch too.
-    project_settings: &'static [&'static str],
-    timeout_units_per_second: u64,
-    /// The event before each call.
-    call_event: &'static str,
-    /// The event before each of the client's own prompts.
-    prompt_event: Option<&'static str>,
-    /// The variable that holds the directory where the client was started. Without one, the hook is run there.
+    /// What a person must do before the agent runs a new hook, beyond restarting it.
+    pub(crate) to_activate: Option<&'static str>,
+    /// What a person should know before they rely on the hook.
+    pub(crate) limits: &'static [&'static str],
+    /// The options that start the agent with no hook. Nothing on disk shows that they were used.
+    pub(crate) skipped_by: &'static [&'static str],
+
+    /// The directory of the person's own settings, from their home.
+    usual_directory: &'static str,
+    /// The variable that moves that directory, and the way to it from the variable's value.
+    moved_by: Option<(&'static str, &'static str)>,
+    /// Where the hook goes in that directory. Any places after the first are cleared of it.
+    places: fn(&Path) -> Vec<HookPlace>,
+    /// The settings that keep the agent from running the hook.
+    switches: fn(&Scene) -> Vec<Switch>,
+
+    /// The variable that holds the directory where the agent was started. Without one, the hook is run there.
     start_variable: Option<&'static str>,
-    /// Whether the client reads `.claude/settings.json` itself.
-    pub(crate) reads_claude_settings: bool,
-    /// The call that a payload stands for, unless it is none of Sayso's business.
-    call: fn(&Payload, Moment) -> Option<Call>,
-    /// The fields of an answer.
-    ruling: fn(Moment, &Reply) -> Option<Value>,
+    /// How long the hook may take before it must deny.
+    longest_wait: Duration,
+    /// Whether the agent reads `.claude/settings.json` itself.
+    reads_claude_settings: bool,
+    /// The agent whose hook this one runs as well as its own, and how to recognise its payload there.
+    borrows_hook_of: Option<(&'static str, Recognises)>,
+    read: fn(&Value) -> anyhow::Result<Payload>,
+    /// What the person last asked the agent to do.
+    latest_prompt: fn(&Payload) -> Option<String>,
+    /// The hook's output, if it has anything to say. The last argument is a notice for the person, not the model.
+    answer: fn(Moment, &Reply, Option<&str>) -> Option<Value>,
 }
 
-/// Why the client ran the hook.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Moment {
-    #[default]
-    BeforeCall,
-    BeforePrompt,
-}
+type Recognises = fn(&Value) -> bool;
 
-/// What a hook tells its client.
-pub(crate) enum Reply {
-    /// No objection. The client goes on as it would without Sayso, its own prompts included.
-    Silent,
-    /// Somebody chose this, so the client need not prompt.
-    Allow {
-        reason: String,
-        call: Call,
-    },
-    Deny(String),
-}
-
-/// What a client writes to its hook.
-#[derive(Deserialize)]
-pub(crate) struct Payload {
-    hook_event_name: Option<String>,
-    tool_name: String,
-    tool_input: Value,
-    transcript_path: Option<PathBuf>,
-    mcp_context: Option<gemini::McpContext>,
-    pub(crate) session_id: Option<String>,
-    pub(crate) tool_use_id: Option<String>,
-    /// The model chooses this, so it never chooses the project.
-    pub(crate) cwd: Option<PathBuf>,
-}
-
-impl Payload {
-    /// The prompt that the client shows for this call, if there is a way to watch it.
-    pub(crate) fn own_prompt(&self) -> Option<OwnPrompt> {
-        Some(OwnPrompt::new(self.transcript_path.clone()?, self.as_sent()))
-    }
-
-    fn as_sent(&self) -> Call {
-        Call::new(&self.tool_name, self.tool_input.clone())
-    }
-}
+/// What most agents have in common. An agent's file names only what differs.
+const USUAL: Agent = Agent {
+    name: "",
+    title: "",
+    to_activate: None,
+    limits: &[],
+    skipped_by: &[],
+    usual_directory: "",
+    moved_by: None,
+    places: |_| Vec::new(),
+    switches: |_| Vec::new(),
+    start_variable: None,
+    longest_wait: LONGEST_WAIT,
+    reads_claude_settings: false,
+    borrows_hook_of: None,
+    read: |sent| Payload::in_claudes_form(sent, claude::CALL_EVENT),
+    latest_prompt: |payload| payload.prompt.clone(),
+    answer: claude::answer,
+};
 
 impl Agent {
     pub(crate) fn named(name: &str) -> Option<&'static Self> {
-        AGENTS.into_iter().find(|agent| agent.name == name)
+        AGENTS.iter().copied().find(|agent| agent.name == name)
     }
 
-    /// The real path of the directory where the person started the client.
-    pub(crate) fn start_directory(&self) -> anyhow::Result<PathBuf> {
-        let start = self.start_variable.and_then(variable).unwrap_or_else(|| ".".into());
-        let start = std::path::absolute(start).context("cannot tell which directory the agent was started in")?;
-        Ok(crate::project::real_path(&start))
+    /// Whether the agent's program is on the PATH, or its settings are in the home.
+    pub(crate) fn is_on_this_machine(&self) -> bool {
+        let path = env::var_os("PATH").unwrap_or_default();
+        env::split_paths(&path).any(|directory| directory.join(self.name).is_file())
+            || self.directory().is_ok_and(|directory| directory.is_dir())
     }
 
-    pub(crate) fn read(&self, text: &str) -> anyhow::Result<(Payload, Moment)> {
-        let payload: Payload = serde_json::from_str(text)
-            .with_context(|| format!("the hook's input is not a call from {}", self.title))?;
-        let event = payload.hook_event_name.as_deref().unwrap_or(self.call_event);
-        if self.prompt_event == Some(event) {
-            return Ok((payload, Moment::BeforePrompt));
-        }
-        ensure!(event == self.call_event, "`sayso hook {}` answers {}, not {event}", self.name, self.call_event);
-        Ok((payload, Moment::BeforeCall))
+    /// The directory of the person's own settings, if a variable has moved it.
+    pub(crate) fn moved_directory(&self) -> Option<PathBuf> {
+        let (name, rest) = self.moved_by?;
+        std::path::absolute(path_variable(name)?.join(rest).components().as_path()).ok()
     }
 
-    pub(crate) fn call(&self, payload: &Payload, moment: Moment) -> Option<Call> {
-        (self.call)(payload, moment)
+    /// The directories where the person's own settings may be. The first is the one that the agent reads now.
+    pub(crate) fn directories(&self) -> Vec<PathBuf> {
+        self.moved_directory().into_iter().chain(env::home_dir().map(|home| home.join(self.usual_directory))).collect()
     }
 
-    /// The hook's output, if it has anything to say. `notice` is for the person, not the model.
-    pub(crate) fn answer(&self, moment: Moment, reply: &Reply, notice: Option<&str>) -> Option<Value> {
-        let mut answer = (self.ruling)(moment, reply);
-        if let Some(notice) = notice {
-            answer.get_or_insert_with(|| Map::new().into())["systemMessage"] = notice.into();
-        }
-        answer
+    fn directory(&self) -> anyhow::Result<PathBuf> {
+        self.directories().into_iter().next().context("cannot find your home directory. Set HOME")
+    }
+
+    /// The agent that wrote a payload which this agent's hook was given.
+    fn author_of(&'static self, sent: &Value) -> &'static Self {
+        let is_author =
+            |other: &&Self| other.borrows_hook_of.is_some_and(|(name, is_its)| name == self.name && is_its(sent));
+        AGENTS.iter().copied().find(is_author).unwrap_or(self)
     }
 }
 
-fn variable(name: &str) -> Option<PathBuf> {
+fn path_variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }

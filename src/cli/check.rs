@@ -12,7 +12,10 @@ use serde_json::{Value, json};
 
 use super::access::{Access, here};
 use super::output::{BOLD, DIM, json_line, one_line, say, style_of, warn};
-use crate::policy::{Call, Code, Decision, Engine, Facts, Kind, Layer, Phase, Policy, Verdict, effective, lint};
+use crate::client::Config;
+use crate::policy::{
+    Call, Code, Decision, Engine, Facts, Kind, Layer, Phase, Policy, ToolRole, Verdict, effective, lint,
+};
 use crate::project::{Checkout, read_text};
 
 /// A part's line shows this many characters of it. `--json` has all of it.
@@ -21,12 +24,13 @@ const WIDEST_PART: usize = 72;
 #[derive(clap::Args)]
 #[command(
     group(ArgGroup::new("what").required(true).args(["subject", "input", "batch", "lint"])),
-    after_help = "The exit status is 0 for allow, 1 for deny, 3 for ask and 2 for an error.\n\n\
+    after_help = "The exit status is 0 for allow, 1 for deny, 3 for ask and 2 for an error. Standing approvals are \
+        ignored.\n\n\
         Examples:\n  sayso check 'npm test && rm -rf build'\n  sayso check --tool Read .env\n  \
         sayso check --policy policy.json --lint"
 )]
 pub(super) struct Args {
-    /// The command, in quotes or after `--`. With --tool, that tool's path or URL
+    /// The command, in quotes or after `--`. With --tool, that tool's path, address, subagent or skill
     #[arg(value_name = "COMMAND")]
     subject: Vec<String>,
     /// The tool that is called
@@ -67,13 +71,16 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         return batch::run(&given.unwrap_or_default());
     }
     let checkout = here()?;
-    let policy = given.map_or_else(|| project_policy(&args.access, &checkout), Ok)?;
+    let (policy, baseline) = match given {
+        Some(policy) => (policy, Policy::default()),
+        None => servers_policies(&args.access, &checkout)?,
+    };
     if args.lint {
         return report_lints(&policy, &checkout, args.json);
     }
     let call = call(&args)?;
     let facts = Facts { phase: args.phase, pipe: args.pipe, ..checkout.facts(&call, Some(&std::env::current_dir()?))? };
-    let verdict = Engine::new(&policy).judge(&call, &facts);
+    let verdict = Engine::with_baseline(&policy, &baseline).judge(&call, &facts);
     let printed = if args.json { writeln!(io::stdout(), "{}", json_line(&verdict)?) } else { explain(&verdict) };
     unless_reader_left(printed)?;
     Ok(ExitCode::from(match verdict.decision {
@@ -88,17 +95,18 @@ fn unless_reader_left(printed: io::Result<()>) -> io::Result<()> {
     printed.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
-fn project_policy(access: &Access, checkout: &Checkout) -> anyhow::Result<Policy> {
-    let is_named = || access.person().and_then(|api| access.named_project(&api)).map(|named| named.is_some());
-    if checkout.registered.is_none() && !is_named().unwrap_or(false) {
+/// The policy of the checkout's project, and the baseline over it.
+fn servers_policies(access: &Access, checkout: &Checkout) -> anyhow::Result<(Policy, Policy)> {
+    if checkout.registered.is_none() && access.project.is_none() && Config::load()?.everywhere.is_none() {
         warn("this directory is not a project, so only its local files count. Give a policy with --policy FILE")?;
-        return Ok(Policy::default());
+        return Ok(Default::default());
     }
     let api = access.person()?;
-    Ok(api.policy(&access.project(&api, checkout)?.id)?.0)
+    Ok((api.policy(&access.project(&api, checkout)?.id)?.0, api.baseline()?))
 }
 
 fn call(args: &Args) -> anyhow::Result<Call> {
+    let has = |role| Call::new(&args.tool, Value::Null).has_role(role);
     let input = match (&args.input, Kind::of(&args.tool), args.subject.as_slice()) {
         (Some(input), ..) => {
             let input: Value = serde_json::from_str(input).context("--input is not valid JSON")?;
@@ -108,6 +116,11 @@ fn call(args: &Args) -> anyhow::Result<Call> {
         (None, Kind::Command, [command]) => json!({ "command": command }),
         // The shell has already split and unquoted these.
         (None, Kind::Command, words) => json!({ "command": shlex::try_join(words.iter().map(String::as_str))? }),
+        (None, _, [patch]) if has(ToolRole::Patches) && patch.contains('\n') => json!({ "command": patch }),
+        (None, _, [name]) if has(ToolRole::StartsSubagent) => json!({ "subagent_type": name }),
+        (None, _, [name]) if has(ToolRole::LoadsSkill) => json!({ "skill": name }),
+        (None, _, [path]) if has(ToolRole::Uploads) => json!({ "file_path": path }),
+        (None, _, [address]) if has(ToolRole::Fetches) => json!({ "url": address }),
         (None, Kind::Read | Kind::Edit, [path]) => json!({ "path": path }),
         (None, Kind::Info, [url]) if url.contains("://") => json!({ "url": url }),
         (None, ..) => bail!("give the input of {} as JSON, with --input", args.tool),
@@ -126,14 +139,32 @@ fn explain(verdict: &Verdict) -> io::Result<()> {
         cause(verdict.code, &verdict.rule, verdict.layer)
     )?;
     writeln!(out, "{}", one_line(&verdict.reason))?;
+    if let Some(stake) = verdict.stake.as_ref().filter(|stake| !verdict.reason.contains(*stake)) {
+        writeln!(out, "{}", one_line(stake))?;
+    }
+    if verdict.parts.is_empty() && !verdict.effects.is_empty() {
+        writeln!(out, "{DIM}Effects: {}{DIM:#}", verdict.effects)?;
+    }
+    list_parts(verdict, &mut out)?;
+    if verdict.decision == Decision::Ask && verdict.routine {
+        writeln!(out, "\n{DIM}This ignores standing approvals, and one of them could answer the ask.{DIM:#}")?;
+    }
+    Ok(())
+}
+
+/// A line for each part: its decision, its text, its effects and the cause.
+fn list_parts(verdict: &Verdict, out: &mut impl Write) -> io::Result<()> {
+    let effects: Vec<String> = verdict.parts.iter().map(|part| part.effects.to_string()).collect();
+    let effects_width = effects.iter().map(String::len).max().unwrap_or(0);
     let texts: Vec<String> = verdict.parts.iter().map(|part| shortened(&one_line(&part.text))).collect();
     let width = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0);
     if !texts.is_empty() {
         writeln!(out)?;
     }
-    for (part, text) in verdict.parts.iter().zip(texts) {
+    for ((part, text), effects) in verdict.parts.iter().zip(texts).zip(effects) {
         let (style, cause) = (style_of(part.decision), cause(part.code, &part.rule, part.layer));
-        writeln!(out, "  {style}{:<5}{style:#}  {BOLD}{text:<width$}{BOLD:#}  {DIM}{cause}{DIM:#}", part.decision)?;
+        write!(out, "  {style}{:<5}{style:#}  {BOLD}{text:<width$}{BOLD:#}", part.decision)?;
+        writeln!(out, "  {effects:<effects_width$}  {DIM}{cause}{DIM:#}")?;
     }
     Ok(())
 }
@@ -149,7 +180,7 @@ fn shortened(text: &str) -> String {
 }
 
 fn report_lints(policy: &Policy, checkout: &Checkout, as_json: bool) -> anyhow::Result<ExitCode> {
-    let local = effective(policy, &checkout.files()?);
+    let local = effective(policy, &checkout.local_files()?);
     // The settings files are a layer of their own, so their rules are linted apart from the policy's.
     let (lints, settings) = (lint(&local.policy), lint(&Policy { permissions: local.settings, ..Policy::default() }));
     let lines = lints.iter().map(|lint| format!("{}: {}", lint.key, lint.message));

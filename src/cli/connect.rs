@@ -7,12 +7,11 @@ use std::{future, thread};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 
-use super::access::Access;
+use super::access::{Access, checkout_at};
 use super::output::{one_line, say, subject, warn};
 use super::terminal;
 use crate::executor::{self, Executor, News};
 use crate::model::ProjectId;
-use crate::project::Checkout;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -37,7 +36,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let [terms, command] = &launch[..] {
         match executor::become_shell(terms, command)? {}
     }
-    let mut checkout = Checkout::containing(&within)?;
+    let mut checkout = checkout_at(&within)?;
     checkout.protect(std::path::absolute(access.data.dir())?);
     let root = checkout.root.clone();
     let api = access.person()?;

@@ -6,12 +6,17 @@ use std::process::ExitCode;
 use std::thread;
 use std::time::Duration;
 
+use anyhow::Context;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp, ToSpan, ZonedDateTime};
+
 use super::access::{Access, projects};
 use super::output::{DIM, json_line, local_time, one_line, style_of, subject, warn};
 use super::verify;
 use crate::client::{Api, ApiError};
-use crate::model::{Entry, Event, Filter, ProjectId};
-use crate::policy::{Call, Decision};
+use crate::model::{Entry, Event, Filter, ProjectId, Time};
+use crate::policy::{Call, Decision, Effect};
 
 /// The most rows that the server gives at once.
 const PAGE: usize = 1000;
@@ -45,7 +50,22 @@ pub(super) struct Args {
     /// Only this session
     #[arg(long, value_name = "ID")]
     session: Option<String>,
-    /// Only calls whose input holds these words
+    /// Only calls with this effect, such as discard or publish
+    #[arg(long)]
+    effect: Option<Effect>,
+    /// Only calls of this person's agents
+    #[arg(long, value_name = "NAME")]
+    person: Option<String>,
+    /// Only asks that this person answered
+    #[arg(long, value_name = "NAME")]
+    answered_by: Option<String>,
+    /// Only from then on: a date or a time of day on it (2026-01-31 09:30), in local time, or a span ago (2h, 3d)
+    #[arg(long, value_name = "WHEN", value_parser = |text: &str| moment(text, 0))]
+    since: Option<Time>,
+    /// Only before then. A date alone includes that day
+    #[arg(long, value_name = "WHEN", value_parser = |text: &str| moment(text, 1))]
+    until: Option<Time>,
+    /// Only calls whose input holds these words. Words in double quotes are a phrase
     #[arg(long, value_name = "WORDS")]
     search: Option<String>,
     #[command(flatten)]
@@ -69,6 +89,11 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         tool: args.tool,
         agent: args.agent,
         session_id: args.session,
+        effect: args.effect,
+        person: args.person,
+        answered_by: args.answered_by,
+        since: args.since,
+        until: args.until,
         q: args.search,
         ..Filter::default()
     };
@@ -78,6 +103,18 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         tail.follow()?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// A moment as a person writes it. A date alone stands for the midnight that is `days_on` days after its start.
+fn moment(text: &str, days_on: i32) -> anyhow::Result<Time> {
+    let text = text.trim();
+    let local = || {
+        let days = if text.contains(':') { 0 } else { days_on };
+        TimeZone::system().to_zoned_datetime(text.parse::<DateTime>()?.checked_add(days.days())?)
+    };
+    let ago = || ZonedDateTime::now().checked_sub(text.parse::<Span>()?.abs());
+    let instant = text.parse::<Timestamp>().or_else(|_| local().or_else(|_| ago()).map(|moment| moment.timestamp()));
+    instant.map(Time::from).ok().context("write it as 2026-01-31, 2026-01-31 09:30, 2026-01-31T09:30:00Z or 2h")
 }
 
 /// Prints rows, and remembers in its filter how far it has come.

@@ -51,7 +51,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         Holder::Nobody => bail!("{url} does not know that token"),
     };
     StoredLogin { url: url.clone(), token, id }.save()?;
-    say(format!("Signed in to {url} as {name}. Run `sayso install claude`, `codex` or `gemini` in a project."))?;
+    say(format!("Signed in to {url} as {name}. Run `sayso install` to gate your agents."))?;
     Ok(ExitCode::SUCCESS)
 }
 

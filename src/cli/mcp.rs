@@ -5,8 +5,7 @@ mod bridge;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::access::Access;
-use crate::project::Checkout;
+use super::access::{Access, checkout_at};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -18,7 +17,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (api, project) = args.access.agent(&Checkout::containing(&args.within)?, "mcp")?;
+    let (api, project) = args.access.agent(&checkout_at(&args.within)?, "mcp")?;
     bridge::run(api, &project)?;
     Ok(ExitCode::SUCCESS)
 }

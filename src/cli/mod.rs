@@ -1,6 +1,7 @@
 //! The command line: one file for each subcommand.
 
 mod access;
+mod arguments;
 mod backup;
 mod check;
 mod completions;
@@ -20,8 +21,10 @@ mod mcp;
 mod open;
 mod output;
 mod policy;
+mod program;
 mod project;
 mod recover;
+mod register;
 mod serve;
 mod service;
 mod terminal;
@@ -39,7 +42,7 @@ use clap::Parser;
 #[command(
     name = "sayso",
     version,
-    after_help = "To start: run `sayso serve`, then `sayso install claude` in a project."
+    after_help = "To start: run `sayso install`, which gates every agent on this machine."
 )]
 enum Command {
     /// Run the server: the dashboard and the API. `sayso` alone does this too
@@ -48,9 +51,9 @@ enum Command {
     Demo(demo::Args),
     /// Make a new sign-in link for the dashboard
     Open(open::Args),
-    /// Gate an agent in this project
+    /// Gate every agent in every directory, or one agent in this project
     Install(install::Args),
-    /// Stop gating an agent in this project
+    /// Stop gating an agent, or undo everything that `install` did
     Uninstall(uninstall::Args),
     /// Say what would happen to a call, and why
     Check(check::Args),
@@ -62,7 +65,7 @@ enum Command {
     Doctor(doctor::Args),
     /// Register and list projects
     Project(project::Args),
-    /// Keep a project's policy in a file
+    /// Keep a project's policy in a file, or print a starter
     Policy(policy::Args),
     /// Move the rules of a Claude Code settings file into the project's policy
     Import(import::Args),

@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use crate::model::Time;
-use crate::policy::{Call, Decision, PLAN_TOOL, visible};
+use crate::policy::{Call, Decision, ToolRole, visible};
 
 pub(super) const BOLD: Style = Style::new().bold();
 pub(super) const DIM: Style = Style::new().dimmed();
@@ -38,6 +38,16 @@ pub(super) fn warn(text: impl AsRef<str>) -> io::Result<()> {
     writeln!(io::stderr(), "warning: {}", visible(text.as_ref()))
 }
 
+/// Asks a question to which Enter means yes. With no answer at all, it fails.
+pub(super) fn confirm(question: &str) -> anyhow::Result<bool> {
+    write!(io::stdout(), "{question} [Y/n] ")?;
+    io::stdout().flush()?;
+    let answer = io::stdin().lines().next().transpose()?;
+    let answer =
+        answer.ok_or_else(|| anyhow::anyhow!("nobody answered, so nothing was changed. --yes skips the question"))?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "" | "y" | "yes"))
+}
+
 /// One line of JSON, with the characters that JSON lets through but a terminal would act on written as `\u` escapes.
 pub(super) fn json_line(value: &impl Serialize) -> serde_json::Result<String> {
     Ok(escape_json(&serde_json::to_string(value)?))
@@ -60,7 +70,7 @@ pub(super) fn escape_json(json: &str) -> String {
 
 /// What a call is about: its command, its plan or its files, else its whole input.
 pub(super) fn subject(call: &Call) -> String {
-    let plan = call.input["plan"].as_str().filter(|_| call.tool == PLAN_TOOL);
+    let plan = call.input["plan"].as_str().filter(|_| call.has_role(ToolRole::HandsInPlan));
     match (call.command().or(plan), call.paths()) {
         (Some(text), _) => text.to_owned(),
         (None, paths) if paths.is_empty() => call.input.to_string(),

@@ -3,10 +3,14 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::access::{Access, here, projects};
+use anyhow::bail;
+
+use super::access::{Access, find, here, projects};
+use super::install::warn_if_it_allows_everything;
 use super::output::{one_line, say};
-use crate::client::Config;
-use crate::project::Checkout;
+use super::register::Destination;
+use crate::client::{Api, Config};
+use crate::project::{Checkout, real_directory};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -16,10 +20,13 @@ pub(super) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Register a directory as a project. It joins the project of its name, if the server has one
+    /// Register a directory as a project. It joins the project that owns its git remote, if the server has one
     Add {
         /// By default, the git checkout that you are in
         dir: Option<PathBuf>,
+        /// Make the project that --project names, although its name is close to another's
+        #[arg(long, requires = "project")]
+        new: bool,
         #[command(flatten)]
         access: Access,
     },
@@ -29,28 +36,60 @@ enum Action {
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.action {
-        Action::Add { dir, access } => add(dir, &access)?,
+        Action::Add { dir, new, access } => add(dir, new, &access)?,
         Action::List(access) => list(&access)?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn add(directory: Option<PathBuf>, access: &Access) -> anyhow::Result<()> {
+fn add(directory: Option<PathBuf>, is_new: bool, access: &Access) -> anyhow::Result<()> {
     let checkout = match directory {
-        Some(directory) => Checkout::at(&Config::load()?, &directory)?,
+        Some(directory) => {
+            // That very directory, even if a repository or another project holds it.
+            let root = real_directory(&directory)?;
+            let registered = Config::load()?.checkouts_around(&root).into_iter().find(|checkout| checkout.root == root);
+            registered.unwrap_or_else(|| Checkout::at(root))
+        }
         None => here()?,
     };
     let api = access.person()?;
-    let project = access.register(&api, &checkout)?;
+    let destination = match &access.project {
+        Some(name) => named(&api, name, is_new)?,
+        None => access.destination(&api, &checkout)?,
+    };
+    let project = access.register_as(&api, &checkout, destination, None)?;
     let root = checkout.lasting_root();
     say(format!("{} is the project \"{}\" ({}) at {}", root.display(), project.name, project.id, api.url()))?;
-    Ok(say("To gate an agent there, run `sayso install claude`, `codex` or `gemini` in it.")?)
+    if Config::load()?.everywhere.is_none() {
+        say("To gate an agent there, run `sayso install claude` in it, or another agent's name.")?;
+    }
+    warn_if_it_allows_everything(&api, &project)
+}
+
+/// The project of that name, else a new one. A name that looks like a slip is refused unless `is_new` insists.
+fn named(api: &Api, name: &str, is_new: bool) -> anyhow::Result<Destination> {
+    let projects = projects(api)?;
+    if let Some(project) = find(&projects, name) {
+        return Ok(Destination::Existing(project.clone()));
+    }
+    let is_near = |other: &str| {
+        strsim::damerau_levenshtein(&other.to_lowercase(), &name.to_lowercase()) <= name.len().div_ceil(4).min(2)
+    };
+    match projects.iter().find(|project| !is_new && is_near(&project.name)) {
+        Some(near) => {
+            bail!("no project \"{name}\" at {}. Did you mean \"{}\"? --new makes it all the same", api.url(), near.name)
+        }
+        None => Ok(Destination::New(name.to_owned())),
+    }
 }
 
 fn list(access: &Access) -> anyhow::Result<()> {
     let (api, config) = (access.person()?, Config::load()?);
     for project in access.named_project(&api)?.map_or_else(|| projects(&api), |only| Ok(vec![only]))? {
         say(format!("{}  {}", project.id, one_line(&project.name)))?;
+        for origin in &project.origins {
+            say(format!("  from {}", one_line(origin)))?;
+        }
         for (root, here) in config.projects.iter().filter(|(_, here)| here.id.as_ref() == Some(&project.id)) {
             let agents: Vec<_> = here.agents.keys().map(String::as_str).collect();
             let agents = if agents.is_empty() { "no agent".to_owned() } else { agents.join(", ") };

@@ -1,11 +1,11 @@
 //! A blocking client for `/api/v1`.
 
-use std::io::BufReader;
+use std::io::{BufReader, ErrorKind};
 use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use ureq::http::{Response, header};
+use ureq::http::{Response, StatusCode, header};
 use ureq::typestate::WithBody;
 use ureq::{Agent, Body, RequestBuilder};
 use url::{Host, Url};
@@ -29,6 +29,9 @@ pub(crate) enum ApiError {
     Refused { status: u16, problem: Problem },
     #[error("{url} did not answer as a Sayso server does ({cause})")]
     Garbled { url: String, cause: String },
+    /// A proxy answered in the server's place.
+    #[error("{url} did not answer as a Sayso server does (HTTP {status})")]
+    Foreign { url: String, status: StatusCode },
 }
 
 impl ApiError {
@@ -36,13 +39,39 @@ impl ApiError {
     pub(crate) fn status(&self) -> Option<u16> {
         match self {
             Self::Refused { status, .. } => Some(*status),
-            Self::Unreachable { .. } | Self::Garbled { .. } => None,
+            Self::Unreachable { .. } | Self::Garbled { .. } | Self::Foreign { .. } => None,
         }
     }
 
     /// Whether the same request could succeed later.
     pub(crate) fn may_pass(&self) -> bool {
         self.status().is_none_or(|status| status >= 500)
+    }
+
+    /// Whether the connection was made and then lost.
+    pub(crate) fn is_cut_off(&self) -> bool {
+        match self {
+            Self::Unreachable { cause: ureq::Error::Io(cause), .. } => {
+                matches!(
+                    cause.kind(),
+                    ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset | ErrorKind::ConnectionAborted
+                )
+            }
+            Self::Foreign { status, .. } => *status == StatusCode::BAD_GATEWAY,
+            _ => false,
+        }
+    }
+
+    /// Whether this is what a restart of the server looks like, directly or through a proxy.
+    pub(crate) fn may_be_restart(&self) -> bool {
+        match self {
+            Self::Unreachable { cause, .. } => matches!(cause, ureq::Error::Io(_) | ureq::Error::ConnectionFailed),
+            Self::Refused { status, .. } => *status == StatusCode::SERVICE_UNAVAILABLE,
+            Self::Foreign { status, .. } => {
+                matches!(*status, StatusCode::BAD_GATEWAY | StatusCode::SERVICE_UNAVAILABLE)
+            }
+            Self::Garbled { .. } => false,
+        }
     }
 }
 
@@ -98,6 +127,11 @@ impl Api {
         self.read(self.prepare(self.http.post(self.route(path)), Some(PATIENCE)).send_json(body))
     }
 
+    /// A POST whose answer has no body.
+    pub(crate) fn submit(&self, path: &str, body: &impl Serialize) -> Result<(), ApiError> {
+        self.accept(self.prepare(self.http.post(self.route(path)), Some(PATIENCE)).send_json(body)).map(drop)
+    }
+
     /// A POST to any address of this server, with the token and no time limit.
     pub(crate) fn post_to(&self, url: &str) -> RequestBuilder<WithBody> {
         self.prepare(self.http.post(url), None)
@@ -117,21 +151,38 @@ impl Api {
 
     /// Whether the server answers at all within `patience`.
     pub(crate) fn responds(&self, patience: Duration) -> bool {
-        self.http.get(format!("{}/healthz", self.url)).config().timeout_global(Some(patience)).build().call().is_ok()
+        self.probe(patience).is_ok()
+    }
+
+    /// Whether the server neither answers nor refuses the connection within `patience`.
+    pub(crate) fn hangs(&self, patience: Duration) -> bool {
+        matches!(self.probe(patience), Err(ureq::Error::Timeout(_)))
+    }
+
+    fn probe(&self, patience: Duration) -> Result<Response<Body>, ureq::Error> {
+        self.http.get(format!("{}/healthz", self.url)).config().timeout_global(Some(patience)).build().call()
     }
 
     /// A project's policy, and the `ETag` to save it with.
     pub(crate) fn policy(&self, project: &ProjectId) -> Result<(Policy, String), ApiError> {
-        let request = self.http.get(self.route(&format!("/projects/{project}/policy")));
+        let request = self.http.get(self.policy_route(project));
         let response = self.accept(self.prepare(request, Some(PATIENCE)).call())?;
         let tag = response.headers().get(header::ETAG).and_then(|tag| tag.to_str().ok()).map(str::to_owned);
         let tag = tag.ok_or_else(|| self.garbled("no ETag"))?;
         Ok((self.read(Ok(response))?, tag))
     }
 
+    /// The policy that lies over every project. A server of the first release has none.
+    pub(crate) fn baseline(&self) -> Result<Policy, ApiError> {
+        match self.get("/baseline") {
+            Err(error) if error.status() == Some(404) => Ok(Policy::default()),
+            answer => answer,
+        }
+    }
+
     /// Saves a policy, unless someone has saved another since `tag` was read.
     pub(crate) fn save_policy(&self, project: &ProjectId, policy: &Policy, tag: &str) -> Result<(), ApiError> {
-        let request = self.http.put(self.route(&format!("/projects/{project}/policy"))).header(header::IF_MATCH, tag);
+        let request = self.http.put(self.policy_route(project)).header(header::IF_MATCH, tag);
         self.accept(self.prepare(request, Some(PATIENCE)).send_json(policy)).map(drop)
     }
 
@@ -156,6 +207,10 @@ impl Api {
         format!("{}/api/v1{path}", self.url)
     }
 
+    fn policy_route(&self, project: &ProjectId) -> String {
+        self.route(&if project.is_baseline() { "/baseline".to_owned() } else { format!("/projects/{project}/policy") })
+    }
+
     fn prepare<B>(&self, mut request: RequestBuilder<B>, patience: Option<Duration>) -> RequestBuilder<B> {
         if !self.token.is_empty() {
             request = request.header(header::AUTHORIZATION, format!("Bearer {}", self.token));
@@ -171,7 +226,7 @@ impl Api {
         }
         Err(match response.body_mut().read_json() {
             Ok(problem) => ApiError::Refused { status: status.as_u16(), problem },
-            Err(_) => self.garbled(format_args!("HTTP {status}")),
+            Err(_) => ApiError::Foreign { url: self.url.clone(), status },
         })
     }
 

@@ -1,10 +1,10 @@
 //! What this machine remembers, in files that only their owner can read. None of it is in a checkout.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{DirBuilder, File};
-use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::{env, io};
 
 use anyhow::Context;
 use serde::de::DeserializeOwned;
@@ -13,20 +13,27 @@ use serde::{Deserialize, Serialize};
 use crate::model::{CredentialId, Pipe, ProjectId};
 use crate::project::{Checkout, read_optional, write_private};
 
-/// The registered directories and their agent tokens. A hook reads this file and no other of Sayso's.
+/// The gated directories and their agent tokens. These are the only tokens that a hook reads.
 #[derive(Default, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Config {
     /// By the real path of the project's root.
     pub(crate) projects: BTreeMap<PathBuf, Registration>,
+    /// The agents that are gated in every other directory too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) everywhere: Option<Registration>,
+    /// The agents' directories that a variable had moved when a hook was installed. Another agent's hook may not
+    /// have that variable, and must protect them all the same. Each is given with its agent's name.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) moved_settings: BTreeSet<(String, PathBuf)>,
 }
 
-/// A directory's place on a server.
+/// A place on a server, of one directory or of the whole machine.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Registration {
     pub(crate) url: String,
-    /// Unknown if an agent token was all that `sayso install` had.
+    /// The project. The whole machine has none, and it is unknown if an agent token was all that `sayso install` had.
     pub(crate) id: Option<ProjectId>,
     /// The server's data directory, if it is on this machine.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -36,7 +43,7 @@ pub(crate) struct Registration {
     pub(crate) agents: BTreeMap<String, Installation>,
 }
 
-/// One agent's token for one project.
+/// One agent's token.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Installation {
@@ -110,10 +117,29 @@ impl Config {
         self.projects.get(checkout.registered.as_ref()?)
     }
 
-    /// Whether any project on this machine gates that agent.
-    pub(crate) fn gates(&self, agent: &str) -> bool {
-        self.projects.values().any(|project| project.agents.contains_key(agent))
+    pub(crate) fn registrations(&self) -> impl Iterator<Item = &Registration> {
+        self.projects.values().chain(&self.everywhere)
     }
+
+    /// Whether that agent is gated anywhere on this machine.
+    pub(crate) fn gates(&self, agent: &str) -> bool {
+        self.registrations().any(|registration| registration.agents.contains_key(agent))
+    }
+
+    /// The registered projects that hold a real path, innermost first.
+    pub(crate) fn checkouts_around(&self, directory: &Path) -> Vec<Checkout> {
+        Checkout::registered_around(self.projects.keys(), directory)
+    }
+
+    /// Sayso's own directories: this file's usual one, and the data of each server on this machine.
+    pub(crate) fn own_directories(&self) -> impl Iterator<Item = PathBuf> {
+        Self::directory().into_iter().chain(self.registrations().filter_map(|registration| registration.data.clone()))
+    }
+}
+
+/// An environment variable that is set to something.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 fn make_directory_for(file: &Path) -> io::Result<()> {

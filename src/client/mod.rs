@@ -3,6 +3,8 @@
 mod api;
 mod config;
 mod events;
+mod first_sight;
 
 pub(crate) use api::{Api, ApiError, server_url};
-pub(crate) use config::{Config, Installation, Registration, Stored, StoredLogin};
+pub(crate) use config::{Config, Installation, Registration, Stored, StoredLogin, variable};
+pub(crate) use first_sight::FirstSight;

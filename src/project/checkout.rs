@@ -2,12 +2,11 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{env, io};
 
 use super::git::Worktree;
-use super::{local_files, real_path};
-use crate::client::Config;
+use super::{home, local_files, package, real_path};
 use crate::model::DecideRequest;
 use crate::policy::{Call, Facts, paths_to_resolve};
 
@@ -16,45 +15,30 @@ use crate::policy::{Call, Facts, paths_to_resolve};
 pub(crate) struct Checkout {
     /// A real path.
     pub(crate) root: PathBuf,
-    /// The directory under which this checkout is known in the [`Config`], if it is.
+    /// The directory under which this checkout is registered as a project, if it is.
     pub(crate) registered: Option<PathBuf>,
-    /// Sayso's own files and directories.
+    /// Sayso's own files and directories, and those agents' settings that the engine could not know by name.
     protected: BTreeSet<PathBuf>,
 }
 
 impl Checkout {
-    /// The registered project that holds `directory`, else the git worktree that does, else `directory` itself.
-    pub(crate) fn containing(directory: &Path) -> io::Result<Self> {
-        let directory = existing(directory)?;
-        let config = Config::load().map_err(|error| io::Error::other(format!("{error:#}")))?;
-        let registered = Self::registered_around(&config, &directory).into_iter().next();
-        Ok(registered.unwrap_or_else(|| Self::unregistered(&config, &directory)))
-    }
-
-    /// That very directory, even if a repository or another project holds it.
-    pub(crate) fn at(config: &Config, directory: &Path) -> io::Result<Self> {
-        let root = existing(directory)?;
-        let registered = Self::registered_around(config, &root).into_iter().find(|checkout| checkout.root == root);
-        Ok(registered.unwrap_or_else(|| Self::new(config, root, None)))
+    /// The checkout whose root is that real path, which no registered project holds.
+    pub(crate) fn at(root: PathBuf) -> Self {
+        Self { root, registered: None, protected: BTreeSet::new() }
     }
 
     /// The git worktree that holds a real path, else that directory itself.
-    pub(crate) fn unregistered(config: &Config, directory: &Path) -> Self {
-        // A home that is kept in git is not a project.
-        let top =
-            Worktree::around(directory).map(|worktree| worktree.top).next().filter(|top| Some(top) != home().as_ref());
-        Self::new(config, top.unwrap_or_else(|| directory.to_owned()), None)
+    pub(crate) fn around(directory: &Path) -> Self {
+        Self::at(Worktree::of_project(directory).map_or_else(|| directory.to_owned(), |worktree| worktree.top))
     }
 
-    /// The registered projects that hold a real path, innermost first.
-    pub(crate) fn registered_around(config: &Config, directory: &Path) -> Vec<Self> {
+    /// Those of the `registered` directories that hold a real path, in any of their worktrees. The innermost is first.
+    pub(crate) fn registered_around<'a>(registered: impl Iterator<Item = &'a PathBuf>, directory: &Path) -> Vec<Self> {
         let here: Vec<_> = Worktree::around(directory).collect();
-        let mut found: Vec<_> = config
-            .projects
-            .keys()
+        let mut found: Vec<_> = registered
             .filter_map(|registered| {
-                let roots = roots(registered, &here).into_iter().filter(|root| directory.starts_with(root));
-                Some(Self::new(config, roots.max()?, Some(registered.clone())))
+                let root = roots(registered, &here).into_iter().filter(|root| directory.starts_with(root)).max()?;
+                Some(Self { registered: Some(registered.clone()), ..Self::at(root) })
             })
             .collect();
         found.sort_by_key(|checkout| {
@@ -63,13 +47,7 @@ impl Checkout {
         found
     }
 
-    fn new(config: &Config, root: PathBuf, registered: Option<PathBuf>) -> Self {
-        let data = config.projects.values().filter_map(|project| project.data.clone());
-        let protected = Config::directory().into_iter().chain(data).collect();
-        Self { root, registered, protected }
-    }
-
-    /// Counts one more file or directory as Sayso's own.
+    /// Adds a file or directory that no agent may change unasked.
     pub(crate) fn protect(&mut self, path: impl Into<PathBuf>) {
         self.protected.insert(path.into());
     }
@@ -84,8 +62,19 @@ impl Checkout {
     }
 
     /// The text of each local file that exists, by its path from the root.
-    pub(crate) fn files(&self) -> io::Result<BTreeMap<String, String>> {
+    pub(crate) fn local_files(&self) -> io::Result<BTreeMap<String, String>> {
         local_files::read(&self.root)
+    }
+
+    /// The files that a command in the root is judged with.
+    pub(crate) fn files(&self) -> io::Result<BTreeMap<String, String>> {
+        Ok(self.local_files()?.into_iter().chain(package::scripts(&self.root)).collect())
+    }
+
+    /// The real path of the directory where a call runs, given the `cwd` that came with it.
+    pub(crate) fn directory_of(&self, call: &Call, cwd: Option<&Path>) -> PathBuf {
+        let own = ["cwd", "dir_path", "workdir"].iter().find_map(|field| call.input[field].as_str());
+        real_path(&self.root.join(cwd.unwrap_or(&self.root)).join(own.unwrap_or(".")))
     }
 
     /// All that the engine needs to know of this disk to judge a call made in `cwd`.
@@ -96,11 +85,14 @@ impl Checkout {
             root: Some(text(&self.root)),
             cwd: Some(text(&cwd.map_or_else(|| self.root.clone(), |cwd| real_path(&self.root.join(cwd))))),
             home: home().as_deref().map(text),
-            files: self.files()?,
+            files: self.local_files()?,
             worktrees: others.iter().map(|root| text(root)).collect(),
             protected: self.protected.iter().map(|path| text(&real_path(path))).collect(),
             ..Facts::default()
         };
+        if call.command().is_some() {
+            facts.files.extend(package::scripts(&self.directory_of(call, cwd)));
+        }
         facts.real_paths = paths_to_resolve(call, &facts)
             .into_iter()
             .map(|path| (text(&real_path(Path::new(&path))), path))
@@ -136,15 +128,6 @@ fn roots(root: &Path, here: &[Worktree]) -> Vec<PathBuf> {
 /// Where `directory`, which is in the worktree `from`, lies in the worktree `to`.
 fn counterpart(directory: &Path, from: &Path, to: &Path) -> PathBuf {
     to.components().chain(directory.components().skip(from.components().count())).collect()
-}
-
-fn existing(directory: &Path) -> io::Result<PathBuf> {
-    let real = directory.canonicalize().ok().filter(|real| real.is_dir());
-    real.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, format!("{} is not a directory", directory.display())))
-}
-
-fn home() -> Option<PathBuf> {
-    env::home_dir().map(|home| real_path(&home))
 }
 
 fn text(path: &Path) -> String {

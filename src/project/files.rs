@@ -36,6 +36,11 @@ pub(crate) fn write_private(path: &Path, text: &str) -> io::Result<()> {
     replace(path, text, Permissions::from_mode(0o600)).map_err(|error| naming("write", path, &error))
 }
 
+/// Replaces a file in one step with one that can be run.
+pub(crate) fn write_executable(path: &Path, text: &str) -> io::Result<()> {
+    replace(path, text, Permissions::from_mode(0o755)).map_err(|error| naming("write", path, &error))
+}
+
 fn replace(path: &Path, text: &str, permissions: Permissions) -> io::Result<()> {
     let path = real_path(&std::path::absolute(path)?);
     let directory = path.parent().ok_or(ErrorKind::IsADirectory)?;

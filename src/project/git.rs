@@ -3,11 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::real_path;
+use super::{home, real_path};
 
 /// One worktree of a repository.
 pub(super) struct Worktree {
     pub(super) top: PathBuf,
+    /// Its own git directory, which holds its `HEAD`.
+    own: PathBuf,
     /// The git directory that all the repository's worktrees share.
     pub(super) common: PathBuf,
 }
@@ -18,11 +20,22 @@ impl Worktree {
         directory.ancestors().filter_map(Self::at)
     }
 
-    fn at(top: &Path) -> Option<Self> {
+    /// The innermost of those, unless it is a home that is kept in git, which is no project.
+    pub(super) fn of_project(directory: &Path) -> Option<Self> {
+        Self::around(directory).next().filter(|worktree| Some(&worktree.top) != home().as_ref())
+    }
+
+    pub(super) fn at(top: &Path) -> Option<Self> {
         let dot_git = top.join(".git");
         let own = if dot_git.metadata().ok()?.is_dir() { dot_git } else { pointer(top, ".git", "gitdir: ")? };
         let common = pointer(&own, "commondir", "").unwrap_or_else(|| real_path(&own));
-        Some(Self { top: top.to_owned(), common })
+        Some(Self { top: top.to_owned(), own, common })
+    }
+
+    /// The branch that is checked out. A repository that keeps its references in a reftable does not show it here.
+    pub(super) fn branch(&self) -> Option<String> {
+        let head = fs::read_to_string(self.own.join("HEAD")).ok()?;
+        Some(head.trim_end().strip_prefix("ref: refs/heads/")?.to_owned()).filter(|name| name != ".invalid")
     }
 
     /// The tops of the main worktree and of the linked ones, as the repository records them.

@@ -1,7 +1,7 @@
 //! Where a path really leads.
 
-use std::fs;
 use std::path::{Component, Path, PathBuf};
+use std::{env, fs, io};
 
 /// The kernel gives up on a path after this many symlinks, so no tool gets any further.
 const MOST_LINKS: u32 = 40;
@@ -15,11 +15,24 @@ pub(crate) fn real_path(path: &Path) -> PathBuf {
     real
 }
 
+/// The real path of a directory that a person named, which must exist.
+pub(crate) fn real_directory(directory: &Path) -> io::Result<PathBuf> {
+    let real = directory.canonicalize().ok().filter(|real| real.is_dir());
+    real.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, format!("{} is not a directory", directory.display())))
+}
+
+/// The real path of the person's home.
+pub(crate) fn home() -> Option<PathBuf> {
+    env::home_dir().map(|home| real_path(&home))
+}
+
 fn follow(real: &mut PathBuf, path: &Path, links: &mut u32) {
     for component in path.components() {
         match component {
             Component::CurDir => {}
-            Component::ParentDir => drop(real.pop()),
+            Component::ParentDir => {
+                real.pop();
+            }
             Component::RootDir | Component::Prefix(_) => real.push(component),
             Component::Normal(name) => {
                 real.push(name);

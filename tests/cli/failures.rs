@@ -8,13 +8,14 @@ use serde_json::json;
 use crate::calls::{AGENTS, Heard, Running, bash, payload};
 use crate::machine::Machine;
 use crate::mock::Mock;
+use crate::support::eventually;
 
 #[test]
 fn with_the_server_down_every_client_is_denied_and_told_the_fix() {
     let mut machine = Machine::gating(&AGENTS, json!({}));
     machine.server.kill();
-    for agent in AGENTS {
-        let output = machine.start_hook(agent, &bash(agent, "ls")).output();
+    for (agent, hook) in AGENTS.map(|agent| (agent, machine.start_hook(agent, &bash(agent, "ls")))) {
+        let output = hook.output();
         Heard::from(&output).assert_denied("sayso serve");
         assert!(output["systemMessage"].as_str().unwrap().contains(&machine.server.url));
         assert_eq!(output.get("decision").is_some(), agent == "gemini");
@@ -22,12 +23,36 @@ fn with_the_server_down_every_client_is_denied_and_told_the_fix() {
 }
 
 #[test]
-fn a_server_that_dies_during_an_ask_is_a_deny() {
+fn a_server_that_dies_during_an_ask_and_stays_away_is_a_deny() {
     let mut machine = Machine::gating(&["claude"], json!({ "approve": true }));
     let held = machine.start_hook("claude", &bash("claude", "touch x"));
     machine.next_ask();
     machine.server.kill();
     held.heard().assert_denied("");
+}
+
+#[test]
+fn a_restart_is_no_outage() {
+    for is_orderly in [true, false] {
+        let mut machine = Machine::gating(&["claude"], json!({ "ask": ["touch"] }));
+        let held = machine.start_hook("claude", &bash("claude", "touch x"));
+        let first = machine.next_ask();
+        if is_orderly {
+            assert!(machine.server.stop());
+        }
+        machine.server.kill();
+        let meanwhile = machine.start_hook("claude", &bash("claude", "ls"));
+        machine.server.restart();
+        assert_eq!(meanwhile.heard(), Heard::Nothing);
+
+        let pending =
+            || machine.server.owner.get("/approvals").items().into_iter().find(|ask| ask["id"] != first["id"]);
+        assert_eq!(
+            machine.answer(&eventually("the ask to be put again", pending), json!({ "decision": "allow" })),
+            200
+        );
+        assert_eq!(held.heard(), Heard::Allow);
+    }
 }
 
 #[test]
@@ -73,7 +98,7 @@ fn bad_arguments_and_a_missing_set_up_are_a_deny() {
         .assert_denied("arguments are wrong");
     Running::start(&mut machine.bare(&["hook", "gemini"]), &call).heard().assert_denied("sayso install gemini");
     // With no client to name a form, exit code 2 and a message stop all three.
-    machine.fails(&["hook", "cursor"], "claude, codex, gemini");
+    machine.fails(&["hook", "emacs"], "claude, codex, gemini");
 }
 
 #[test]

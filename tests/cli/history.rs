@@ -20,6 +20,11 @@ fn the_log_is_filtered_and_printed_oldest_first() {
     assert_eq!(commands(&["-n", "2", "--project", "shop"]), ["sudo reboot", "make all"]);
     assert_eq!(commands(&["--agent", "claude", "--tool", "Bash"]), ["ls", "make all"]);
     assert_eq!(commands(&["--search", "make all"]), ["make all"]);
+    assert_eq!(commands(&["--since", "1h", "--until", "2999-01-31", "--person", "OWNER"]).len(), 3);
+    assert!(commands(&["--until", "1h"]).is_empty() && commands(&["--since", "2999-01-31 09:30"]).is_empty());
+    assert_eq!(commands(&["--effect", "read"]), ["ls"]);
+    assert!(commands(&["--answered-by", "owner"]).is_empty());
+    machine.fails(&["log", "--since", "last week"], "2026-01-31");
     assert!(commands(&["--session", "none&agent=claude"]).is_empty());
     assert!(
         machine

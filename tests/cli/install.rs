@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::calls::{AGENTS, Heard, Running, bash};
 use crate::machine::Machine;
+use crate::pty::Terminal;
 
 const THEIRS: &str = "{\r\n\t\"model\": \"opus\",\r\n\t\"hooks\": {\r\n\t\t\"PreToolUse\": [\r\n\t\t\t{ \"matcher\": \"Bash\", \
                       \"hooks\": [{ \"type\": \"command\", \"command\": \"lint hook claude\" }] }\r\n\t\t]\r\n\t}\r\n}";
@@ -136,6 +137,7 @@ fn uninstall_leaves_other_projects_gated_and_revokes_its_token() {
 #[test]
 fn agents_stay_gated_when_their_directory_moves_to_another_project() {
     let machine = Machine::gating(&["claude", "codex"], json!({}));
+    machine.server.owner.post("/projects", json!({ "name": "strict" })).expect(201);
     machine.ok(&["install", "claude", "--project", "strict"]);
     machine.put_policy("strict", json!({ "deny": ["sudo"] }));
     machine.hook("codex", &bash("codex", "sudo ls")).assert_denied("sudo");
@@ -153,6 +155,70 @@ fn an_agent_token_alone_is_enough_to_install() {
             .env("SAYSO_TOKEN", machine.agent_token()),
     );
     machine.hook("codex", &bash("codex", "sudo ls")).assert_denied("sudo");
+}
+
+#[test]
+fn a_mistyped_project_is_refused_and_none_is_made() {
+    let machine = Machine::registered(json!({ "deny": ["sudo"] }));
+    machine.fails(&["install", "claude", "--project", "shpo"], "It has: shop");
+    machine.fails(&["project", "add", "--project", "shpo"], "Did you mean \"shop\"?");
+    assert!(
+        machine.get("/projects")["items"].as_array().unwrap().len() == 1 && !machine.settings_file("claude").exists()
+    );
+    assert!(machine.ok(&["project", "add", "--project", "shop2", "--new"]).contains("\"shop2\""));
+    assert!(machine.ok(&["project", "add", "--project", "billing"]).contains("\"billing\""));
+}
+
+#[test]
+fn a_new_project_gets_the_starter_that_is_named_or_agreed_to_and_else_a_warning() {
+    let starter = |machine: &Machine, name| machine.ok(&["policy", "starter", name]);
+    let machine = Machine::new();
+    assert!(machine.ok(&["install", "claude"]).contains("allows everything"));
+    assert!(!machine.ok(&["install", "claude", "--starter", "node"]).contains("allows everything"));
+    assert!(machine.ok(&["install", "claude", "--starter", "rust"]).contains("keeps the policy that it has"));
+    assert_eq!(machine.ok(&["policy", "pull"]), starter(&machine, "node"));
+    machine.fails(&["install", "claude", "--starter", "nod"], "recommended, ");
+
+    let machine = Machine::new();
+    let mut terminal = Terminal::run(machine.sayso(&["install", "claude"]));
+    terminal.expect("Start with it?");
+    terminal.press("\n");
+    terminal.expect("is gated in");
+    assert_eq!(machine.ok(&["policy", "pull"]), starter(&machine, "recommended"));
+}
+
+#[test]
+fn the_hook_runs_the_small_program_only_if_it_is_there() {
+    let machine = Machine::gating(&["claude"], json!({ "deny": ["sudo"] }));
+    let command = |machine: &Machine| machine.hook_entry("claude")["command"].as_str().unwrap().to_owned();
+    assert!(command(&machine).starts_with(&format!("{} claude ", env!("CARGO_BIN_EXE_sayso-hook"))));
+
+    let alone = machine.directory("../bin");
+    symlink(env!("CARGO_BIN_EXE_sayso"), alone.join("sayso")).unwrap();
+    machine.succeeds(machine.sayso(&["install", "claude"]).env("PATH", &alone));
+    assert!(command(&machine).contains("/bin/sayso\" hook claude "), "{}", command(&machine));
+    machine.hook("claude", &bash("claude", "sudo ls")).assert_denied("sudo");
+}
+
+#[test]
+fn what_the_first_release_installed_keeps_working_and_codex_keeps_its_trust() {
+    let machine = Machine::registered(json!({ "deny": ["sudo"] }));
+    let id = machine.path_of("shop", "").replace("/projects/", "");
+    let installation = json!({ "token": machine.agent_token(), "id": null, "pipe": "off" });
+    let project = json!({ "url": machine.server.url, "id": id, "agents": { "codex": installation } });
+    machine
+        .write(machine.config_file(), json!({ "projects": { machine.shop.to_str().unwrap(): project } }).to_string());
+    let (program, config) = (env!("CARGO_BIN_EXE_sayso"), machine.config_file());
+    let command = format!("{program} hook codex --config \"{}\" || exit 2", config.display());
+    let group = json!({ "matcher": "*", "hooks": [{ "type": "command", "command": command, "timeout": 3660 }] });
+    machine.write(machine.settings_file("codex"), json!({ "hooks": { "PreToolUse": [group] } }).to_string());
+
+    machine.hook("codex", &bash("codex", "sudo ls")).assert_denied("sudo");
+    machine.ok(&["install", "codex"]);
+    assert_eq!(machine.hook_entry("codex")["command"], command);
+    machine.ok(&["doctor"]);
+    machine.ok(&["uninstall", "codex"]);
+    assert!(!fs::read_to_string(machine.settings_file("codex")).unwrap().contains("hook"));
 }
 
 #[test]

@@ -7,6 +7,9 @@ pub mod support;
 
 mod calls;
 mod checkout;
+mod context;
+mod doctor;
+mod everywhere;
 mod failures;
 mod history;
 mod hooks;
@@ -14,6 +17,7 @@ mod install;
 mod local_files;
 mod machine;
 mod mock;
+mod more_agents;
 mod policies;
 mod pty;
 mod service;

@@ -58,3 +58,15 @@ fn a_missing_service_manager_is_named() {
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("cannot run `systemctl --user daemon-reload`"));
 }
+
+#[test]
+fn the_service_keeps_the_servers_variables() {
+    let machine = Machine::new();
+    let mut install = machine.bare(&["service", "install", "--manager=systemd", "--no-start"]);
+    machine.succeeds(install.env("SAYSO_LISTEN", "127.0.0.1:9000").env("SAYSO_RETAIN_DAYS", "30"));
+    let unit = fs::read_to_string(machine.home.join(".config/systemd/user/sayso.service")).unwrap();
+    assert!(
+        unit.contains("--listen=127.0.0.1:9000") && unit.contains("Environment=\"SAYSO_RETAIN_DAYS=30\"\n"),
+        "{unit}"
+    );
+}

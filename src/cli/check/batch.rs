@@ -80,7 +80,7 @@ impl Judge {
         let fields = case.as_object_mut().context("a case is a JSON object with `tool` and `input`")?;
         fields.retain(|_, value| !value.is_null());
         let call: Call = serde_path_to_error::deserialize(&case)?;
-        ensure!(call.input.is_object(), "input: must be a JSON object");
+        ensure!(call.in_common_form().iter().all(|call| call.input.is_object()), "input: must be a JSON object");
         let facts: Facts = serde_path_to_error::deserialize(&case)?;
         let Expectation { expect, expect_code } = serde_path_to_error::deserialize(&case)?;
         let verdict = self.engine(case.get("policy"))?.judge(&call, &facts);

@@ -20,9 +20,15 @@ pub(super) fn card(ask: &Ask) -> String {
         lines.extend(details(&call).into_iter().map(|line| format!("  │ {DIM}{line}{DIM:#}")));
     }
     if let Some(directory) = ask.cwd.as_ref().or(ask.root.as_ref()) {
-        lines.push(format!("  {DIM}in {}{DIM:#}", one_line(directory)));
+        let branch = ask.branch.as_ref().map(|branch| format!(", on the branch {branch}")).unwrap_or_default();
+        lines.push(format!("  {DIM}in {}{DIM:#}", one_line(&format!("{directory}{branch}"))));
+    }
+    for (label, text) in [("pushes to", &ask.push_target), ("was asked:", &ask.prompt)] {
+        lines.extend(text.iter().map(|text| format!("  {DIM}{label} {}{DIM:#}", one_line(text))));
     }
     lines.push(format!("  {}", one_line(&ask.verdict.reason)));
+    let stake = ask.verdict.stake.iter().filter(|stake| !ask.verdict.reason.contains(*stake));
+    lines.extend(stake.map(|stake| format!("  {}", one_line(stake))));
     lines.extend(ask.verdict.warnings.iter().map(|warning| format!("  warning: {}", one_line(warning))));
     lines.join("\n")
 }

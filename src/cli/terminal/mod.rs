@@ -13,7 +13,7 @@ use self::keyboard::{Key, Keyboard};
 use super::access::Access;
 use super::output::one_line;
 use crate::client::{Api, ApiError};
-use crate::model::{Answer, Ask, AskId, Event, ProjectId, Ruling, Settled};
+use crate::model::{Ask, AskId, Event, NewAnswer, ProjectId, Ruling, Settled};
 
 /// After a prompt ends, the next one waits this long, so that a key meant for the first cannot answer the second.
 const PAUSE: Duration = Duration::from_millis(800);
@@ -44,7 +44,7 @@ pub(super) fn prompts(access: &Access, project: &ProjectId) -> anyhow::Result<()
         for news in news.try_iter() {
             prompts.hear(news?)?;
         }
-        prompts.show(&keyboard)?;
+        prompts.show(&keyboard, |id| access.renewing(&mut api, |api| api.get(&format!("/approvals/{id}"))))?;
         match keyboard.key()? {
             Some(Key::Yes) => prompts.answer(access, &mut api, Ruling::Allow)?,
             Some(Key::No) => prompts.answer(access, &mut api, Ruling::Deny)?,
@@ -113,12 +113,20 @@ impl Prompts {
         Ok(())
     }
 
-    /// Puts up the next ask if it is time, and keeps the countdown running.
-    fn show(&mut self, keyboard: &Keyboard) -> io::Result<()> {
+    /// Puts up the next ask if it is time, and keeps the countdown running. `whole` fetches an ask that was cut short.
+    fn show(&mut self, keyboard: &Keyboard, whole: impl FnOnce(&AskId) -> anyhow::Result<Ask>) -> io::Result<()> {
         if self.shown.is_none()
             && Instant::now() >= self.next_at
             && let Some(ask) = self.waiting.pop_front()
         {
+            // A person must be able to read all of what they approve.
+            let ask = match if ask.clipped { whole(&ask.id) } else { Ok(ask) } {
+                Ok(ask) => ask,
+                Err(error) => {
+                    return self
+                        .print(&format!("A long ask cannot be shown here: {}", one_line(&format!("{error:#}"))));
+                }
+            };
             keyboard.forget()?;
             self.print(&card::card(&ask))?;
             self.shown = Some(ask);
@@ -133,7 +141,7 @@ impl Prompts {
 
     fn answer(&mut self, access: &Access, api: &mut Api, decision: Ruling) -> io::Result<()> {
         let Some(ask) = &self.shown else { return Ok(()) };
-        let (path, answer) = (format!("/approvals/{}", ask.id), Answer { decision, message: None, standing: None });
+        let (path, answer) = (format!("/approvals/{}", ask.id), NewAnswer::of(decision));
         match access.renewing(api, |api| api.post::<Settled>(&path, &answer)) {
             Ok(settled) => self.end(&card::ending(&settled)),
             // Someone was quicker. The event that says who is on its way.

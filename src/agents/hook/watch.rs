@@ -1,0 +1,58 @@
+//! The thread that ends the hook when waiting has become pointless. Hanging up withdraws the ask.
+
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use anyhow::anyhow;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use super::Hook;
+use crate::agents::payload::Reply;
+use crate::agents::transcript::OwnPrompt;
+
+/// How long the agent and the disk get to hand over a call.
+const TIME_TO_PREPARE: Duration = Duration::from_secs(10);
+
+/// While a call is held, the server must show this often, and this quickly, that it still runs.
+const PULSE: Duration = Duration::from_secs(3);
+
+impl Hook {
+    pub(super) fn watch(&self) -> ! {
+        let (started, mut last_pulse) = (Instant::now(), Instant::now());
+        loop {
+            thread::sleep(Duration::from_millis(200));
+            // An agent may kill the shell that ran the hook, and not the hook.
+            if agent_is_gone() {
+                self.fail(&anyhow!("the agent has stopped listening"));
+            }
+            if self.own_prompt.get().is_some_and(OwnPrompt::is_over) {
+                self.finish(&Reply::Silent, None);
+            }
+            if started.elapsed() > self.author().longest_wait {
+                let (title, seconds) = (self.author().title, self.author().longest_wait.as_secs());
+                let reason = format!("Sayso: Nobody answered within {seconds} seconds, and {title} waits no longer.");
+                self.finish(&Reply::Deny(reason), None);
+            }
+            match self.server.get() {
+                None if started.elapsed() > TIME_TO_PREPARE => {
+                    self.fail(&anyhow!("the call or the local files could not be read within {TIME_TO_PREPARE:?}"));
+                }
+                Some(api) if last_pulse.elapsed() > PULSE => {
+                    // A refused connection may be a restart, and the request itself finds that out.
+                    if api.hangs(PULSE) && api.hangs(PULSE) {
+                        self.fail(&anyhow!("the server at {} has stopped answering. Restart `sayso serve`", api.url()));
+                    }
+                    last_pulse = Instant::now();
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn agent_is_gone() -> bool {
+    let stdout = io::stdout();
+    let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
+    poll(&mut watched, Some(&Timespec::default())).is_ok()
+        && watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
+}

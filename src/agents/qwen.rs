@@ -1,0 +1,36 @@
+//! Qwen Code.
+
+use super::install::{Entries, HookPlace};
+use super::switches::{Scene, Switch};
+use super::{Agent, USUAL, transcript};
+
+pub(super) const AGENT: Agent = Agent {
+    name: "qwen",
+    title: "Qwen Code",
+    skipped_by: &["--bare", "--safe-mode"],
+    usual_directory: ".qwen",
+    moved_by: Some(("QWEN_HOME", "")),
+    // A timeout of 1000 or more is in milliseconds.
+    places: |directory| {
+        let entries = Entries { timeout_units_per_second: 1000, takes_comments: true, ..Entries::AS_CLAUDES };
+        vec![HookPlace::Entries(directory.join("settings.json"), entries)]
+    },
+    switches,
+    start_variable: Some("QWEN_PROJECT_DIR"),
+    latest_prompt: |payload| {
+        transcript::latest_prompt(payload.transcript.as_deref(), |line| {
+            (line["type"] == "user").then(|| &line["message"]["parts"])
+        })
+    },
+    ..USUAL
+};
+
+fn switches(scene: &Scene) -> Vec<Switch> {
+    let files = [
+        scene.directory.join("settings.json"),
+        scene.root.join(".qwen/settings.json"),
+        "/etc/qwen-code/settings.json".into(),
+    ];
+    let variables = ["QWEN_CODE_SIMPLE", "QWEN_CODE_SAFE_MODE"].map(Switch::by_variable);
+    variables.into_iter().chain([Switch::by_setting(&files, "/disableAllHooks", true)]).flatten().collect()
+}

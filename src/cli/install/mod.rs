@@ -1,0 +1,144 @@
+//! `sayso install`: gates every agent in every directory, or one agent in one project.
+
+mod everywhere;
+mod one_project;
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::access::{Access, Holder, NoServer};
+use super::arguments::{RECOMMENDED, agent_named, starter_named};
+use super::output::{say, warn};
+use crate::agents::{Agent, HookSettings};
+use crate::client::{Api, ApiError, Config};
+use crate::model::{Pipe, Project};
+use crate::policy::{Policy, Starter};
+
+/// How long a server that someone else is starting gets to answer.
+const TIME_TO_START: Duration = Duration::from_secs(3);
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Gate only this agent, and only in this project [default: every agent on this machine, in every directory]
+    #[arg(value_parser = agent_named())]
+    agent: Option<&'static Agent>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Args)]
+struct Options {
+    /// Begin with this policy, unless the project has one of its own. `sayso policy starter` lists them
+    #[arg(long, value_name = "NAME", value_parser = starter_named)]
+    starter: Option<Starter>,
+    /// Pipe mode, for an agent that nobody watches: send its asks to the dashboard, or deny them at once
+    #[arg(long, value_name = "MODE")]
+    pipe: Option<Pipe>,
+    /// Ask nothing, and take yes for the answer
+    #[arg(short, long)]
+    yes: bool,
+    /// With no agent named: only print the dashboard's link
+    #[arg(long)]
+    no_browser: bool,
+    /// With no agent named: the address for the server, if one has to be started
+    #[arg(long, env = "SAYSO_LISTEN", value_name = "ADDR")]
+    listen: Option<String>,
+    #[command(flatten)]
+    access: Access,
+}
+
+pub(super) fn run(Args { agent, options }: Args) -> anyhow::Result<ExitCode> {
+    match agent {
+        Some(agent) => one_project::install(agent, &options).map(|()| ExitCode::SUCCESS),
+        None => everywhere::install(&options),
+    }
+}
+
+/// Waits for a server that is starting. When `sayso serve &`, this command and the agent's are pasted together, a
+/// failure here would leave the agent to start with no gate.
+fn reach(access: &Access, patience: Duration) -> anyhow::Result<(Api, Holder)> {
+    let started = Instant::now();
+    loop {
+        match access.person().and_then(|api| Ok(Holder::of(&api).map(|holder| (api, holder))?)) {
+            Err(error) if is_absent(&error) && started.elapsed() < patience => {
+                thread::sleep(Duration::from_millis(200))
+            }
+            reached => return reached,
+        }
+    }
+}
+
+fn is_absent(error: &anyhow::Error) -> bool {
+    error.is::<NoServer>() || matches!(error.downcast_ref(), Some(ApiError::Unreachable { .. }))
+}
+
+impl Options {
+    /// An agent token can only submit calls, so nothing about it or its project can be chosen here.
+    fn ensure_fit_for_agent_token(&self) -> anyhow::Result<()> {
+        anyhow::ensure!(self.pipe.is_none(), "SAYSO_TOKEN is an agent token, whose pipe mode was set when it was made");
+        anyhow::ensure!(self.starter.is_none(), "SAYSO_TOKEN is an agent token, which cannot set a policy");
+        Ok(())
+    }
+
+    /// Gives a project the policy of `--starter`, unless that would replace one that somebody chose.
+    fn apply_starter(&self, api: &Api, project: &Project) -> anyhow::Result<()> {
+        let Some(starter) = &self.starter else { return Ok(()) };
+        let (policy, tag) = api.policy(&project.id)?;
+        if policy == starter.policy {
+            return Ok(());
+        }
+        if policy == Policy::default() || (project.catch_all && project.revision == 1) {
+            return Ok(api.save_policy(&project.id, &starter.policy, &tag)?);
+        }
+        let (name, id) = (&project.name, starter.id);
+        Ok(warn(format!(
+            "\"{name}\" keeps the policy that it has. To replace it: sayso policy starter {id} | sayso policy push - \
+             --project {}",
+            project.id
+        ))?)
+    }
+}
+
+/// What to tell a person whose project stops nothing, and how they can change that.
+pub(super) fn allows_everything(api: &Api, project: &Project) -> anyhow::Result<Option<(String, String)>> {
+    if !api.policy(&project.id)?.0.allows_everything() {
+        return Ok(None);
+    }
+    let consequence = if api.baseline()?.allows_everything() {
+        ": calls are logged, and none is stopped"
+    } else {
+        " that the baseline does not stop"
+    };
+    let fix = format!(
+        "Choose a policy in the dashboard, or run `sayso policy starter {RECOMMENDED} | sayso policy push - --project {}`.",
+        project.id
+    );
+    Ok(Some((format!("the project \"{}\" allows everything{consequence}", project.name), fix)))
+}
+
+pub(super) fn warn_if_it_allows_everything(api: &Api, project: &Project) -> anyhow::Result<()> {
+    if let Some((fact, fix)) = allows_everything(api, project)? {
+        warn(format!("{fact}. {fix}"))?;
+    }
+    Ok(())
+}
+
+/// Writes the hook. If a variable has moved its directory, that is remembered, so that every hook can protect it.
+fn save_hook(settings: &HookSettings) -> anyhow::Result<()> {
+    if let Some(directory) = settings.agent.moved_directory() {
+        Config::update(|config| config.moved_settings.insert((settings.agent.name.to_owned(), directory)))?;
+    }
+    settings.save().map(drop)
+}
+
+/// Says what is left for the person to do about an agent, and what its hook cannot do.
+fn advise(settings: &HookSettings, root: &Path) -> anyhow::Result<()> {
+    let agent = settings.agent;
+    agent.to_activate.iter().chain(agent.limits).try_for_each(say)?;
+    for switch in settings.switches(root).into_iter().filter(|switch| switch.is_certain) {
+        warn(format!("{} is not gated yet: {}. {}", agent.title, switch.effect, switch.fix))?;
+    }
+    Ok(())
+}
