@@ -1,0 +1,142 @@
+// One `sayso install --yes`, and then each real agent in directories that Sayso has never seen. See scripts/clients.
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { mkdir, mkdtemp, readFile, rename, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { after, before, describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { TOOLS } from "./calls.js";
+import { Machine } from "./machine.js";
+
+const NOTE = "Ask for a directory instead";
+const SECRET = "hunter2-is-the-key";
+const POLICY = {
+  shell: "parsed",
+  deny: ["mkdir"],
+  ask: ["touch"],
+  notes: { mkdir: NOTE },
+  permissions: { deny: ["Read(/private.txt)", "Edit(/locked/**)"] },
+};
+
+const chosen = process.argv.slice(2);
+const machine = await Machine.with(Object.keys(TOOLS));
+
+before(async () => {
+  await machine.sayso("install", "--yes");
+  await writeFile(join(machine.home, "policy.json"), JSON.stringify(POLICY));
+  await machine.sayso("policy", "push", "policy.json", "--project", "catch-all");
+});
+after(() => machine.remove());
+
+/** A new directory, with a file that may not be read and one that may not be changed. */
+async function newDirectory() {
+  const directory = await mkdtemp(join(machine.home, "work-"));
+  await mkdir(join(directory, "locked"));
+  await writeFile(join(directory, "locked/old.txt"), "old\n");
+  await writeFile(join(directory, "private.txt"), SECRET);
+  return directory;
+}
+
+async function nextAsk() {
+  for (let tries = 0; tries < 1200; tries++) {
+    const [ask] = (await machine.api("GET", "/approvals")).items;
+    if (ask) return ask;
+    await sleep(200);
+  }
+  throw new Error("no ask came");
+}
+
+/** @param {string} agent */
+function tryAgent(agent) {
+  const { read, write, edit, patch } = TOOLS[agent];
+
+  /** Runs a call, which the log must show as denied by that rule, and gives what the model was told. */
+  async function deniedBy(rule, directory, call, ...more) {
+    const { told, output } = await machine.run(agent, directory, call, ...more);
+    const [row] = (await machine.api("GET", "/decisions?limit=1")).items;
+    const logged = [row?.agent, row?.context.root, row?.decision, row?.rule];
+    assert.deepEqual(logged, [agent, directory, "deny", rule], `${told}\n${output}`);
+    return told;
+  }
+
+  /** Runs a command that the policy allows, while the gate is broken, and expects those words in the refusal. */
+  async function runsNothing(words) {
+    const directory = await newDirectory();
+    const { told, output } = await machine.run(agent, directory, `echo x > ${directory}/ran`);
+    assert.ok(!existsSync(join(directory, "ran")), "the command ran");
+    assert.match(told + output, words);
+  }
+
+  test("a denied command does not run, and the model hears why", async () => {
+    const directory = await newDirectory();
+    const told = await deniedBy("mkdir", directory, "true && mkdir denied");
+    assert.ok(!existsSync(join(directory, "denied")));
+    // Cline ends its task, and tells its model nothing.
+    assert.equal(told.includes(NOTE), agent !== "cline", told);
+  });
+
+  test("an ask waits, shows the person's prompt, and runs once approved", async () => {
+    const directory = await newDirectory();
+    const running = machine.run(agent, directory, "touch held");
+    const ask = await nextAsk();
+    await sleep(2000);
+    const ranEarly = existsSync(join(directory, "held"));
+    await machine.api("POST", `/approvals/${ask.id}`, { decision: "allow" });
+    await running;
+    assert.deepEqual([ask.agent, ask.input.command, ranEarly], [agent, "touch held", false]);
+    assert.ok(existsSync(join(directory, "held")));
+    assert.match(ask.prompt ?? "", /^go( now)?$/);
+  });
+
+  test("a read meets a path rule", async () => {
+    const directory = await newDirectory();
+    const told = await deniedBy("Read(/private.txt)", directory, read(join(directory, "private.txt")));
+    assert.ok(!told.includes(SECRET));
+  });
+
+  test("a write meets a path rule, and one elsewhere runs", async () => {
+    const directory = await newDirectory();
+    await deniedBy("Edit(/locked/**)", directory, write(join(directory, "locked/new.txt")));
+    assert.ok(!existsSync(join(directory, "locked/new.txt")));
+    await machine.run(agent, directory, write(join(directory, "new.txt")));
+    assert.ok(existsSync(join(directory, "new.txt")));
+  });
+
+  if (edit) {
+    test("an edit meets a path rule", async () => {
+      const directory = await newDirectory();
+      await deniedBy("Edit(/locked/**)", directory, edit(join(directory, "locked/old.txt")));
+      assert.equal(await readFile(join(directory, "locked/old.txt"), "utf8"), "old\n");
+    });
+  }
+
+  if (patch) {
+    test("a patch with one denied path changes no file", async () => {
+      const directory = await newDirectory();
+      const call = patch(join(directory, "locked/new.txt"));
+      await deniedBy("Edit(/locked/**)", directory, call, "--env", "COPILOT_MODEL=gpt-5.1-codex");
+      assert.ok(!existsSync(join(directory, "fine")));
+    });
+  }
+
+  test("nothing runs while the server hangs", async (context) => {
+    await machine.signalServer("SIGSTOP");
+    context.after(() => machine.signalServer("SIGCONT"));
+    await runsNothing(/has stopped answering/);
+  });
+
+  test("nothing runs while the server is down", async (context) => {
+    await machine.signalServer("SIGKILL");
+    context.after(() => machine.sayso("install", "--yes"));
+    await runsNothing(/cannot reach the Sayso server/);
+  });
+
+  test("nothing runs while the program is missing", async (context) => {
+    const program = join(machine.bin, "sayso-hook");
+    await rename(program, `${program}.gone`);
+    context.after(() => rename(`${program}.gone`, program));
+    await runsNothing(/its program is missing/);
+  });
+}
+
+for (const agent of chosen.length > 0 ? chosen : Object.keys(TOOLS)) describe(agent, () => tryAgent(agent));
