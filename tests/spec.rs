@@ -88,4 +88,5 @@ tables! {
     phases_pipe_mode_and_local_files_combine_strictly: "layers",
     an_agent_cannot_change_its_own_limits_unasked: "protected",
     starters_allow_daily_work_and_no_side_door: "starters",
+    a_call_is_judged_by_what_it_does: "effects",
 }

@@ -8,7 +8,8 @@ pub struct UnknownName {
     pub(super) names: &'static [&'static str],
 }
 
-/// Declares such an enum, with one spelling for JSON, `Display` and `FromStr`.
+/// Declares such an enum. It gives each name once to both serde and strum, which do the work, and adds the two
+/// constants that the API has.
 macro_rules! named_enum {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)+ }) => {
         $crate::policy::named::named_enum! {
@@ -21,38 +22,25 @@ macro_rules! named_enum {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)+ } without serde) => {
         $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(strum::Display, strum::EnumString, strum::VariantArray, strum::VariantNames)]
+        #[strum(parse_err_ty = $crate::policy::UnknownName, parse_err_fn = $crate::policy::named::unknown::<$name>)]
         pub enum $name {
-            $($(#[$doc])* $variant,)+
+            $($(#[$doc])* #[strum(serialize = $text)] $variant,)+
         }
 
         impl $name {
             /// Every value, in order.
-            pub const ALL: &'static [Self] = &[$(Self::$variant),+];
+            pub const ALL: &'static [Self] = <Self as strum::VariantArray>::VARIANTS;
 
             /// The fixed name.
             pub const fn as_str(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $text,)+
-                }
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = $crate::policy::UnknownName;
-
-            fn from_str(text: &str) -> Result<Self, Self::Err> {
-                match text {
-                    $($text => Ok(Self::$variant),)+
-                    _ => Err($crate::policy::UnknownName { found: text.to_owned(), names: &[$($text),+] }),
-                }
+                <Self as strum::VariantNames>::VARIANTS[self as usize]
             }
         }
     };
 }
 pub(super) use named_enum;
+
+pub(super) fn unknown<T: strum::VariantNames>(found: &str) -> UnknownName {
+    UnknownName { found: found.to_owned(), names: T::VARIANTS }
+}

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::bytes::ByteSet;
 use super::call::{Call, Facts};
-use super::catalogue::Role;
+use super::catalogue::WordRole;
 use super::effect::Effect;
 use super::effects::{self, Impact};
 use super::paths::{Location, Site, is_real, normalise};
@@ -90,7 +90,7 @@ impl<'a> Subject<'a> {
     /// The words of a step that at most name a file, with their roles.
     ///
     /// A name that is printed may be read by another step, so there are none if any step could be given one.
-    pub fn unread_words<'s>(&self, script: &'s Script<'s>, step: &Step) -> Vec<(&'s Word<'s>, Role)> {
+    pub fn unread_words<'s>(&self, script: &'s Script<'s>, step: &Step) -> Vec<(&'s Word<'s>, WordRole)> {
         let Action::Run(run) = &step.action else { return Vec::new() };
         let is_known =
             script.argv(run).first().is_some_and(|program| program.known().is_some_and(|name| !name.contains('/')));
@@ -160,7 +160,7 @@ impl<'a> Subject<'a> {
                     visit(program, &program.text, false);
                 }
                 let walker = run.program.filter(|record| record.walks);
-                let is_searcher = walker.is_some_and(|record| record.form.first == Some(Role::Text));
+                let is_searcher = walker.is_some_and(|record| record.form.first == Some(WordRole::Text));
                 let (walks, mut awaits_pattern, mut previous) = (walker.is_some(), is_searcher, "");
                 for word in script.arguments(run) {
                     let (text, option) = (&*word.text, std::mem::replace(&mut previous, &word.text));

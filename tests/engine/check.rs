@@ -47,6 +47,7 @@ fn every_labelled_case_passes_in_a_batch() {
         include_str!("../cases/parsed.jsonl"),
         include_str!("../cases/rules.jsonl"),
         include_str!("../cases/reports.jsonl"),
+        include_str!("../cases/effects.jsonl"),
     ];
     for cases in files {
         let (status, out, errors) = Scratch::new(json!({})).check(&["--batch"], cases);

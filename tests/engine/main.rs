@@ -2,6 +2,7 @@
 
 mod advice;
 mod check;
+mod effects;
 mod explanations;
 mod limits;
 mod local_files;

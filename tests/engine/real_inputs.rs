@@ -1,8 +1,9 @@
 //! Other people's commands and settings files, from `shared/` beside the checkout. The commands are only judged.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use sayso::policy::{Call, Decision, Engine, List, Policy, import_settings};
+use sayso::policy::{Call, Decision, Engine, Facts, List, Policy, import_settings, starter};
 use serde_json::{Value, json};
 
 use crate::{facts, policy, with_file};
@@ -10,7 +11,9 @@ use crate::{facts, policy, with_file};
 fn shared(name: &str) -> Option<PathBuf> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(name);
     if !path.exists() {
-        eprintln!("skipped: there is no {}", path.display());
+        assert!(std::env::var_os("CI").is_none(), "CI needs {}", path.display());
+        // The test runner would hide what `eprintln!` prints.
+        writeln!(std::io::stderr(), "SKIPPED a test, as there is no {}", path.display()).unwrap();
     }
     path.exists().then_some(path)
 }
@@ -24,6 +27,18 @@ fn denying_sudo_leaves_98_percent_of_real_commands_alone() {
     let decisions: Vec<Decision> = calls.map(|call| engine.judge(&call, &facts()).decision).collect();
     let allowed = decisions.iter().filter(|decision| **decision == Decision::Allow).count();
     assert!(allowed > 0 && allowed * 100 >= decisions.len() * 98, "{allowed} of {}", decisions.len());
+}
+
+#[test]
+fn recommended_prompts_on_at_most_14_percent_of_real_commands() {
+    let engine = Engine::new(&starter("recommended").unwrap().policy);
+    for corpus in ["corpus/commands.jsonl", "corpus/more.jsonl"].into_iter().filter_map(shared) {
+        let text = std::fs::read_to_string(corpus).unwrap();
+        let judge =
+            |line| engine.judge(&serde_json::from_str(line).unwrap(), &serde_json::from_str::<Facts>(line).unwrap());
+        let prompts = text.lines().filter(|line| judge(line).decision != Decision::Allow).count();
+        assert!(prompts > 0 && prompts * 100 <= text.lines().count() * 14, "{prompts} of {}", text.lines().count());
+    }
 }
 
 #[test]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::reach::runs_any_code;
 use crate::policy::call::{Call, Facts};
-use crate::policy::catalogue::{self, Role};
+use crate::policy::catalogue::{self, WordRole};
 use crate::policy::config::{List, Mode, Policy, Shell};
 use crate::policy::named::named_enum;
 use crate::policy::paths::Site;
@@ -236,7 +236,7 @@ fn breadth(policy: &Policy, list: List, rule: &str, lists: &[Compiled]) -> Optio
     if allows(list) && phrase.open {
         let sees_inside = holds_tool_rules(list) || policy.shell == Shell::Parsed;
         // A rule against editing in place also asks about a script that writes or runs.
-        let has_a_script = record.is_some_and(|record| record.form.first == Some(Role::Sed));
+        let has_a_script = record.is_some_and(|record| record.form.first == Some(WordRole::Sed));
         let is_held = has_a_script
             && lists.iter().any(|other| !allows(other.list) && other.catches(&format!("{program} -i")).is_some());
         return any_code()

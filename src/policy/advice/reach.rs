@@ -1,6 +1,6 @@
 //! How much a rule allows when it ends in `*`. Suggestions and the linter go by this; verdicts do not.
 
-use crate::policy::catalogue::{self, Form, Inside, Reader, Reading, Role, WrapperRole};
+use crate::policy::catalogue::{self, Form, Inside, Reader, Reading, WordRole, WrapperRole};
 use crate::policy::effect::{Effect, Effects};
 use crate::policy::effects::Impact;
 use crate::policy::shell::{Action, Script, Word};
@@ -49,18 +49,22 @@ pub(super) fn fixed_words(script: &Script, step: usize, impacts: &[Impact], by_e
     if !(impacts[step].effects - widened).is_empty() || reading.inside() != Inside::ThisMachine || reading.is_help {
         return None;
     }
-    let started =
-        reading.values.iter().find(|value| value.role.is_command() || matches!(value.role, Role::Script | Role::Task));
+    let started = reading
+        .values
+        .iter()
+        .find(|value| value.role.is_command() || matches!(value.role, WordRole::Script | WordRole::Task));
     match started {
-        Some(value) if value.role == Role::Command => Some(1 + value.at + inner()?),
+        Some(value) if value.role == WordRole::Command => Some(1 + value.at + inner()?),
         // More words after a target could be more targets.
-        Some(value) if value.role == Role::Task && !by_effects && reading.form.operands.last() == Some(&Role::Task) => {
+        Some(value)
+            if value.role == WordRole::Task && !by_effects && reading.form.operands.last() == Some(&WordRole::Task) =>
+        {
             None
         }
-        Some(value) if value.role == Role::ScriptOrProgram && is_known_program(script, step + 1) => {
+        Some(value) if value.role == WordRole::ScriptOrProgram && is_known_program(script, step + 1) => {
             Some(1 + value.at + inner()?)
         }
-        Some(value) if matches!(value.role, Role::Shell | Role::ShellWords) => None,
+        Some(value) if matches!(value.role, WordRole::Shell | WordRole::ShellWords) => None,
         Some(value) => Some(2 + value.at),
         None => is_settled(reading.form, by_effects).then_some(1 + reading.named_by),
     }
@@ -75,12 +79,12 @@ fn is_known_program(script: &Script, step: usize) -> bool {
 
 /// Whether a form's name says what it does, whatever operands follow.
 fn is_settled(form: &Form, by_effects: bool) -> bool {
-    let is_plain = |role: Role| match role {
+    let is_plain = |role: WordRole| match role {
         _ if role.is_code() => false,
-        Role::Task | Role::Script => false,
-        Role::Word | Role::Text | Role::Shown | Role::Name | Role::List | Role::Read => true,
+        WordRole::Task | WordRole::Script => false,
+        WordRole::Word | WordRole::Text | WordRole::Shown | WordRole::Name | WordRole::List | WordRole::Read => true,
         // A formatter's operands are the project's files.
-        Role::Write if form.effects.contains(Effect::Run) => true,
+        WordRole::Write if form.effects.contains(Effect::Run) => true,
         _ => by_effects,
     };
     form.commands.is_empty() && form.input.is_none_or(is_plain) && form.operand_roles().all(is_plain)

@@ -8,7 +8,7 @@ mod record;
 use std::sync::OnceLock;
 
 pub(super) use reading::{Reading, Value};
-pub(super) use record::{Form, Inside, Prints, Program, Reader, Role, Style, Wrapper, WrapperRole};
+pub(super) use record::{Form, Inside, Prints, Program, Reader, Style, WordRole, Wrapper, WrapperRole};
 
 // `RECORDS` says where each record is in `TEXT`. `NAMES` says where each name is, in their order, and whose it is.
 include!(concat!(env!("OUT_DIR"), "/catalogue.rs"));

@@ -2,7 +2,7 @@
 
 use super::names::Names;
 use super::reading::{Reading, Value};
-use super::record::{Form, Role, Style, Switch};
+use super::record::{Form, Style, Switch, WordRole};
 use crate::policy::effect::{Effect, Effects};
 use crate::policy::rules::wildcard;
 use crate::policy::shell::{Shape, Word};
@@ -231,7 +231,7 @@ impl<'w> Reading<'w> {
                 }
                 continue;
             };
-            let is_harmful = !option.outcome.adds.are_ordinary() || option.value.is_some_and(Role::can_harm);
+            let is_harmful = !option.outcome.adds.are_ordinary() || option.value.is_some_and(WordRole::can_harm);
             let is_sure = |pattern: &str| pattern.ends_with('*') && wildcard::matches(pattern, value.head());
             let could_match = |pattern: &str| wildcard::could_match(pattern, value.head(), value.tail());
             match value.known() {
@@ -257,7 +257,7 @@ impl<'w> Reading<'w> {
         self.rebinds |= option.rebinds;
         let (Some(role), Some(word)) = (option.value, value) else { return };
         self.values.push(Value { role, word, at: self.next - 1, of_option: true });
-        if matches!(role, Role::Command | Role::ShellWords) {
+        if matches!(role, WordRole::Command | WordRole::ShellWords) {
             self.next = self.arguments.len();
         }
     }

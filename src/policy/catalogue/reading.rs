@@ -1,7 +1,7 @@
 //! How the words of one command fit its program's record.
 
 use super::options::Given;
-use super::record::{Case, End, Form, Inside, OtherOptions, Outcome, Prints, Program, Role, Style};
+use super::record::{Case, End, Form, Inside, OtherOptions, Outcome, Prints, Program, Style, WordRole};
 use crate::policy::effect::{Effect, Effects};
 use crate::policy::paths::looks_like_a_path;
 use crate::policy::rules::wildcard;
@@ -10,7 +10,7 @@ use crate::policy::shell::{Shape, Word};
 /// An operand, or an option's value.
 #[derive(Debug)]
 pub(in crate::policy) struct Value<'w> {
-    pub role: Role,
+    pub role: WordRole,
     pub word: Word<'w>,
     /// Which argument it is, or is the end of.
     pub at: usize,
@@ -47,6 +47,8 @@ pub(in crate::policy) struct Reading<'w> {
     pub(super) replaced: Vec<End>,
     /// A word that is only known at run time could be an option.
     pub(super) may_hide_an_option: bool,
+    /// One could be an option with a value attached, but no other.
+    may_hide_a_value: bool,
     /// Where the next argument to read is.
     pub(super) next: usize,
     operands: Vec<usize>,
@@ -79,6 +81,7 @@ impl<'w> Reading<'w> {
             given: Vec::new(),
             replaced: Vec::new(),
             may_hide_an_option: false,
+            may_hide_a_value: false,
             next: 0,
             operands: Vec::new(),
             groups: 0,
@@ -87,7 +90,7 @@ impl<'w> Reading<'w> {
         reading.read_arguments();
         reading.apply_cases();
         reading.give_operands_their_roles();
-        if reading.may_hide_an_option {
+        if reading.may_hide_an_option || reading.may_hide_a_value {
             reading.hidden |= reading.worst_option();
         }
         reading
@@ -111,7 +114,7 @@ impl<'w> Reading<'w> {
         self.forms().map(|form| form.inside).max().unwrap_or_default()
     }
 
-    pub fn input(&self) -> Option<Role> {
+    pub fn input(&self) -> Option<WordRole> {
         self.form.input
     }
 
@@ -124,7 +127,7 @@ impl<'w> Reading<'w> {
         self.values.iter().filter(|value| !value.of_option)
     }
 
-    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Value<'w>> + Clone {
+    pub fn with_role(&self, role: WordRole) -> impl Iterator<Item = &Value<'w>> + Clone {
         self.values.iter().filter(move |value| value.role == role)
     }
 
@@ -142,8 +145,10 @@ impl<'w> Reading<'w> {
         is_named
             || match self.input() {
                 _ if self.is_help => false,
-                Some(Role::Code | Role::Shell) => code().next().is_none() && !self.replaced.contains(&End::First),
-                Some(role) => role != Role::Send,
+                Some(WordRole::Code | WordRole::Shell) => {
+                    code().next().is_none() && !self.replaced.contains(&End::First)
+                }
+                Some(role) => role != WordRole::Send,
                 None => false,
             }
     }
@@ -163,7 +168,7 @@ impl<'w> Reading<'w> {
         while let Some(word) = self.arguments.get(self.next) {
             let at = self.next;
             self.next += 1;
-            if options_ended {
+            if options_ended || (self.form.options_first && !self.operands.is_empty()) {
                 self.read_operand(at);
             } else if word.is("--") {
                 self.given.push(Given::Name("--"));
@@ -173,7 +178,11 @@ impl<'w> Reading<'w> {
             } else if at == 0 && self.program.style == Style::Tar && word.known().is_some_and(is_old_bundle) {
                 self.read_old_bundle(word);
             } else if !self.read_option(word) {
-                self.may_hide_an_option |= word.could_hide_an_option() && !is_an_address(word);
+                let could_be_one = word.could_hide_an_option() && !is_an_address(word);
+                // `*.log` could be `--output=a.log`, but no flag has a dot in it.
+                let needs_a_value = word.shape == Shape::Glob && word.tail().contains('.');
+                self.may_hide_an_option |= could_be_one && !needs_a_value;
+                self.may_hide_a_value |= could_be_one && needs_a_value;
                 self.read_operand(at);
             }
         }
@@ -244,12 +253,12 @@ impl<'w> Reading<'w> {
         self.form.first.is_some() || !self.form.operands.is_empty()
     }
 
-    fn first_role(&self) -> Option<Role> {
+    fn first_role(&self) -> Option<WordRole> {
         self.form.first.filter(|_| !self.replaced.contains(&End::First))
     }
 
     /// The role of the operand in this place, unless it is the last.
-    fn role_at(&self, place: usize) -> Role {
+    fn role_at(&self, place: usize) -> WordRole {
         let place = match (self.first_role(), place) {
             (Some(role), 0) => return role,
             (Some(_), _) => place - 1,
@@ -257,7 +266,7 @@ impl<'w> Reading<'w> {
         };
         let mut changed = self.outcomes.iter().rev().map(|outcome| &outcome.operands);
         let roles = changed.find(|roles| !roles.is_empty()).unwrap_or(&self.form.operands);
-        roles.get(place).or(roles.last()).copied().unwrap_or(Role::Word)
+        roles.get(place).or(roles.last()).copied().unwrap_or(WordRole::Word)
     }
 
     fn apply_cases(&mut self) {
@@ -272,7 +281,7 @@ impl<'w> Reading<'w> {
             }
         }
         self.is_dry_run |= self.outcomes.iter().any(|outcome| outcome.dry_run);
-        // `--no-dry-run` takes back `--dry-run`, and a word from run time could.
+        // `--no-dry-run` takes back `--dry-run`.
         let takes_back = |given: &Given| matches!(given, Given::Name(name) if name.starts_with("--no-dry"));
         self.is_dry_run &= !self.given.iter().any(takes_back);
     }
@@ -300,7 +309,7 @@ impl<'w> Reading<'w> {
 
     fn give_operands_their_roles(&mut self) {
         // BSD's `sed -i ''` gives an empty word before the script.
-        let is_suffix = |at: &usize| self.first_role() == Some(Role::Sed) && self.arguments[*at].is("");
+        let is_suffix = |at: &usize| self.first_role() == Some(WordRole::Sed) && self.arguments[*at].is("");
         let operands = &self.operands[self.operands.iter().take_while(|at| is_suffix(at)).count()..];
         let last = self.form.last.filter(|_| !self.replaced.contains(&End::Last));
         // A word before the last may itself be several, which only shifts the roles that repeat.
@@ -313,15 +322,16 @@ impl<'w> Reading<'w> {
 
     /// What an option that cannot be read could add, which is nothing if the form has no harmful one.
     fn worst_option(&self) -> Effects {
-        let mut worst = if self.minds_other_options() { Effect::Unknown.into() } else { Effects::NONE };
+        let mut worst =
+            if self.may_hide_an_option && self.minds_other_options() { Effect::Unknown.into() } else { Effects::NONE };
         let options = self.scopes().flat_map(|form| form.options.all()).map(|option| (option.value, &option.outcome));
         let cases = self.form.cases.iter().filter(|case| !case.with.is_empty()).map(|case| (None, &case.outcome));
-        for (value, outcome) in options.chain(cases) {
+        for (value, outcome) in options.chain(cases).filter(|(value, _)| self.may_hide_an_option || value.is_some()) {
             worst |= outcome.adds | outcome.becomes.unwrap_or_default();
             for role in outcome.operands.iter().copied().chain(value).filter(|role| role.can_harm()) {
                 worst |= match role {
-                    Role::Delete | Role::DeleteTree => Effect::Discard,
-                    Role::Send | Role::Data | Role::Shown | Role::Variable => Effect::Secret,
+                    WordRole::Delete | WordRole::DeleteTree => Effect::Discard,
+                    WordRole::Send | WordRole::Data | WordRole::Shown | WordRole::Variable => Effect::Secret,
                     _ => Effect::System,
                 };
             }
@@ -331,10 +341,9 @@ impl<'w> Reading<'w> {
     }
 }
 
-/// Whether it is one quoted variable that is named for an address, which starts with no dash.
+/// Whether it is one variable that is named for an address, which starts with no dash.
 fn is_an_address(word: &Word) -> bool {
-    word.shape == Shape::One
-        && word.variable().is_some_and(|name| ["_URL", "_URI", "_DSN"].iter().any(|end| name.ends_with(end)))
+    word.variable().is_some_and(|name| ["_URL", "_URI", "_DSN"].iter().any(|end| name.ends_with(end)))
 }
 
 fn is_a_stream(path: &str) -> bool {

@@ -35,6 +35,17 @@ impl Program {
         self.wraps.as_ref().filter(|wrapper| !wrapper.subcommands.is_empty() || !acts())
     }
 
+    /// Whether an option among a wrapper's own words is known to take a value. A runner's forms know more of them.
+    pub fn wrapper_takes_value(&self, option: &str) -> bool {
+        let Some(wrapper) = &self.wraps else { return false };
+        let running = wrapper.subcommands.iter().filter_map(|name| self.form.commands.find(name).next());
+        let lists_it = |form: &Form| {
+            form.valued.has_exactly(option) || form.options.find(option).any(|own| own.value.is_some() && !own.optional)
+        };
+        [&wrapper.valued, &wrapper.scripts, &wrapper.moves].iter().any(|list| list.has(option))
+            || (wrapper.role == WrapperRole::Runner && running.chain([&self.form]).any(lists_it))
+    }
+
     /// Whether an option before the subcommand takes the next word as its value, if that is known.
     pub fn takes_value(&self, option: &str) -> Option<bool> {
         let Form { flags, valued, options, commands, .. } = &self.form;
@@ -71,22 +82,23 @@ pub(in crate::policy) struct Form {
     pub options: Table<Switch>,
     pub dry_runs: Names,
     pub other_options: Option<OtherOptions>,
-    pub first: Option<Role>,
-    pub operands: Vec<Role>,
-    pub last: Option<Role>,
+    pub first: Option<WordRole>,
+    pub operands: Vec<WordRole>,
+    pub last: Option<WordRole>,
     pub cases: Vec<Case>,
-    pub input: Option<Role>,
+    pub input: Option<WordRole>,
     pub inside: Inside,
     pub scripts: Vec<Box<str>>,
     pub prints: Option<Prints>,
     pub groups: usize,
     pub local_options: bool,
+    pub options_first: bool,
     pub spellings: Vec<Vec<String>>,
 }
 
 impl Form {
     /// Every role that an operand of it may have.
-    pub fn operand_roles(&self) -> impl Iterator<Item = Role> {
+    pub fn operand_roles(&self) -> impl Iterator<Item = WordRole> {
         let outcomes = self.options.all().iter().map(|option| &option.outcome);
         let changed = outcomes.chain(self.cases.iter().map(|case| &case.outcome));
         let listed = self.operands.iter().chain(changed.flat_map(|outcome| &outcome.operands));
@@ -96,7 +108,7 @@ impl Form {
     /// Whether it, or a subcommand of it, can start a command.
     pub fn runs_commands(&self) -> bool {
         let values = self.options.all().iter().filter_map(|option| option.value);
-        self.operand_roles().chain(values).chain(self.input).any(Role::is_command)
+        self.operand_roles().chain(values).chain(self.input).any(WordRole::is_command)
             || self.options.all().iter().any(|option| option.rebinds)
             || self.commands.all().iter().any(Self::runs_commands)
     }
@@ -113,7 +125,7 @@ impl Named for Form {
 #[serde(default, deny_unknown_fields)]
 pub(in crate::policy) struct Switch {
     pub names: Names,
-    pub value: Option<Role>,
+    pub value: Option<WordRole>,
     pub optional: bool,
     pub takes: Option<usize>,
     pub when: Names,
@@ -153,7 +165,7 @@ pub(in crate::policy) struct Outcome {
     pub adds: Effects,
     pub becomes: Option<Effects>,
     pub dry_run: bool,
-    pub operands: Vec<Role>,
+    pub operands: Vec<WordRole>,
     pub says: Option<Box<str>>,
     pub prints: Option<Prints>,
 }
@@ -161,7 +173,7 @@ pub(in crate::policy) struct Outcome {
 /// What a word is to its program.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(in crate::policy) enum Role {
+pub(in crate::policy) enum WordRole {
     Word,
     Text,
     Shown,
@@ -196,7 +208,7 @@ pub(in crate::policy) enum Role {
     Process,
 }
 
-impl Role {
+impl WordRole {
     /// Whether the word starts a command of its own.
     pub const fn is_command(self) -> bool {
         matches!(self, Self::Shell | Self::ShellWords | Self::Command | Self::ScriptOrProgram)

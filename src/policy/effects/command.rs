@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::places::{Place, holds_programs};
 use super::scripts::{self, Package};
 use super::{Impact, address, files};
-use crate::policy::catalogue::{self, Inside, Program, Reader, Reading, Role};
+use crate::policy::catalogue::{self, Inside, Program, Reader, Reading, WordRole};
 use crate::policy::effect::{Effect, Effects};
 use crate::policy::paths::{Location, Site};
 use crate::policy::shell::{Action, Doubt, Need, PIPE, Run, Script, Shape, Step, Word, find};
@@ -60,6 +60,9 @@ impl<'s> Scene<'s> {
                 // The step before it has judged it as a script.
                 return impact.add(Effect::Run, None);
             }
+            if self.is_filler(program) && run.words.len() > 1 {
+                return;
+            }
             match self.script.followed(run.words.start + 1..run.own_end) {
                 Some(lists) => lists.iter().for_each(|arguments| self.judge_program(impact, run, program, arguments)),
                 None => self.judge_program(impact, run, program, self.script.arguments(run)),
@@ -68,6 +71,16 @@ impl<'s> Scene<'s> {
         if !run.environment.is_empty() {
             self.judge_environment(impact, run);
         }
+    }
+
+    /// Whether it is a word of the runner before it, such as the `proxy` of `rtk proxy`. Rules take that for a program too.
+    fn is_filler(&self, program: &Word) -> bool {
+        let runner = self
+            .index
+            .checked_sub(1)
+            .filter(|before| self.script.wraps(*before))
+            .map(|before| &self.script.steps[before].action);
+        matches!(runner, Some(Action::Run(Run { program: Some(Program { wraps: Some(wrapper), .. }), .. })) if wrapper.fillers.has(&program.text))
     }
 
     fn judge_program(&self, impact: &mut Impact, run: &Run, program: &Word, arguments: &[Word]) {
@@ -207,7 +220,7 @@ impl<'s> Scene<'s> {
     }
 
     fn moved_by(&self, reading: &Reading) -> Option<Self> {
-        let mut moves = reading.with_role(Role::Directory).peekable();
+        let mut moves = reading.with_role(WordRole::Directory).peekable();
         moves.peek()?;
         let mut directories: Vec<Option<String>> = self.directories().map(|path| path.map(str::to_owned)).collect();
         for value in moves {

@@ -3,7 +3,7 @@
 use super::command::Scene;
 use super::secrets::{holds_a_secret, is_secret_variable};
 use super::{Impact, address, awk, files, scripts, sed, sql};
-use crate::policy::catalogue::{Inside, Prints, Reading, Role, Value};
+use crate::policy::catalogue::{Inside, Prints, Reading, Value, WordRole};
 use crate::policy::effect::{Effect, Effects};
 use crate::policy::shell::{Action, Input, Word};
 
@@ -15,7 +15,7 @@ const RUNS_INLINE_CODE: &str = "runs code that Sayso does not read";
 impl Reading<'_> {
     /// Whether it names addresses, and all of them are this machine's.
     pub(super) fn talks_only_to_loopback(&self) -> bool {
-        let mut hosts = self.with_role(Role::Url).map(|value| address::host(&value.word)).peekable();
+        let mut hosts = self.with_role(WordRole::Url).map(|value| address::host(&value.word)).peekable();
         hosts.peek().is_some() && hosts.all(|host| host.is_some_and(|host| address::is_loopback(&host)))
     }
 }
@@ -41,49 +41,60 @@ impl Scene<'_> {
         let is_skipped = reading.is_dry_run && !value.of_option;
         let is_stream = word.is("-");
         match value.role {
-            Role::Word | Role::Text | Role::Name | Role::List | Role::Directory | Role::Instructions => {}
-            Role::Write | Role::Move | Role::Delete | Role::DeleteTree | Role::Task if is_skipped => {}
-            Role::Destination if reading.is_dry_run => {}
-            Role::Read | Role::Write | Role::Database | Role::Source | Role::Destination if is_stream => {}
-            Role::Shown if holds_a_secret(word) => impact.add(Effect::Secret, Some(SHOWS_A_VARIABLE)),
-            Role::Variable if word.known().is_none_or(is_secret_variable) => {
+            WordRole::Word
+            | WordRole::Text
+            | WordRole::Name
+            | WordRole::List
+            | WordRole::Directory
+            | WordRole::Instructions => {}
+            WordRole::Write | WordRole::Move | WordRole::Delete | WordRole::DeleteTree | WordRole::Task
+                if is_skipped => {}
+            WordRole::Destination if reading.is_dry_run => {}
+            WordRole::Write if is_stream && value.of_option => {}
+            WordRole::Read | WordRole::Database | WordRole::Source | WordRole::Destination if is_stream => {}
+            WordRole::Shown if holds_a_secret(word) => impact.add(Effect::Secret, Some(SHOWS_A_VARIABLE)),
+            WordRole::Variable if word.known().is_none_or(is_secret_variable) => {
                 impact.add(Effect::Secret, Some(SHOWS_A_VARIABLE))
             }
-            Role::Shown | Role::Variable => {}
-            Role::Source if address::is_remote(word) => impact.add(Effect::Fetch, None),
-            Role::Destination if address::is_remote(word) => self.judge_upload(impact, reading),
-            Role::Read | Role::Source | Role::Database => files::read(impact, &self.locate(word), site),
-            Role::Write | Role::Destination => files::write(impact, self.locate(word), site),
-            Role::Move => self.judge_move(impact, word),
-            Role::Delete | Role::DeleteTree => {
-                files::delete(impact, self.locate(word), value.role == Role::DeleteTree, site)
+            WordRole::Shown | WordRole::Variable => {}
+            WordRole::Source if address::is_remote(word) => impact.add(Effect::Fetch, None),
+            WordRole::Destination if address::is_remote(word) => self.judge_upload(impact, reading),
+            WordRole::Read | WordRole::Source | WordRole::Database => files::read(impact, &self.locate(word), site),
+            WordRole::Write | WordRole::Destination => files::write(impact, self.locate(word), site),
+            WordRole::Move => self.judge_move(impact, word),
+            WordRole::Delete | WordRole::DeleteTree => {
+                files::delete(impact, self.locate(word), value.role == WordRole::DeleteTree, site)
             }
-            Role::Mount => self.judge_mount(impact, word),
-            Role::Url => self.judge_address(impact, word, is_local),
-            Role::Send if is_local || reading.is_dry_run => files::read(impact, &self.locate(word), site),
-            Role::Send => impact.add(Effect::Secret, Some(SENDS_A_FILE)),
-            Role::Data => self.judge_data(impact, word, is_local),
-            Role::Run if is_stream => impact.add_code(RUNS_INLINE_CODE),
-            Role::Run => self.judge_file_of_code(impact, word, reading.after(value)),
-            Role::Code => impact.add_code(RUNS_INLINE_CODE),
-            Role::Sql => self.judge_sql(impact, reading, word.known()),
-            Role::Sed if word.known().is_none_or(sed::may_act) => {
+            WordRole::Mount => self.judge_mount(impact, word),
+            WordRole::Url => self.judge_address(impact, word, is_local),
+            WordRole::Send if is_local || reading.is_dry_run => files::read(impact, &self.locate(word), site),
+            WordRole::Send => impact.add(Effect::Secret, Some(SENDS_A_FILE)),
+            WordRole::Data => self.judge_data(impact, word, is_local),
+            WordRole::Run if is_stream => impact.add_code(RUNS_INLINE_CODE),
+            WordRole::Run => self.judge_file_of_code(impact, word, reading.after(value)),
+            WordRole::Code => impact.add_code(RUNS_INLINE_CODE),
+            WordRole::Sql => self.judge_sql(impact, reading, word.known()),
+            WordRole::Sed if word.known().is_none_or(sed::may_act) => {
                 impact.add_code("has a script that could write a file or run a command")
             }
-            Role::Awk if word.known().is_none_or(awk::may_act) => {
+            WordRole::Awk if word.known().is_none_or(awk::may_act) => {
                 impact.add_code("has a program that could write a file or run a command")
             }
-            Role::Awk if word.text.contains("ENVIRON") => impact.add(Effect::Secret, Some("reads the environment")),
-            Role::Sed | Role::Awk => {}
+            WordRole::Awk if word.text.contains("ENVIRON") => impact.add(Effect::Secret, Some("reads the environment")),
+            WordRole::Sed | WordRole::Awk => {}
             // The walk has made steps of these, unless the program is only the file that another one runs.
-            Role::Shell | Role::ShellWords | Role::Command if self.depth > 0 => impact.add_code(RUNS_INLINE_CODE),
-            Role::Shell | Role::ShellWords | Role::Command => {}
-            Role::ScriptOrProgram if word.is_a_file_of_code() => {
+            WordRole::Shell | WordRole::ShellWords | WordRole::Command if self.depth > 0 => {
+                impact.add_code(RUNS_INLINE_CODE)
+            }
+            WordRole::Shell | WordRole::ShellWords | WordRole::Command => {}
+            WordRole::ScriptOrProgram if word.is_a_file_of_code() => {
                 self.judge_file_of_code(impact, word, reading.after(value))
             }
-            Role::Task | Role::Script | Role::ScriptOrProgram => self.judge_task(impact, reading, value),
-            Role::Process if word.text.starts_with('%') => impact.add(Effect::Run, Some("signals a job of its own")),
-            Role::Process => impact.add(Effect::System, Some("signals a process that may not be the agent's")),
+            WordRole::Task | WordRole::Script | WordRole::ScriptOrProgram => self.judge_task(impact, reading, value),
+            WordRole::Process if word.text.starts_with('%') => {
+                impact.add(Effect::Run, Some("signals a job of its own"))
+            }
+            WordRole::Process => impact.add(Effect::System, Some("signals a process that may not be the agent's")),
         }
     }
 
@@ -99,7 +110,7 @@ impl Scene<'_> {
     /// Between two other machines, no local file is sent.
     fn judge_upload(&self, impact: &mut Impact, reading: &Reading) {
         impact.add(Effect::Publish, None);
-        if !reading.with_role(Role::Source).all(|source| address::is_remote(&source.word)) {
+        if !reading.with_role(WordRole::Source).all(|source| address::is_remote(&source.word)) {
             impact.add(Effect::Secret, Some(SENDS_A_FILE));
         }
     }
@@ -153,7 +164,7 @@ impl Scene<'_> {
         if !name.contains('=') {
             scripts::judge_name(impact, name);
         }
-        if value.role != Role::Task {
+        if value.role != WordRole::Task {
             let after = reading.after(value);
             let passed = match after.iter().position(|word| word.is("--")) {
                 Some(dashes) => &after[dashes + 1..],
@@ -181,11 +192,11 @@ impl Scene<'_> {
         if !effects.contains(Effect::Edit) {
             return;
         }
-        if !reading.form.operand_roles().any(|role| role == Role::Database) {
+        if !reading.form.operand_roles().any(|role| role == WordRole::Database) {
             return impact.add(Effect::Publish, Some("changes a database"));
         }
         impact.add(Effect::Edit, None);
-        for database in reading.with_role(Role::Database) {
+        for database in reading.with_role(WordRole::Database) {
             let scheme = if database.word.head().starts_with("file:") { "file:".len() } else { 0 };
             files::write(impact, self.locate(&database.word.rest(scheme)), self.site);
         }
@@ -201,23 +212,23 @@ impl Scene<'_> {
             impact.add(Effect::Secret, Some(SHOWS_A_VARIABLE));
         }
         match reading.input() {
-            Some(Role::Send) if is_fed && !reading.talks_only_to_loopback() => {
+            Some(WordRole::Send) if is_fed && !reading.talks_only_to_loopback() => {
                 impact.add(Effect::Secret, Some(SENDS_A_FILE))
             }
-            Some(Role::Sql) if is_fed => self.judge_sql(impact, reading, self.text_of(run.input, 0).as_deref()),
-            Some(Role::Sql) if reading.with_role(Role::Sql).next().is_some() => {}
+            Some(WordRole::Sql) if is_fed => self.judge_sql(impact, reading, self.text_of(run.input, 0).as_deref()),
+            Some(WordRole::Sql) if reading.with_role(WordRole::Sql).next().is_some() => {}
             // The walk has made steps of a script on the input.
-            Some(Role::Shell) if is_fed && reading.obeys_its_input() && self.depth == 0 => {}
+            Some(WordRole::Shell) if is_fed && reading.obeys_its_input() && self.depth == 0 => {}
             // With no input it waits at a prompt of its own, and what is typed there is not judged.
-            Some(Role::Sql | Role::Code | Role::Shell)
+            Some(WordRole::Sql | WordRole::Code | WordRole::Shell)
                 if reading.obeys_its_input() && (is_fed || !reading.is_told_what_to_do()) =>
             {
                 impact.add_code(RUNS_INLINE_CODE);
             }
-            Some(Role::Instructions) if is_fed && reading.is_bare() => {
+            Some(WordRole::Instructions) if is_fed && reading.is_bare() => {
                 impact.add_code("takes its commands from its input")
             }
-            Some(Role::Shell) if is_fed && reading.inside() == Inside::Remote => {
+            Some(WordRole::Shell) if is_fed && reading.inside() == Inside::Remote => {
                 impact.add(Effect::Secret, Some(SENDS_A_FILE))
             }
             Some(_) | None => {}

@@ -50,6 +50,11 @@ pub(super) fn is_credential(path: &str, site: &Site) -> bool {
     if path.contains("/.") && segments(path).any(is_one) {
         return !PUBLIC_IN_THEM.iter().any(|public| path.ends_with(public));
     }
+    // A project holds no more of them, unless it is the home or holds the home.
+    let holds_a_home = |root: &String| site.homes().iter().any(|home| beneath(root, home).is_some());
+    if site.roots().iter().any(|root| beneath(root, path).is_some_and(|rest| rest.is_empty() || !holds_a_home(root))) {
+        return false;
+    }
     // A search of a directory reads all that is beneath it.
     let searched = path.trim_end_matches(['/', '*']);
     let overlaps = |own: &str, path: &str| beneath(own, path).is_some() || beneath(path, own).is_some();
@@ -58,11 +63,7 @@ pub(super) fn is_credential(path: &str, site: &Site) -> bool {
         None => beneath(searched, home).is_some(),
     };
     let is_environment = path.starts_with("/proc/") && name == "environ";
-    // The project is taken to hold none, even if it is the home.
-    !site.roots().iter().any(|root| root == searched)
-        && (site.homes().iter().any(in_home)
-            || ON_THE_MACHINE.iter().any(|own| beneath(own, path).is_some())
-            || is_environment)
+    is_environment || site.homes().iter().any(in_home) || ON_THE_MACHINE.iter().any(|own| beneath(own, path).is_some())
 }
 
 /// Whether a rule's pattern is about credentials, and not about a place that merely holds some.

@@ -21,7 +21,7 @@ use self::tally::{Finding, Tally};
 use super::call::{Call, Facts, Phase};
 use super::config::{Policy, Shell};
 use super::effect::Effect;
-use super::local::{LOCAL_FILES, LocalFiles};
+use super::local::{LOCAL_FILES, ParsedFiles};
 use super::paths::Site;
 use super::shell::{Limit, MAX_COMMAND};
 use super::subject::{self, Subject};
@@ -41,7 +41,7 @@ pub struct Engine {
     title: &'static str,
     baseline: Option<Box<Engine>>,
     /// The local files that were seen last, newest first.
-    checkouts: Mutex<VecDeque<Arc<Checkout>>>,
+    checkouts: Mutex<VecDeque<Arc<CompiledFiles>>>,
 }
 
 /// The two halves of the account, or of a checkout.
@@ -60,7 +60,7 @@ impl Layers {
 }
 
 #[derive(Debug)]
-struct Checkout {
+struct CompiledFiles {
     texts: [Option<String>; LOCAL_FILES.len()],
     layers: Layers,
 }
@@ -211,7 +211,7 @@ impl Engine {
         }
     }
 
-    fn checkout(&self, files: &BTreeMap<String, String>) -> Option<Arc<Checkout>> {
+    fn checkout(&self, files: &BTreeMap<String, String>) -> Option<Arc<CompiledFiles>> {
         let texts = LOCAL_FILES.map(|name| files.get(name));
         if texts.iter().all(Option::is_none) {
             return None;
@@ -220,7 +220,7 @@ impl Engine {
         if let Some(known) = cache().iter().find(|known| known.texts.iter().map(Option::as_ref).eq(texts)) {
             return Some(Arc::clone(known));
         }
-        let local = LocalFiles::read(&self.policy, files);
+        let local = ParsedFiles::read(&self.policy, files);
         let exeora = local.layer(&self.policy);
         let layers = Layers {
             project: ProjectHalf::new(&exeora, Layer::Exeora),
@@ -229,7 +229,7 @@ impl Engine {
             permissions: PermissionsHalf::new(&local.settings, Layer::Settings, |_, _, _| {}),
             warnings: local.warnings,
         };
-        let checkout = Arc::new(Checkout { texts: texts.map(|text| text.cloned()), layers });
+        let checkout = Arc::new(CompiledFiles { texts: texts.map(|text| text.cloned()), layers });
         if texts.iter().flatten().map(|text| text.len()).sum::<usize>() <= MAX_CACHED_TEXT {
             let mut cache = cache();
             cache.truncate(CACHED_CHECKOUTS - 1);

@@ -28,14 +28,14 @@ pub(super) fn capped(mut warnings: Vec<String>) -> Vec<String> {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct LocalFiles {
+pub(super) struct ParsedFiles {
     exeora: Exeora,
     pub settings: Permissions,
     ignored: Vec<String>,
     pub warnings: Vec<String>,
 }
 
-impl LocalFiles {
+impl ParsedFiles {
     pub fn read(account: &Policy, files: &BTreeMap<String, String>) -> Self {
         let mut local = Self::default();
         for (name, text) in LOCAL_FILES.into_iter().filter_map(|name| Some((name, files.get(name)?))) {
@@ -108,6 +108,6 @@ pub struct Effective {
 
 /// Shows what a checkout's files make of a policy.
 pub fn effective(policy: &Policy, files: &BTreeMap<String, String>) -> Effective {
-    let LocalFiles { exeora, settings, ignored, warnings } = LocalFiles::read(policy, files);
+    let ParsedFiles { exeora, settings, ignored, warnings } = ParsedFiles::read(policy, files);
     Effective { policy: exeora.narrow(policy), settings, ignored, warnings }
 }

@@ -11,19 +11,19 @@ use super::phrase::{CommandForm, Stars};
 use super::tool::{Form, ToolRule, subject_fields};
 use super::wide::Wide;
 use super::{Hit, domain, wildcard};
-use crate::policy::catalogue::Role;
+use crate::policy::catalogue::WordRole;
 use crate::policy::paths::{Location, Site};
 use crate::policy::shell::{Action, Doubt, Script, Step};
 use crate::policy::subject::Subject;
 use crate::policy::tools::{Kind, Tool, ToolRole};
 
 /// An allow list.
-pub(in crate::policy) type Grants = Rules<Narrow>;
+pub(in crate::policy) type Grants = RuleList<Narrow>;
 /// A deny or ask list.
-pub(in crate::policy) type Guards = Rules<Wide>;
+pub(in crate::policy) type Guards = RuleList<Wide>;
 
 #[derive(Debug, Default)]
-pub(in crate::policy) struct Rules<C> {
+pub(in crate::policy) struct RuleList<C> {
     /// Each rule as written, and its pattern.
     names: Index<(Box<str>, Box<str>)>,
     /// The rules about commands, by the tool that they name.
@@ -34,7 +34,7 @@ pub(in crate::policy) struct Rules<C> {
     inputs: Index<(Box<str>, Box<str>, Form)>,
 }
 
-impl<C: Default> Rules<C> {
+impl<C: Default> RuleList<C> {
     /// `report` hears of each rule that cannot be understood, and why.
     fn compile(
         rules: &[String],
@@ -255,7 +255,7 @@ impl Guards {
             let role = (found != Hit::No).then(|| unread.iter().find(|(own, _)| std::ptr::eq(*own, word))).flatten();
             hit = hit.or(match role {
                 // Listing a directory reads it, though it reads none of its files.
-                Some((_, Role::List)) => self.paths.find_listed(&location, site),
+                Some((_, WordRole::List)) => self.paths.find_listed(&location, site),
                 Some(_) => Hit::No,
                 None => found,
             });

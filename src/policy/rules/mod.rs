@@ -1,7 +1,6 @@
 //! Rules, parsed and compiled for matching.
 
 mod chain;
-mod dialect;
 mod domain;
 mod index;
 mod list;
@@ -9,6 +8,7 @@ mod narrow;
 mod options;
 mod path;
 mod phrase;
+mod syntax;
 mod tool;
 mod wide;
 pub(super) mod wildcard;

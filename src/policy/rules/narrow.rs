@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use super::index::Index;
 use super::phrase::{Phrase, Stars, is_assignment};
 use super::wildcard;
-use crate::policy::catalogue::Role;
+use crate::policy::catalogue::WordRole;
 use crate::policy::paths::Site;
 use crate::policy::shell::{Action, Need, Run, Script, Step, Word};
 
@@ -255,7 +255,7 @@ fn stays_in_project(script: &Script, step: &Step, target: &Word, site: &Site) ->
 fn without_inert_options<'a>(script: &Script<'a>, index: usize, run: &Run, site: &Site) -> Option<Vec<Word<'a>>> {
     let argv = script.argv(run);
     let reading = argv.get(1).filter(|first| first.head().starts_with('-')).and_then(|_| script.reading(run))?;
-    let mut directories = reading.with_role(Role::Directory).filter(|value| value.at < reading.inert);
+    let mut directories = reading.with_role(WordRole::Directory).filter(|value| value.at < reading.inert);
     // A second directory would start from the first.
     let stays =
         directories.next().is_none_or(|value| stays_in_project(script, &script.steps[index], &value.word, site));

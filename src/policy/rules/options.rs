@@ -1,7 +1,7 @@
 //! What a deny or ask rule that ends in `*` needs of a command: its options anywhere, and its operands in order.
 
-use super::dialect::Dialect;
 use super::phrase::Phrase;
+use super::syntax::OptionSyntax;
 use super::wide::word_matches;
 use super::wildcard;
 use crate::policy::shell::{Shape, Word};
@@ -14,7 +14,7 @@ pub(super) struct Requirements {
     /// Each option, in all of its spellings.
     options: Vec<Vec<String>>,
     operands: Vec<Operand>,
-    dialect: Dialect,
+    syntax: OptionSyntax,
 }
 
 #[derive(Debug)]
@@ -26,8 +26,8 @@ struct Operand {
 }
 
 impl Requirements {
-    pub fn new(arguments: &[String], phrase: &Phrase, dialect: Dialect) -> Self {
-        let mut needs = Self { options: Vec::new(), operands: Vec::new(), dialect };
+    pub fn new(arguments: &[String], phrase: &Phrase, syntax: OptionSyntax) -> Self {
+        let mut needs = Self { options: Vec::new(), operands: Vec::new(), syntax };
         let subcommand = arguments.iter().find(|word| !word.starts_with('-')).map(String::as_str);
         let mut floats = false;
         for (position, word) in arguments.iter().enumerate() {
@@ -36,14 +36,14 @@ impl Requirements {
                 let (name, value) =
                     word.split_once('=').map_or((word.as_str(), None), |(name, value)| (name, Some(value)));
                 let stem = if phrase.is_wild(name) { name.trim_end_matches('*') } else { name };
-                if dialect.whole_words || !is_bundle(stem) {
-                    let mut same = dialect.spellings(subcommand, stem);
+                if syntax.whole_words || !is_bundle(stem) {
+                    let mut same = syntax.spellings(subcommand, stem);
                     same.extend((stem != name).then(|| name.to_owned()));
                     needs.options.push(same);
                 } else {
-                    needs.options.extend(
-                        stem.chars().skip(1).map(|letter| dialect.spellings(subcommand, &format!("-{letter}"))),
-                    );
+                    needs
+                        .options
+                        .extend(stem.chars().skip(1).map(|letter| syntax.spellings(subcommand, &format!("-{letter}"))));
                 }
                 (operand, floats) = (value.filter(|value| *value != "*"), true);
             } else if word == "*" && phrase.is_wild(word) {
@@ -72,7 +72,7 @@ impl Requirements {
             "+" | ":" => arguments.iter().any(|word| {
                 word.head().starts_with(spelling) || (loosely && word.head().is_empty() && word.known().is_none())
             }),
-            "-i" if loosely && self.dialect.may_write(arguments) => true,
+            "-i" if loosely && self.syntax.may_write(arguments) => true,
             _ => arguments[..end]
                 .iter()
                 .any(|word| self.gives(word.head(), spelling) || (loosely && word.could_hide_an_option())),
@@ -86,7 +86,7 @@ impl Requirements {
             false
         } else if option.contains('*') {
             wildcard::matches(option, name)
-        } else if self.dialect.whole_words {
+        } else if self.syntax.whole_words {
             // Go's flags take one dash or two, and PowerShell's any letter case.
             name.trim_start_matches('-').eq_ignore_ascii_case(option.trim_start_matches('-'))
         } else if option.starts_with("--") {
@@ -117,7 +117,7 @@ impl Requirements {
                 break;
             }
             let head = word.head();
-            let is_toolchain = head.starts_with('+') && state == 1 && self.dialect.has_subcommands();
+            let is_toolchain = head.starts_with('+') && state == 1 && self.syntax.has_subcommands();
             let was_value = is_value.replace(false);
             if loosely && word.shape == Shape::Split {
                 return true;
@@ -140,7 +140,7 @@ impl Requirements {
                     };
                 }
                 // The table is of the options that come before a subcommand.
-                is_value = self.dialect.takes_value(&word.text).filter(|_| state == 1 || word.text.contains('='));
+                is_value = self.syntax.takes_value(&word.text).filter(|_| state == 1 || word.text.contains('='));
             } else {
                 let could_be_option = loosely && !options_ended && word.could_hide_an_option();
                 let mut next = advanced(state, word)

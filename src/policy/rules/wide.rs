@@ -6,10 +6,10 @@ use std::collections::HashMap;
 
 use super::Hit;
 use super::chain::Chains;
-use super::dialect::Dialect;
 use super::index::Index;
 use super::options::Requirements;
 use super::phrase::{CommandForm, Phrase, Stars};
+use super::syntax::OptionSyntax;
 use super::wildcard;
 use crate::policy::paths::{Site, beneath};
 use crate::policy::shell::{Run, Script, Shape, Word, program_name};
@@ -27,7 +27,7 @@ pub(in crate::policy) struct Wide {
 struct Rule {
     text: Box<str>,
     phrase: Phrase,
-    dialect: Dialect,
+    syntax: OptionSyntax,
     /// For a rule that ends in `*`: what must be among the arguments.
     requirements: Option<Requirements>,
     /// For a rule with wildcards: its arguments, or all of it if its program is one, as one pattern.
@@ -56,7 +56,7 @@ impl Wide {
         let mut rule = Rule {
             text: text.into(),
             phrase: phrase.clone(),
-            dialect: Dialect::default(),
+            syntax: OptionSyntax::default(),
             requirements: None,
             pattern: None,
         };
@@ -65,10 +65,10 @@ impl Wide {
             return self.others.push(rule);
         };
         let program = program_name(program);
-        rule.dialect = Dialect::of(&program);
+        rule.syntax = OptionSyntax::of(&program);
         rule.pattern = (phrase.stars != Stars::None).then(|| arguments.join(" "));
         if phrase.open || arguments.last().is_some_and(|last| phrase.is_wild(last) && last.ends_with('*')) {
-            rule.requirements = Some(Requirements::new(arguments, &phrase, rule.dialect));
+            rule.requirements = Some(Requirements::new(arguments, &phrase, rule.syntax));
         }
         // A word after an option may be joined to it in the command, and a path may start with the home's other name.
         let subcommands =
@@ -109,7 +109,7 @@ impl Wide {
                     return Hit::Yes(&rule.text);
                 }
             }
-            if rules.all()[0].dialect.has_a_script() || argv[1..].iter().any(|word| word.known().is_none()) {
+            if rules.all()[0].syntax.has_a_script() || argv[1..].iter().any(|word| word.known().is_none()) {
                 // Words that could be followed are no longer in doubt, unless what they stand for matches.
                 let followed = LazyCell::new(|| {
                     let is_literal = |word: &Word| word.known().is_some_and(|text| !text.starts_with('.'));
@@ -168,7 +168,7 @@ impl Rule {
                 return !loosely && self.is_prefix_of(arguments);
             }
         }
-        let [short, long] = [false, true].map(|greedy| &arguments[subcommand_at(self.dialect, arguments, greedy)..]);
+        let [short, long] = [false, true].map(|greedy| &arguments[subcommand_at(self.syntax, arguments, greedy)..]);
         [arguments, short, long].into_iter().any(|arguments| match &self.pattern {
             Some(pattern) => Line::of(arguments).matches(pattern, self.phrase.open, loosely),
             None => self.is_exactly(arguments, loosely),
@@ -209,19 +209,19 @@ pub(super) fn word_matches(pattern: &str, is_wild: bool, word: &Word, loosely: b
 }
 
 /// Where the subcommand is, past options such as git's `-C dir`. With `greedy`, an unknown option takes a value.
-fn subcommand_at(dialect: Dialect, arguments: &[Word], greedy: bool) -> usize {
+fn subcommand_at(syntax: OptionSyntax, arguments: &[Word], greedy: bool) -> usize {
     let mut at = 0;
     while let Some(word) =
-        arguments.get(at).filter(|word| dialect.has_subcommands() && word.head().starts_with(['-', '+']))
+        arguments.get(at).filter(|word| syntax.has_subcommands() && word.head().starts_with(['-', '+']))
     {
-        at += 1 + usize::from(dialect.takes_value(&word.text).unwrap_or(greedy));
+        at += 1 + usize::from(syntax.takes_value(&word.text).unwrap_or(greedy));
     }
     at.min(arguments.len())
 }
 
 /// A command without the options before its subcommand.
 fn without_options<'w>(argv: &[Word<'w>]) -> Vec<Word<'w>> {
-    let skipped = subcommand_at(Dialect::of(&argv[0].text), &argv[1..], false);
+    let skipped = subcommand_at(OptionSyntax::of(&argv[0].text), &argv[1..], false);
     [&argv[..1], &argv[1 + skipped..]].concat()
 }
 

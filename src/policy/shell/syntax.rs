@@ -11,11 +11,11 @@ pub(super) type List<'a> = Vec<Chain<'a>>;
 
 /// Commands joined by `&&`, `||` and `|`.
 pub(super) struct Chain<'a> {
-    pub links: Vec<Link<'a>>,
+    pub links: Vec<Joined<'a>>,
     pub background: bool,
 }
 
-pub(super) struct Link<'a> {
+pub(super) struct Joined<'a> {
     pub joint: Joint,
     /// Its pipeline starts with `!`.
     pub negated: bool,
@@ -38,7 +38,7 @@ pub(in crate::policy) enum Joint {
 pub(super) struct Command<'a> {
     pub span: Range<usize>,
     /// What expanding its words does.
-    pub effects: Vec<Effect<'a>>,
+    pub effects: Vec<SideEffect<'a>>,
     pub redirects: Vec<Redirect<'a>>,
     pub form: Form<'a>,
 }
@@ -70,7 +70,7 @@ pub(super) enum Form<'a> {
 }
 
 /// Something that happens while a word is expanded.
-pub(super) enum Effect<'a> {
+pub(super) enum SideEffect<'a> {
     /// A command or process substitution.
     Runs(List<'a>),
     /// Arithmetic reads this variable. Bash evaluates its value, so an array index in it can run a command.
@@ -100,5 +100,5 @@ pub(super) enum Target<'a> {
 #[derive(Default)]
 pub(super) struct Document<'a> {
     pub body: Word<'a>,
-    pub effects: Vec<Effect<'a>>,
+    pub effects: Vec<SideEffect<'a>>,
 }

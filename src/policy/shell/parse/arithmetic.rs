@@ -1,6 +1,6 @@
 //! Arithmetic, read only for the variables that it evaluates and sets.
 
-use super::super::syntax::Effect;
+use super::super::syntax::SideEffect;
 use super::super::word::{Word, is_digits, is_name, leading_name};
 use super::words::Draft;
 use super::{Fault, Parsed, Parser, require};
@@ -33,9 +33,9 @@ impl<'a> Parser<'_, 'a> {
                     if self.sees("=") && !self.sees("==") {
                         let surely = self.text[opening..start].bytes().rev().all(|b| b == b' ');
                         let variable = Word::unknown_value(name, self.span(range), true);
-                        assigned.push(Effect::Assigns { variable, surely });
+                        assigned.push(SideEffect::Assigns { variable, surely });
                     } else {
-                        self.effects.push(Effect::Evaluates(self.slice(range)));
+                        self.effects.push(SideEffect::Evaluates(self.slice(range)));
                     }
                 }
                 byte @ (b'$' | b'`' | b'"') => {
@@ -47,7 +47,7 @@ impl<'a> Parser<'_, 'a> {
                     }
                     let word = self.finish(draft, start);
                     require(word.known().is_none_or(is_digits))?;
-                    self.effects.extend(Effect::evaluating(&word));
+                    self.effects.extend(SideEffect::evaluating(&word));
                 }
                 byte => {
                     match byte {
@@ -64,7 +64,7 @@ impl<'a> Parser<'_, 'a> {
     }
 }
 
-impl Effect<'_> {
+impl SideEffect<'_> {
     /// What it takes for a word to be read as a number. Nothing, if it surely is one.
     pub(in crate::policy::shell) fn evaluating(word: &Word) -> Option<Self> {
         let name = match word.known() {
@@ -75,7 +75,7 @@ impl Effect<'_> {
         };
         Some(
             name.filter(|name| is_name(name))
-                .map_or(Effect::RunsValue, |name| Effect::Evaluates(name.to_owned().into())),
+                .map_or(SideEffect::RunsValue, |name| SideEffect::Evaluates(name.to_owned().into())),
         )
     }
 }

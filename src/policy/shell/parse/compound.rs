@@ -1,6 +1,6 @@
 //! Commands that hold other commands, and tests.
 
-use super::super::syntax::{Effect, Form, List};
+use super::super::syntax::{Form, List, SideEffect};
 use super::super::word::{Shape, Word, is_name};
 use super::{Fault, Parsed, Parser, is_keyword, require};
 
@@ -86,7 +86,7 @@ impl<'a> Parser<'_, 'a> {
                 self.blanks()?;
             }
         }
-        let numeric = !values.is_empty() && values.iter().all(|word| Effect::evaluating(word).is_none());
+        let numeric = !values.is_empty() && values.iter().all(|word| SideEffect::evaluating(word).is_none());
         Ok(Word::unknown_value(&name.text, name.span, numeric))
     }
 
@@ -139,11 +139,11 @@ impl<'a> Parser<'_, 'a> {
         for pair in words.windows(2) {
             let compares = |word: &Word| word.known().is_some_and(|text| COMPARISONS.contains(&text));
             if compares(&pair[0]) {
-                self.effects.extend(Effect::evaluating(&pair[1]));
+                self.effects.extend(SideEffect::evaluating(&pair[1]));
             } else if compares(&pair[1]) {
-                self.effects.extend(Effect::evaluating(&pair[0]));
+                self.effects.extend(SideEffect::evaluating(&pair[0]));
             } else if pair[0].is("-v") && !pair[1].known().is_some_and(is_name) {
-                self.effects.push(Effect::RunsValue);
+                self.effects.push(SideEffect::RunsValue);
             }
         }
         Ok(Form::Test)

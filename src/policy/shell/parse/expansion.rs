@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use super::super::syntax::{Chain, Command, Effect, Form, Link, List, Redirect, Target};
+use super::super::syntax::{Chain, Command, Form, Joined, List, Redirect, SideEffect, Target};
 use super::super::word::{Shape, Word, is_name, leading_name};
 use super::words::Draft;
 use super::{Fault, Parsed, Parser, require};
@@ -28,7 +28,7 @@ impl<'s, 'a> Parser<'s, 'a> {
                 self.push(draft, text);
                 return Ok(());
             }
-            self.effects.push(Effect::Runs(list));
+            self.effects.push(SideEffect::Runs(list));
             Yield::Text
         } else if self.eat("{") {
             self.nested(|parser| parser.braced(quoted))?
@@ -93,7 +93,7 @@ impl<'s, 'a> Parser<'s, 'a> {
         }
         if indirect && !(whole && self.sees("}")) {
             // The value names a variable, and may give it an index.
-            self.effects.push(Effect::RunsValue);
+            self.effects.push(SideEffect::RunsValue);
             given = Yield::Words;
         }
         if self.eat("}") {
@@ -103,7 +103,7 @@ impl<'s, 'a> Parser<'s, 'a> {
         if self.eat("@") {
             let operator = self.take_while(|b| b.is_ascii_alphabetic());
             if !matches!(operator, "Q" | "U" | "u" | "L" | "E") {
-                self.effects.push(Effect::RunsValue);
+                self.effects.push(SideEffect::RunsValue);
             }
             self.expect("}")?;
         } else if self.sees(":") && !matches!(self.ahead(1), Some(b'-' | b'=' | b'?' | b'+')) {
@@ -113,7 +113,7 @@ impl<'s, 'a> Parser<'s, 'a> {
             require(self.peek().is_some_and(|b| b"-=?+#%/^,".contains(&b)))?;
             if self.sees("=") && is_name(name) {
                 let variable = Word::unknown_value(name, self.span(start..self.at), false);
-                self.effects.push(Effect::Assigns { variable, surely: false });
+                self.effects.push(SideEffect::Assigns { variable, surely: false });
             }
             if self.operand(quoted)? {
                 given = Yield::Words;
@@ -190,7 +190,7 @@ impl<'s, 'a> Parser<'s, 'a> {
         self.at += 2;
         require(!self.sees("("))?;
         let list = self.substitution()?;
-        self.effects.push(Effect::Runs(list));
+        self.effects.push(SideEffect::Runs(list));
         self.push(draft, super::super::PIPE);
         self.unknown(draft, self.at, Shape::One, false);
         Ok(())
@@ -218,7 +218,7 @@ impl<'s, 'a> Parser<'s, 'a> {
             }
         }
         let list = self.inner(&script, start..self.at).nested(Parser::script)?;
-        self.effects.push(Effect::Runs(list));
+        self.effects.push(SideEffect::Runs(list));
         self.unknown(draft, start, if in_double_quotes { Shape::One } else { Shape::Split }, false);
         Ok(())
     }
@@ -235,7 +235,8 @@ fn yield_of(parameter: &str) -> Yield {
 /// What `cat <<'EOF'` prints, if that is all of the list.
 fn printed_text<'l>(list: &'l List) -> Option<&'l str> {
     let [Chain { links, background: false }] = list.as_slice() else { return None };
-    let [Link { command: Command { form: Form::Simple { assignments, words }, redirects, .. }, .. }] = links.as_slice()
+    let [Joined { command: Command { form: Form::Simple { assignments, words }, redirects, .. }, .. }] =
+        links.as_slice()
     else {
         return None;
     };

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use super::super::syntax::{Chain, Command, Effect, Form, Joint, Link, List, Redirect};
+use super::super::syntax::{Chain, Command, Form, Joined, Joint, List, Redirect, SideEffect};
 use super::super::word::{Shape, Word, leading_name};
 use super::words::Draft;
 use super::{Parsed, Parser, ends_word, is_keyword, require};
@@ -30,7 +30,7 @@ impl<'a> Parser<'_, 'a> {
         }
     }
 
-    fn chain(&mut self) -> Parsed<Vec<Link<'a>>> {
+    fn chain(&mut self) -> Parsed<Vec<Joined<'a>>> {
         let mut links = Vec::with_capacity(2);
         let (mut joint, mut negated) = (Joint::Then, false);
         loop {
@@ -45,7 +45,7 @@ impl<'a> Parser<'_, 'a> {
             } else {
                 (self.eat("|&") || self.eat("|")).then_some(Joint::Pipe)
             };
-            links.push(Link { joint, negated, feeds: next == Some(Joint::Pipe), command });
+            links.push(Joined { joint, negated, feeds: next == Some(Joint::Pipe), command });
             let Some(next) = next else { return Ok(links) };
             joint = next;
             self.lines()?;
@@ -190,7 +190,7 @@ impl<'a> Parser<'_, 'a> {
         while !self.eat(")") {
             // `[index]=value`, whose index is arithmetic after it has been expanded once.
             if self.sees("[") {
-                self.effects.push(Effect::RunsValue);
+                self.effects.push(SideEffect::RunsValue);
             }
             self.word()?;
             self.lines()?;

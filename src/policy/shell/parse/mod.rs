@@ -13,7 +13,7 @@ mod words;
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::syntax::{Effect, List};
+use super::syntax::{List, SideEffect};
 use super::{Limit, MAX_DEPTH};
 use crate::policy::bytes::ByteSet;
 
@@ -58,7 +58,7 @@ struct Parser<'s, 'a> {
     depth: usize,
     posix: bool,
     /// The effects of the words read so far in the present command.
-    effects: Vec<Effect<'a>>,
+    effects: Vec<SideEffect<'a>>,
     /// Here-documents whose bodies start at the next newline.
     pending: Vec<redirect::Pending<'a>>,
     in_substitution: bool,

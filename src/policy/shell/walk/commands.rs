@@ -116,7 +116,7 @@ impl<'a> Walker<'a, '_> {
         }
         let Some(record) = record else { return Ok(Flow::either(call.at)) };
         if let Some(wrapper) = record.wrapper(self.arguments(call).first().and_then(Word::known)) {
-            let flow = self.wrapped(&name, wrapper, genuine, call, step)?;
+            let flow = self.wrapped(&name, (record, wrapper), genuine, call, step)?;
             if self.script.steps.len() > step + 1 {
                 return Ok(flow);
             }

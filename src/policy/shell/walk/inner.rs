@@ -5,12 +5,12 @@ use super::super::{Doubt, Input};
 use super::commands::Invocation;
 use super::wrapped::Filling;
 use super::{Places, Walked, Walker};
-use crate::policy::catalogue::{Inside, Prints, Program, Reading, Role};
+use crate::policy::catalogue::{Inside, Prints, Program, Reading, WordRole};
 
 /// What the walk needs of a reading, which borrows the words that the walk adds to.
 struct Plan<'a> {
     /// Each command's role, its first word, and which argument that is.
-    commands: Vec<(Role, Word<'a>, usize)>,
+    commands: Vec<(WordRole, Word<'a>, usize)>,
     inside: Inside,
     directory: Option<Word<'a>>,
     runs_its_input: bool,
@@ -53,14 +53,14 @@ impl<'a> Walker<'a, '_> {
 
     fn plan(&self, program: &'static Program, call: &Invocation<'_, 'a>) -> Option<Plan<'a>> {
         let reading = Reading::of(program, self.arguments(call));
-        let is_file = |role, word: &Word| role == Role::ScriptOrProgram && word.is_a_file_of_code();
+        let is_file = |role, word: &Word| role == WordRole::ScriptOrProgram && word.is_a_file_of_code();
         let commands =
             reading.values.iter().filter(|value| value.role.is_command() && !is_file(value.role, &value.word));
         let plan = Plan {
             commands: commands.map(|value| (value.role, value.word.owned(), value.at)).collect(),
             inside: reading.inside(),
-            directory: reading.with_role(Role::Directory).last().map(|value| value.word.owned()),
-            runs_its_input: reading.input() == Some(Role::Shell) && reading.obeys_its_input(),
+            directory: reading.with_role(WordRole::Directory).last().map(|value| value.word.owned()),
+            runs_its_input: reading.input() == Some(WordRole::Shell) && reading.obeys_its_input(),
             rebinds: reading.rebinds,
             found: (reading.prints() == Some(Prints::Paths)).then(|| super::output::paths_beneath(&reading)).flatten(),
         };
@@ -70,7 +70,7 @@ impl<'a> Walker<'a, '_> {
     /// Walks the command that starts with `word`, which is the end of the script's word at `first`.
     fn inner_command(
         &mut self,
-        role: Role,
+        role: WordRole,
         word: &Word<'a>,
         first: usize,
         plan: &Plan,
@@ -78,9 +78,9 @@ impl<'a> Walker<'a, '_> {
         at: Places,
     ) -> Walked<()> {
         let rest = first + 1..call.words.end;
-        if role == Role::Shell {
+        if role == WordRole::Shell {
             return self.inner_script(word.known(), call, at);
-        } else if role == Role::ShellWords {
+        } else if role == WordRole::ShellWords {
             let words = [word].into_iter().chain(self.script.words(rest));
             let joined = words.map(Word::known).collect::<Option<Vec<_>>>().map(|texts| texts.join(" "));
             return self.inner_script(joined.as_deref(), call, at);
@@ -101,7 +101,7 @@ impl<'a> Walker<'a, '_> {
             words = self.filled_in(words, filling, plan.found.as_deref())?;
         }
         let inner = Invocation { wrapped_from: words.start, words, span, input: call.input, same_shell: false, at };
-        if role == Role::ScriptOrProgram && word.shape == Shape::Literal {
+        if role == WordRole::ScriptOrProgram && word.shape == Shape::Literal {
             self.script.may_be_scripts.push(self.script.steps.len());
         }
         self.invoke(&inner).map(drop)

@@ -22,7 +22,7 @@ use self::values::{Substitution, Values};
 use self::variables::Numbers;
 use super::names::RELIED_ON;
 use super::parse::{self, Fault};
-use super::syntax::{Chain, Command, Effect, Form, Joint, List};
+use super::syntax::{Chain, Command, Form, Joint, List, SideEffect};
 use super::word::Word;
 use super::{Action, Doubt, Input, Limit, MAX_DEPTH, Script, Step};
 use crate::policy::catalogue::Inside;
@@ -375,6 +375,8 @@ impl<'a, 's> Walker<'a, 's> {
                 self.remember_any(name, values, at);
             }
             self.assign(variable, false, true);
+        } else {
+            self.remember_lines(&body, at);
         }
         self.nested(|walker| walker.list(body, at))?;
         if self.moves == moves {
@@ -387,20 +389,20 @@ impl<'a, 's> Walker<'a, 's> {
     }
 
     /// Walks what expanding some words does, and gives their substitutions.
-    fn effects(&mut self, effects: Vec<Effect<'a>>, span: &Range<usize>, at: Places) -> Walked<Vec<Substitution>> {
+    fn effects(&mut self, effects: Vec<SideEffect<'a>>, span: &Range<usize>, at: Places) -> Walked<Vec<Substitution>> {
         let mut substitutions = Vec::new();
         for effect in effects {
             match effect {
-                Effect::Runs(list) => {
+                SideEffect::Runs(list) => {
                     let joint = mem::replace(&mut self.joint, Joint::Then);
                     let (span, is_pipeline) = extent(&list);
                     self.forked(|walker| walker.nested(|walker| walker.list(list, at)))?;
                     substitutions.push((span, self.last_simple.filter(|_| is_pipeline)));
                     self.joint = joint;
                 }
-                Effect::Evaluates(name) => self.evaluate(&name, span.clone()),
-                Effect::Assigns { variable, surely } => self.assign(variable, false, surely),
-                Effect::RunsValue => self.doubt(Doubt::Value, span.clone()),
+                SideEffect::Evaluates(name) => self.evaluate(&name, span.clone()),
+                SideEffect::Assigns { variable, surely } => self.assign(variable, false, surely),
+                SideEffect::RunsValue => self.doubt(Doubt::Value, span.clone()),
             }
         }
         Ok(substitutions)

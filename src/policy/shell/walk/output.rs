@@ -3,7 +3,7 @@
 use super::super::word::{Shape, Word};
 use super::super::{Action, Input};
 use super::{Places, Walker, find};
-use crate::policy::catalogue::{Prints, Reader, Reading, Role};
+use crate::policy::catalogue::{Prints, Reader, Reading, WordRole};
 use crate::policy::paths::is_real;
 
 /// Stands for the path that `mktemp` makes.
@@ -38,7 +38,9 @@ impl Walker<'_, '_> {
                 (Prints::Root, _) => return self.root_around(at, &reading).and_then(literal),
                 (Prints::Word, _) => return Some(vec![Word::any_name()]),
                 (Prints::Paths, _) => return paths_beneath(&reading),
-                (Prints::Input, Input::Pipe(before)) if reading.with_role(Role::Read).next().is_none() => step = before,
+                (Prints::Input, Input::Pipe(before)) if reading.with_role(WordRole::Read).next().is_none() => {
+                    step = before
+                }
                 (Prints::Input | Prints::Arguments, _) => return None,
             }
         }
@@ -49,7 +51,7 @@ impl Walker<'_, '_> {
     fn root_around(&self, at: Places, reading: &Reading) -> Option<&str> {
         let is_in_project =
             |directory: Option<&str>| directory.is_some_and(|directory| self.site.in_project(directory));
-        let stays = reading.with_role(Role::Directory).next().is_none();
+        let stays = reading.with_role(WordRole::Directory).next().is_none();
         let is_inside = stays && at.directories(&self.script.directories, self.site).all(is_in_project);
         Some(self.site.root()).filter(|root| is_inside && is_real(root))
     }
@@ -57,10 +59,11 @@ impl Walker<'_, '_> {
 
 /// The paths that a program lists: those that it is given, and any beneath them.
 pub(super) fn paths_beneath(reading: &Reading) -> Option<Vec<Word<'static>>> {
-    if reading.with_role(Role::Directory).next().is_some() {
+    if reading.with_role(WordRole::Directory).next().is_some() {
         return None;
     }
-    let starts = reading.values.iter().filter(|value| matches!(value.role, Role::Read | Role::List | Role::Name));
+    let starts =
+        reading.values.iter().filter(|value| matches!(value.role, WordRole::Read | WordRole::List | WordRole::Name));
     let mut paths = Vec::new();
     for start in starts {
         if start.word.shape != Shape::Literal && start.word.text.contains(['$', '`']) {

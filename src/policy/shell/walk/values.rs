@@ -5,7 +5,9 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use super::super::Input;
 use super::super::names::{is_counter, is_set_by_shell};
+use super::super::syntax::{Command, Form, List};
 use super::super::word::{Shape, Word, leading_name};
 use super::{Places, Walker};
 use crate::policy::rules::wildcard::is_glob;
@@ -42,7 +44,11 @@ impl Values {
         self.held.truncate(mark);
     }
 
-    pub fn count_assignment(&mut self, name: &str) {
+    pub fn count_assignment(&mut self, name: &str, value: &str) {
+        // With an empty `IFS`, no word is split.
+        if name == "IFS" && value.is_empty() {
+            return;
+        }
         *self.assignments.entry(name.to_owned()).or_default() += 1;
     }
 
@@ -94,6 +100,22 @@ impl<'a> Walker<'a, '_> {
         let is_anchored = words.iter().all(|word| !word.text.to_ascii_lowercase().contains("pwd"));
         if is_anchored && values.len() <= MAX_VALUES {
             self.values.held.push((name.to_owned(), self.context.shell, values));
+        }
+    }
+
+    /// Remembers what `while read NAME` gives its variable, where a pipe feeds the loop.
+    pub(super) fn remember_lines(&mut self, body: &List, at: Places) {
+        let first = body.first().filter(|chain| chain.links.len() == 1).map(|chain| &chain.links[0].command);
+        let Some(Command { form: Form::Simple { words, .. }, redirects, .. }) = first else { return };
+        let name = match &words[..] {
+            [read, name] if read.is("read") => name,
+            [read, raw, name] if read.is("read") && raw.is("-r") => name,
+            _ => return,
+        };
+        if let (Input::Pipe(before), true) = (self.context.input, redirects.is_empty())
+            && let Some(lines) = self.printed(before, at)
+        {
+            self.remember_any(&name.text, &lines, at);
         }
     }
 

@@ -5,7 +5,7 @@ use std::mem;
 use std::ops::Range;
 
 use super::super::names::{Setter, holds_code, is_counter, is_set_by_shell, may_be_exported};
-use super::super::syntax::Effect;
+use super::super::syntax::SideEffect;
 use super::super::word::{Shape, Word, is_digits, is_name};
 use super::super::{Action, Doubt, Input, Need, Run, Step};
 use super::{Places, Walker};
@@ -69,7 +69,7 @@ impl<'a> Walker<'a, '_> {
         } else {
             assignment.numeric || (value == "$!" && assignment.tail().is_empty())
         };
-        self.values.count_assignment(name);
+        self.values.count_assignment(name, value);
         let ledger = self.numbers.ledger();
         if assignment.array {
             ledger.arrays.insert(name.to_owned());
@@ -233,7 +233,7 @@ impl<'a> Walker<'a, '_> {
         for word in arguments {
             match word.known() {
                 Some(text) => drop(self.quoted(&format!("(({text}))"), word.span.clone(), at)?),
-                None => self.effects(Effect::evaluating(word).into_iter().collect(), span, at).map(drop)?,
+                None => self.effects(SideEffect::evaluating(word).into_iter().collect(), span, at).map(drop)?,
             }
         }
         Ok(())

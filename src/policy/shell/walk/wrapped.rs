@@ -7,11 +7,11 @@ use super::super::{Doubt, Input, Need};
 use super::commands::Invocation;
 use super::places::Flow;
 use super::{Places, Walked, Walker};
-use crate::policy::catalogue::{Wrapper, WrapperRole};
+use crate::policy::catalogue::{Program, Wrapper, WrapperRole};
 
 /// What a wrapper's own words say. Positions count from its first argument.
 #[derive(Default)]
-struct Reading {
+struct OwnWords {
     /// Where its command starts. After an option that is not known there may be several such places.
     commands: Vec<usize>,
     assignments: Vec<usize>,
@@ -24,7 +24,7 @@ struct Reading {
     doubt: Option<Doubt>,
 }
 
-impl Reading {
+impl OwnWords {
     fn replace(&mut self, placeholder: String) {
         if self.placeholder.replace(placeholder).is_some() {
             self.doubt = Some(Doubt::Option);
@@ -35,8 +35,8 @@ impl Reading {
 /// The most places where one wrapper's command is looked for.
 const MAX_READINGS: usize = 4;
 
-fn read(wrapper: &Wrapper, arguments: &[Word]) -> Reading {
-    let mut reading = Reading::default();
+fn read(program: &Program, wrapper: &Wrapper, arguments: &[Word]) -> OwnWords {
+    let mut reading = OwnWords::default();
     let (mut needs_subcommand, mut operands) = (!wrapper.subcommands.is_empty(), wrapper.operands);
     let (mut options_ended, mut may_be_value) = (false, false);
     // Most wrappers take an option after an operand for their command.
@@ -50,7 +50,8 @@ fn read(wrapper: &Wrapper, arguments: &[Word]) -> Reading {
         if !options_ended && (word.is("--") || ends_own(word)) {
             options_ended = true;
         } else if !options_ended && word.head().starts_with('-') && !word.could_hide_an_option() {
-            may_be_value = !read_option(wrapper, word, &mut words.by_ref().map(|(_, word)| word), &mut reading);
+            may_be_value =
+                !read_option(program, wrapper, word, &mut words.by_ref().map(|(_, word)| word), &mut reading);
         } else if needs_subcommand {
             needs_subcommand = !wrapper.subcommands.iter().any(|subcommand| word.could_be(subcommand));
             if needs_subcommand && !after_unknown_option && !wrapper.fillers.has(&word.text) {
@@ -89,15 +90,16 @@ fn read(wrapper: &Wrapper, arguments: &[Word]) -> Reading {
             }
         }
     }
-    if needs_subcommand { Reading::default() } else { reading }
+    if needs_subcommand { OwnWords::default() } else { reading }
 }
 
 /// Reads one word of options, and the value of the last. It says whether they were all known.
 fn read_option<'w>(
+    program: &Program,
     wrapper: &Wrapper,
     word: &Word,
     following: &mut impl Iterator<Item = &'w Word<'w>>,
-    reading: &mut Reading,
+    reading: &mut OwnWords,
 ) -> bool {
     let text = word.head();
     let mut options: Box<dyn Iterator<Item = (String, Option<&str>)>> = if text.starts_with("--") || text == "-" {
@@ -115,7 +117,7 @@ fn read_option<'w>(
             return true;
         } else if wrapper.flags.has(&name) || matches!(&*name, "--help" | "--version") {
             continue;
-        } else if ![&wrapper.valued, &wrapper.scripts, &wrapper.moves].iter().any(|list| list.has(&name)) {
+        } else if !program.wrapper_takes_value(&name) {
             // A runner has many options, and an allow rule for it covers whatever it runs.
             if wrapper.role != WrapperRole::Runner {
                 reading.doubt.get_or_insert(Doubt::Option);
@@ -157,12 +159,12 @@ impl<'a> Walker<'a, '_> {
     pub(super) fn wrapped(
         &mut self,
         name: &str,
-        wrapper: &Wrapper,
+        (program, wrapper): (&Program, &Wrapper),
         genuine: bool,
         call: &Invocation<'_, 'a>,
         step: usize,
     ) -> Walked {
-        let mut reading = read(wrapper, self.arguments(call));
+        let mut reading = read(program, wrapper, self.arguments(call));
         let first = call.words.start + 1;
         if wrapper.splits && !reading.scripts.is_empty() {
             // `env -S` splits its text by rules of its own.

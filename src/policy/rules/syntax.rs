@@ -1,17 +1,17 @@
 //! How a program spells its options, so that a deny rule holds in every spelling.
 
-use crate::policy::catalogue::{self, Program, Role, Style};
+use crate::policy::catalogue::{self, Program, Style, WordRole};
 use crate::policy::effects::sed;
 use crate::policy::shell::Word;
 
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Dialect {
+pub(super) struct OptionSyntax {
     record: Option<&'static Program>,
     /// `-delete` is one option, not six.
     pub whole_words: bool,
 }
 
-impl Dialect {
+impl OptionSyntax {
     pub fn of(program: &str) -> Self {
         let record = catalogue::program(program);
         // PowerShell's commands are `Verb-Noun`, and its options are words.
@@ -38,7 +38,7 @@ impl Dialect {
 
     /// Whether its script can do what `-i` does.
     pub fn has_a_script(self) -> bool {
-        self.record.is_some_and(|record| record.form.first == Some(Role::Sed))
+        self.record.is_some_and(|record| record.form.first == Some(WordRole::Sed))
     }
 
     /// Whether these arguments could do what `-i` does without it.
