@@ -1,7 +1,7 @@
-import { download, openEditor, save, savedPolicy } from "./support/editor.js";
+import { download, openEditor, rules, save, savedPolicy } from "./support/editor.js";
 import { expect, expectAccessible, test } from "./support/fixtures.js";
 
-const drawer = (page, name) => page.locator("summary", { hasText: name }).click();
+const drawer = (page, name) => page.getByText(name, { exact: true }).click();
 
 async function importFile(page, name, buffer) {
   await drawer(page, "Import");
@@ -10,12 +10,11 @@ async function importFile(page, name, buffer) {
   await page.getByRole("button", { name: "Import into the draft" }).click();
 }
 
-test("a starter fills the draft, which is saved only when asked", async ({ page, project }) => {
+test("an empty policy opens on the starters, and one fills the draft, which is saved only when asked", async ({ page, project }) => {
   await openEditor(page, project);
-  await drawer(page, "Starter policies");
   await expectAccessible(page);
   await page.getByRole("button", { name: /Use.*Node/ }).click();
-  await expect(page.getByLabel("Allowed tools")).toHaveValue(/npm test/);
+  await expect(rules(page, "deny")).toHaveValue(/sudo/);
   expect(await savedPolicy(project)).toEqual({});
   await save(page);
   expect(await project.run("npm test 2>&1 | tail")).toMatchObject({ decision: "allow" });
@@ -55,10 +54,33 @@ test("what one project exports, another imports", async ({ page, server, project
   }
 });
 
-test("a file that cannot be read is refused with its line, and the draft stays", async ({ page, project }) => {
+test("a file that cannot be read is refused with its line, and the draft stays", async ({ page, project, expectedErrors }) => {
+  expectedErrors.push(/400/);
   await openEditor(page, project);
-  await page.getByLabel("Denied commands", { exact: true }).fill("sudo");
+  await rules(page, "deny").fill("sudo");
   await importFile(page, "exeora.toml", 'approve = true\ndeny = ["rm"');
-  await expect(page.locator("#report")).toContainText(/Nothing was imported.*line 2/);
-  await expect(page.getByLabel("Denied commands", { exact: true })).toHaveValue("sudo");
+  await expect(page.locator(".save-bar")).toContainText(/Nothing was imported.*line 2/);
+  await expect(rules(page, "deny")).toHaveValue("sudo");
+});
+
+test("a first deny rule selects parsed, from a file or from /config set", async ({ page, server, project }) => {
+  await openEditor(page, project);
+  await importFile(page, "exeora.toml", 'deny = ["sudo"]');
+  await save(page);
+  const other = await server.addProject("blog");
+  await openEditor(page, other);
+  await page.getByLabel("Config command").fill('/config set deny ["sudo"]');
+  await page.keyboard.press("Enter");
+  await expect(rules(page, "deny")).toHaveValue("sudo\n");
+  for (const each of [project, other]) expect((await each.run('git commit -m "x"')).decision).toBe("allow");
+});
+
+test("a settings file with no mode is said to allow all else, and the recommended effects are offered", async ({ page, project }) => {
+  await openEditor(page, project);
+  await importFile(page, "settings.json", '{"permissions": {"allow": ["Bash(git push *)"]}}');
+  await expect(page.locator("#report")).toContainText("all of those are allowed");
+  await page.getByRole("button", { name: "Use the recommended effects" }).click();
+  await expect(page.getByLabel("Effect discard")).toHaveValue("ask");
+  await save(page);
+  expect(await savedPolicy(project)).toMatchObject({ effects: { discard: "ask" }, permissions: { allow: ["Bash(git push *)"] } });
 });

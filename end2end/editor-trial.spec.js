@@ -1,20 +1,20 @@
-import { answered, openEditor, savedPolicy } from "./support/editor.js";
+import { answered, openEditor, rules, savedPolicy } from "./support/editor.js";
 import { expect, expectAccessible, test } from "./support/fixtures.js";
 
 const tester = (page) => page.getByLabel("Command or path");
 
-test("the tester shows each part's verdict and rule under the unsaved draft, and logs nothing", { tag: "@plain" }, async ({ page, server, project }) => {
+test("the tester shows each part's verdict and rule under the unsaved draft, and logs nothing", async ({ page, server, project }) => {
   await openEditor(page, project);
   await tester(page).pressSequentially("npm test && git push -f");
   await expect(page.locator(".verdict-head .badge")).toHaveText("allow");
-  await page.getByLabel("Denied commands", { exact: true }).fill("git push --force *");
+  await rules(page, "deny").fill("git push --force *");
   await expect(page.locator(".verdict-parts li")).toHaveText([/^allow\s*npm test/, /^deny\s*git push -f.*git push --force \*/]);
   await expectAccessible(page);
 
-  await page.getByLabel("Denied tools").fill("Read(./.env)");
+  await rules(page, "deny").fill("Read(./.env)");
   await page.getByLabel("Tool", { exact: true }).fill("Read");
   await tester(page).fill(".env");
-  await expect(page.locator(".verdict-head")).toContainText("deny_rule Read(./.env)");
+  await expect(page.locator(".verdict-head")).toContainText("Deny rule Read(./.env)");
   expect((await server.api("GET", "/decisions")).items).toEqual([]);
 });
 
@@ -22,7 +22,7 @@ test("the wasm judges with no server, and refuses input past the limits without 
   expectedErrors.push(/ERR_FAILED/);
   await project.setPolicy({ shell: "parsed", deny: ["sudo"] });
   await openEditor(page, project);
-  const verdict = page.locator("[data-engine=wasm]");
+  const verdict = page.locator("#verdict");
   await expect(verdict).toBeVisible();
   await page.route("**/*", (route) => route.abort());
   for (const [command, limit] of [["$(".repeat(10_000), /16/], [`echo ${"a ".repeat(512 * 1024)}`, /256 KiB/]]) {
@@ -34,7 +34,7 @@ test("the wasm judges with no server, and refuses input past the limits without 
     await expect(verdict).toContainText(limit);
   }
   await tester(page).fill("echo $(sudo id)");
-  await expect(verdict.locator(".verdict-head")).toContainText("deny_rule sudo");
+  await expect(verdict.locator(".verdict-head")).toContainText("Deny rule sudo");
 });
 
 test("replay lists the real calls that the draft would decide differently", async ({ page, project }) => {
@@ -45,7 +45,7 @@ test("replay lists the real calls that the draft would decide differently", asyn
   await page.getByRole("button", { name: "Replay" }).click();
   await expect(page.locator("#replay")).toContainText("Of the last 5 calls, none would");
 
-  await page.getByLabel("Denied commands", { exact: true }).fill("git push *");
+  await rules(page, "deny").fill("git push *");
   await expect(page.locator("#replay")).toBeHidden();
   await page.getByRole("button", { name: "Replay" }).click();
   await expect(page.locator("#replay")).toContainText("Of the last 5 calls, 3 would");
@@ -57,10 +57,44 @@ test("replay lists the real calls that the draft would decide differently", asyn
 test("a masked secret is not replayed as shell syntax", async ({ page, project }) => {
   await project.run("deploy --password hunter2222");
   await openEditor(page, project);
-  await page.getByLabel("Denied commands", { exact: true }).fill("sudo");
+  await rules(page, "deny").fill("sudo");
   await page.getByRole("radio", { name: "Refuse" }).check();
   await page.getByRole("button", { name: "Replay" }).click();
   await expect(page.locator("#replay")).toContainText("none would");
+});
+
+test("replay leads to every change, and not only the first 25", async ({ page, project }) => {
+  await Promise.all(Array.from({ length: 30 }, (_, n) => project.run(`make job${n}`)));
+  await openEditor(page, project);
+  await rules(page, "deny").fill("make");
+  await page.getByRole("button", { name: "Replay" }).click();
+  await expect(page.locator(".changes li")).toHaveCount(25);
+  await page.getByRole("button", { name: "Show all 30" }).click();
+  await expect(page.locator(".changes li")).toHaveCount(30);
+});
+
+test("the tester denies what the gate denies, whatever the tool", async ({ page, project }) => {
+  const deny = ["Agent(Explore)", "Skill(commit)", "WebFetch(domain:example.com)", "Bash(sudo *)", "Read(./.env)"];
+  await project.setPolicy({ permissions: { deny } });
+  await openEditor(page, project);
+  for (const [place, [tool, text]] of [["Agent", "Explore"], ["Skill", "commit"], ["WebFetch", "example.com"], ["bash", "sudo ls"]].entries()) {
+    await page.getByLabel("Tool", { exact: true }).fill(tool);
+    await tester(page).fill(text);
+    await expect(page.locator(".verdict-head")).toContainText(`denyDeny rule ${deny[place]}`);
+  }
+  await page.getByLabel("Tool", { exact: true }).fill("Read");
+  await tester(page).fill("/home/dev/shop/.env");
+  await expect(page.locator("#verdict")).toContainText("only against the project’s directory");
+  await page.getByLabel("The project’s directory").fill("/home/dev/shop");
+  await expect(page.locator(".verdict-head")).toContainText("Deny rule Read(./.env)");
+});
+
+test("the tester knows the standing approvals", async ({ page, server, project }) => {
+  await project.setPolicy({ approve: true });
+  await server.api("POST", `/projects/${project.id}/standing`, { rules: ["Bash(make *)"], span: "always" });
+  await openEditor(page, project);
+  await tester(page).fill("make all");
+  await expect(page.locator(".verdict-head")).toContainText("allowStanding approval Bash(make *)");
 });
 
 test("rule usage counts each rule, an allow rule under approve too, and shows the dead ones", async ({ page, project }) => {

@@ -1,14 +1,14 @@
-import { openEditor, save, savedPolicy } from "./support/editor.js";
-import { expect, expectAccessible, PHONE, test } from "./support/fixtures.js";
+import { openEditor, rules, save, savedPolicy } from "./support/editor.js";
+import { expect, expectAccessible, newTab, PHONE, test } from "./support/fixtures.js";
 
 const APPROVE = "Ask before anything that edits, writes or runs";
 
-test("a first rule selects parsed, and the saved policy decides the very next call", { tag: "@plain" }, async ({ page, project }) => {
+test("a first rule selects parsed, and the saved policy decides the very next call", async ({ page, project }) => {
   await openEditor(page, project);
   await expect(page.getByRole("button", { name: "Save policy" })).toBeDisabled();
-  await page.getByLabel("Denied commands", { exact: true }).fill("sudo");
+  await rules(page, "deny").fill("sudo");
   await expect(page.getByRole("radio", { name: "Parsed" })).toBeChecked();
-  await expect(page.locator("#changes ins")).toContainText(['"sudo"', '"shell": "parsed"']);
+  await expect(page.locator("#changes ins")).toContainText(['"sudo"', 'shell: "parsed"']);
   await save(page);
   expect(await project.run("ls | sudo tee x")).toMatchObject({ decision: "deny", code: "deny_rule" });
   expect(await project.run("ls | wc")).toMatchObject({ decision: "allow" });
@@ -19,23 +19,79 @@ test("a first rule selects parsed, and the saved policy decides the very next ca
   expect(await savedPolicy(project)).toEqual({ deny: ["sudo"] });
 });
 
+test("saving needs no wasm", { tag: "@plain" }, async ({ page, project }) => {
+  await openEditor(page, project);
+  await rules(page, "deny").fill("sudo");
+  await save(page);
+  expect(await savedPolicy(project)).toEqual({ deny: ["sudo"], shell: "parsed" });
+});
+
+test("the sentence follows the draft, and each effect has last week's count", async ({ page, project }) => {
+  for (const command of ["git push", "git push origin main", "ls"]) await project.run(command);
+  await openEditor(page, project);
+  await expect(page.locator("#sentence")).toHaveText("Allows everything, and only keeps the history.");
+  await expect(page.locator(".effect")).toHaveCount(10);
+  await expect(page.locator(".effect", { hasText: "Publish" })).toContainText("2 calls");
+  await page.getByLabel("Effect publish").selectOption("Deny");
+  await expect(page.locator("#sentence")).toHaveText("Denies publishing; otherwise allows everything.");
+  await save(page);
+  expect(await project.run("git push")).toMatchObject({ decision: "deny", code: "effect" });
+});
+
+test("a command typed under Allow works, or the page names the setting that stops it", async ({ page, project }) => {
+  await project.setPolicy({ permissions: { defaultMode: "dontAsk" } });
+  await openEditor(page, project);
+  await rules(page, "allow").fill("make");
+  await save(page);
+  expect(await project.run("make all")).toMatchObject({ decision: "allow", code: "allow_rule" });
+  await page.getByRole("checkbox", { name: APPROVE }).check();
+  await expect(page.locator("#advice-allow")).toContainText(/approve is on|any code/);
+  await rules(page, "allow").fill("git status");
+  await expect(page.locator("#advice-allow")).toContainText("would still be asked about: approve is on");
+});
+
+test("a deny rule that cannot be parsed is refused by name", async ({ page, project, expectedErrors }) => {
+  expectedErrors.push(/400/);
+  await openEditor(page, project);
+  await rules(page, "deny").fill("Read(./.env");
+  await page.getByRole("button", { name: "Save policy" }).click();
+  await expect(page.locator(".save-bar")).toContainText("Read(./.env");
+  expect(await savedPolicy(project)).toEqual({});
+});
+
+test("the baseline has the same editor, with replay and revisions, and holds in a project", async ({ page, project }) => {
+  await project.run("curl example.com");
+  await page.goto("/projects");
+  await page.getByRole("link", { name: "Baseline" }).click();
+  await rules(page, "deny").fill("curl");
+  await page.getByRole("button", { name: "Replay" }).click();
+  await expect(page.locator(".changes li")).toHaveText([/curl example.com.*allow → deny/]);
+  await save(page);
+  expect((await project.run("curl example.com")).reason).toContain("baseline");
+  await page.getByRole("link", { name: "Revisions" }).click();
+  await expect(page.locator("ins")).toContainText(['"curl"']);
+  await openEditor(page, project);
+  await page.getByLabel("Command or path").fill("curl x");
+  await expect(page.locator(".verdict-head")).toContainText("curl in the baseline");
+});
+
 test("every key can be set, and shows again after a reload", async ({ page, project }) => {
   await openEditor(page, project);
   await page.getByRole("radio", { name: "Allow list" }).check();
-  const lists = {
-    "Denied commands": "rm </textarea>&amp;", "Commands that ask": "git push *", "Allowed commands": "npm\n\n git * ",
-    "Denied tools": "Read(./.env)", "Tools that ask": "mcp__*", "Allowed tools": "Edit", "More directories": "/srv",
-  };
-  for (const [label, text] of Object.entries(lists)) await page.getByLabel(label, { exact: label.startsWith("Denied") }).fill(text);
+  await rules(page, "deny").fill("rm </textarea>&amp;\nRead(./.env)");
+  await rules(page, "ask").fill("mcp__*\ngit push *");
+  await rules(page, "allow").fill("npm\n\n git * \nEdit");
+  await page.getByLabel("More directories").fill("/srv");
+  await page.getByLabel("Effect publish").selectOption("Deny");
+  await page.getByLabel("Effect unknown").selectOption("confine");
   for (const name of [APPROVE, "In pipe mode", "An approved plan lifts", "Offer only some tools"]) {
     await page.getByRole("checkbox", { name }).check();
   }
   await page.getByLabel("Offered tools").fill("Bash\nRead");
-  await page.getByLabel("Deny an unanswered ask after").fill("30");
-  await page.getByRole("radio", { name: "acceptEdits" }).check();
+  await page.getByLabel("Seconds until an unanswered ask").fill("30");
+  await page.getByLabel("When neither a rule").selectOption("acceptEdits");
   await page.getByLabel("Rule of note 1").fill("npm");
   await page.getByLabel("Text of note 1").fill('Use "pnpm" here.');
-  await page.getByRole("button", { name: "Add another note" }).click();
   await page.getByLabel("Rule of note 2").fill("mcp__*");
   await page.getByLabel("Text of note 2").fill("Ask first.");
   await save(page);
@@ -43,12 +99,12 @@ test("every key can be set, and shows again after a reload", async ({ page, proj
     mode: "allow_list", shell: "parsed", deny: ["rm </textarea>&amp;"], ask: ["git push *"], allow: ["npm", "git *"],
     approve: true, tools: ["Bash", "Read"], phase_lifts_deny: true, approve_in_pipe_mode: true, approval_timeout: 30,
     permissions: { defaultMode: "acceptEdits", deny: ["Read(./.env)"], ask: ["mcp__*"], allow: ["Edit"] },
-    directories: ["/srv"], notes: { npm: 'Use "pnpm" here.', "mcp__*": "Ask first." },
+    effects: { publish: "deny", unknown: "confine" }, directories: ["/srv"], notes: { npm: 'Use "pnpm" here.', "mcp__*": "Ask first." },
   };
   expect(await savedPolicy(project)).toEqual(policy);
 
   await page.reload();
-  await page.getByLabel("Deny an unanswered ask after").fill("31");
+  await page.getByLabel("Seconds until an unanswered ask").fill("31");
   await save(page);
   expect(await savedPolicy(project)).toEqual({ ...policy, approval_timeout: 31 });
 });
@@ -64,24 +120,24 @@ test("turning shell on warns that the lists become suggestions", async ({ page, 
 
 test("two tabs that save over each other get a conflict, and neither edit is lost", async ({ page, project, expectedErrors }) => {
   expectedErrors.push(/412/);
-  const other = await page.context().newPage();
+  const other = await newTab(page);
   for (const tab of [page, other]) await openEditor(tab, project);
-  await page.getByLabel("Denied commands", { exact: true }).fill("sudo");
-  await other.getByLabel("Denied commands", { exact: true }).fill("shutdown");
+  await rules(page, "deny").fill("sudo");
+  await rules(other, "deny").fill("shutdown");
   await save(other);
 
   await page.getByRole("button", { name: "Save policy" }).click();
   await expect(page.locator(".save-bar")).toContainText("changed meanwhile");
   await expect(page.locator("#conflict")).toContainText("shutdown");
-  await expect(page.getByLabel("Denied commands", { exact: true })).toHaveValue("sudo");
+  await expect(rules(page, "deny")).toHaveValue("sudo");
   expect((await savedPolicy(project)).deny).toEqual(["shutdown"]);
   await expectAccessible(page);
 
   await page.getByRole("button", { name: "Merge my edits" }).click();
-  await expect(page.getByLabel("Denied commands", { exact: true })).toHaveValue("shutdown\nsudo\n");
+  await expect(rules(page, "deny")).toHaveValue("shutdown\nsudo\n");
   await save(page);
   expect((await savedPolicy(project)).deny).toEqual(["shutdown", "sudo"]);
-  await expect(other.getByLabel("Denied commands", { exact: true })).toHaveValue("shutdown\nsudo\n");
+  await expect(rules(other, "deny")).toHaveValue("shutdown\nsudo\n");
 });
 
 test("a draft that cannot be saved says why, and stays as typed", async ({ page, project, expectedErrors }) => {
@@ -94,30 +150,32 @@ test("a draft that cannot be saved says why, and stays as typed", async ({ page,
   expect(await savedPolicy(project)).toEqual({});
 });
 
-test("with no script at all, the form tests, saves and takes a starter", async ({ page, project, stranger }) => {
+test("with no script at all, the form tests, saves and takes a starter", { tag: "@plain" }, async ({ page, project, stranger }) => {
   const plain = await stranger({ javaScriptEnabled: false, storageState: await page.context().storageState() });
   await plain.goto(`/projects/${project.id}/policy`);
-  await plain.getByLabel("Denied commands", { exact: true }).fill("sudo\nshutdown");
+  await rules(plain, "deny").fill("sudo\nshutdown");
   await plain.getByLabel("Command or path").fill("ls\nsudo ls");
   await plain.getByRole("button", { name: "Check" }).click();
-  await expect(plain.locator(".verdict-head")).toContainText("deny_rule sudo");
+  await expect(plain.locator(".verdict-head")).toContainText("Deny rule sudo");
   await plain.getByRole("button", { name: "Save policy" }).click();
   await expect(plain.locator("#in-force")).toContainText("Revision 2");
   expect(await savedPolicy(project)).toEqual({ deny: ["sudo", "shutdown"], shell: "parsed" });
 
   await plain.getByText("Starter policies").click();
   await plain.getByRole("button", { name: /Use.*Rust/ }).click();
-  await expect(plain.getByLabel("Allowed tools")).toHaveValue(/cargo test/);
+  await expect(plain.locator("#report")).toContainText("The draft is now");
+  await plain.getByRole("button", { name: "Undo" }).click();
+  await expect(rules(plain, "deny")).toHaveValue("sudo\nshutdown\n");
 });
 
 test("the linter speaks under the rule, and its fix is one click", async ({ page, project }) => {
   await openEditor(page, project);
-  await page.getByLabel("Denied commands", { exact: true }).fill("git push");
+  await rules(page, "deny").fill("git push");
   await page.locator("#advice-deny").getByRole("button", { name: "Use git push *" }).click();
-  await expect(page.getByLabel("Denied commands", { exact: true })).toHaveValue("git push *\n");
+  await expect(rules(page, "deny")).toHaveValue("git push *\n");
   await expect(page.locator("#advice-deny")).toBeHidden();
   await page.getByRole("radio", { name: "Allow list" }).check();
-  await page.getByLabel("Allowed commands").fill("python");
+  await rules(page, "allow").fill("python");
   await expect(page.locator("#advice-allow")).toContainText("any code");
 });
 
@@ -129,7 +187,7 @@ test("leaving with unsaved edits warns, and discarding or saving them does not",
   await page.getByRole("link", { name: "Revisions" }).click({ noWaitAfter: true });
   await expect.poll(() => dialogs).toEqual(["beforeunload"]);
 
-  await page.getByRole("link", { name: "Discard" }).click();
+  await page.getByRole("button", { name: "Discard" }).click();
   await expect(page.getByRole("checkbox", { name: APPROVE })).not.toBeChecked();
   await page.getByRole("checkbox", { name: APPROVE }).check();
   await save(page);
@@ -147,7 +205,7 @@ test("/config set saves one key, and names a value that it does not know", async
   await expect(page.locator(".command-line")).toContainText('Did you mean "acceptEdits"');
   await command.fill("/config set permissions.defaultMode acceptEdits");
   await command.press("Enter");
-  await expect(page.getByRole("radio", { name: "acceptEdits" })).toBeChecked();
+  await expect(page.getByLabel("When neither a rule")).toHaveValue("acceptEdits");
   expect(await savedPolicy(project)).toEqual({ permissions: { defaultMode: "acceptEdits" } });
 });
 
@@ -155,11 +213,11 @@ test("revisions show author and diff, and one click restores", async ({ page, pr
   await project.setPolicy({ deny: ["sudo"] });
   await project.setPolicy({ deny: ["sudo", "rm"] });
   await page.goto(`/projects/${project.id}/policy/revisions`);
-  const revision = (number) => page.locator("section", { has: page.getByRole("heading", { name: `Revision ${number}` }) });
+  const revision = (number) => page.locator(".live-row", { has: page.getByRole("heading", { name: `Revision ${number}` }) });
   await expect(revision(3)).toContainText("owner");
-  await expect(revision(3).locator("ins, del")).toHaveText(['"rm"']);
+  await expect(revision(3).locator("ins, del")).toHaveText(['deny: "rm"']);
   await revision(2).getByRole("button", { name: "Restore" }).click();
-  await expect(revision(4).locator("del")).toHaveText(['"rm"']);
+  await expect(revision(4).locator("del")).toHaveText(['deny: "rm"']);
   expect(await savedPolicy(project)).toEqual({ deny: ["sudo"] });
   await expectAccessible(page);
 });
@@ -182,19 +240,21 @@ test("a viewer may try a draft, and cannot save it", async ({ server, project, s
   await openEditor(viewer, project);
   await expect(viewer.getByText("Only an owner can save.")).toBeVisible();
   for (const [name, form] of Object.entries({
-    save_policy: { based_on: 1, "draft[mode]": "read_only", "draft[shell]": "false", "draft[approval_timeout]": 9 },
     restore_policy: { based_on: 1, number: 1 },
     config_set: { command: "/config set approve true" },
     accept_suggestion: { rule: "Bash" },
   })) {
     expect((await viewer.request.post(`/ui/${name}`, { form: { project: project.id, ...form } })).status(), name).toBe(403);
   }
+  const draft = { mode: "read_only", shell: "false", approval_timeout: "9" };
+  const data = { project: project.id, based_on: 1, draft, import: {}, action: "save" };
+  expect((await viewer.request.post("/ui/edit_policy", { data })).status()).toBe(403);
 });
 
 test("the editor fits a phone", async ({ page, project, stranger }) => {
   const phone = await stranger({ ...PHONE, storageState: await page.context().storageState() });
   await openEditor(phone, project);
-  await phone.getByLabel("Denied commands", { exact: true }).fill("git push");
+  await rules(phone, "deny").fill("git push");
   await expect(phone.locator("#advice-deny")).toBeVisible();
   await expectAccessible(phone);
   await save(phone);

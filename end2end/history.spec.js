@@ -11,10 +11,8 @@ test("decisions appear live, newest first, and the chart counts them", async ({ 
   for (const command of ["ls", "pwd", "sudo ls"]) await project.run(command);
   await expect(commands(page)).toHaveText(["sudo ls", "pwd", "ls"]);
   await expect(page.locator(".legend li")).toHaveText(["2 allow", "0 ask", "1 deny"]);
-  for (const range of ["Hour", "Week", "Month"]) {
-    await page.getByRole("link", { name: range, exact: true }).click();
-    await expect(page.getByRole("img", { name: `last ${range}: 2 allow, 0 ask, 1 deny` })).toBeVisible();
-  }
+  await expect(page.locator(".log-heads")).toHaveText("DecisionCallEffectsWhyWhoWhen");
+  await expect(page.locator(".log-row").first()).toContainText("Deny rule");
   await expectAccessible(page);
 });
 
@@ -28,7 +26,7 @@ test("search and filters narrow the rows and the chart, and live in the address"
   await expect(commands(page)).toHaveText(["cargo build", "Cargo.toml", "cargo publish", "cargo test"]);
   await page.getByLabel("Project", { exact: true }).selectOption("shop");
   await page.getByLabel("Decision", { exact: true }).selectOption("allow");
-  await page.getByLabel("Tool").fill("Bash");
+  await page.getByLabel("Tool").selectOption("Bash");
   await expect(page).toHaveURL(`/history?q=carg&project=${project.id}&decision=allow&tool=Bash`);
   await expect(commands(page)).toHaveText(["cargo test"]);
   await page.reload();
@@ -36,6 +34,33 @@ test("search and filters narrow the rows and the chart, and live in the address"
   await expect(page.locator(".legend li")).toHaveText(["1 allow", "0 ask", "0 deny"]);
   await page.getByRole("searchbox").fill(`'"; DROP TABLE --`);
   await expect(page.getByText("No decisions match")).toBeVisible();
+});
+
+test("dates, effect, person and answerer narrow the rows and the chart, and a quoted search is a phrase", async ({ page, project, stranger }) => {
+  await project.setPolicy({ shell: "parsed", ask: ["git push *"] });
+  await project.run("echo push git", { host: "desk" });
+  await answered(project, "git push");
+  for (const [query, expected] of [
+    ["effect=publish&decision=allow", ["git push"]],
+    ["answered_by=OWNER", ["git push"]],
+    ["person=Owner&tool=bash&q=echo", ["echo push git"]],
+    ['q="push git"', ["echo push git"]],
+  ]) {
+    await page.goto(`/history?${query}`);
+    await expect(commands(page), query).toHaveText(expected);
+  }
+  await expect(page.locator(".log-row")).toContainText("owner on desk");
+
+  const abroad = await stranger({ timezoneId: "Pacific/Kiritimati", storageState: await page.context().storageState() });
+  const day = (ahead) => new Date(Date.now() + ahead * 86_400_000).toLocaleDateString("sv", { timeZone: "Pacific/Kiritimati" });
+  await abroad.goto("/history");
+  await abroad.getByLabel("Until").fill(day(-1));
+  await expect(abroad.getByText("No decisions match")).toBeVisible();
+  await expect(abroad.locator(".legend li")).toHaveText(["0 allow", "0 ask", "0 deny"]);
+  await abroad.getByLabel("Since").fill(day(0));
+  await abroad.getByLabel("Until").fill(day(0));
+  await expect(commands(abroad)).toHaveCount(3);
+  await expect(abroad.locator(".legend li")).toHaveText(["2 allow", "1 ask", "0 deny"]);
 });
 
 test("pages and exports reach every row once", async ({ page, project }) => {
@@ -51,10 +76,11 @@ test("pages and exports reach every row once", async ({ page, project }) => {
   expect(exported.slice(0, 100)).toEqual([...first, ...second]);
 });
 
-test("the CSV follows the filters, and a formula stays text", async ({ page, project }) => {
+test("the CSV follows the filters as soon as they are typed, and a formula stays text", async ({ page, project }) => {
   await project.run('=HYPERLINK("x","é")', { agent: "@bot" });
   await project.call("Read", { file_path: "a.txt" });
-  await page.goto("/history?tool=Bash");
+  await page.goto("/history");
+  await page.getByRole("searchbox").fill("hyperlink");
   const lines = (await download(page, "Export CSV")).trimEnd().split("\r\n");
   expect(lines).toHaveLength(2);
   expect(lines[1]).toContain(`"'@bot","s1","Bash","'=HYPERLINK(""x"",""é"")","allow"`);
@@ -64,11 +90,11 @@ test("a decision's page explains it, with its revision, who answered and how fas
   await project.setPolicy({ shell: "parsed", ask: ["git push *"] });
   await answered(project, "echo '<b>\u202e' && git push", { decision: "deny", message: "Not on Friday" });
   await page.goto("/history");
-  await expect(page.locator(".log-row .badge")).toHaveText(["deny", "ask"]);
+  await expect(page.locator(".log-row > .badge")).toHaveText(["deny", "ask"]);
   await page.locator(".log-row").first().click();
   await expect(page.locator(".code-block")).toHaveText("echo '<b>\\u{202e}' && git push");
   await expect(page.locator("mark")).toHaveText("git push");
-  await expect(page.locator(".verdict-head")).toContainText("ask_rule git push *");
+  await expect(page.locator(".verdict-head")).toContainText("Ask rule git push *");
   await expect(page.getByText("Denied by owner: Not on Friday")).toBeVisible();
   await expect(page.locator("dl")).toContainText(/Answered by\s*owner\s*Waited\s*[\d.]+ m?s.*Revision 2/);
   await expectAccessible(page);

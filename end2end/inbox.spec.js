@@ -13,9 +13,15 @@ test("an ask appears with no reload, and approving it lets the agent go on", { t
   await expect(card).toContainText("claude wants to run a command");
   await expect(card).toContainText("shop");
   await expect(card.getByRole("timer")).toContainText(/1:[23]\d/);
-  await expect(page).toHaveTitle("(1) Inbox · Sayso");
   await press(card, "Approve");
   expect(await outcome).toMatchObject({ decision: "allow", code: "approved" });
+});
+
+test("an answer shows on its card, in the title and among the latest decisions", async ({ page, project }) => {
+  project.run("touch x");
+  const card = cardWith(page, "touch x");
+  await expect(page).toHaveTitle("(1) Inbox · Sayso");
+  await press(card, "Approve");
   await expect(card).toContainText("Approved by owner");
   await expect(page).toHaveTitle("Inbox · Sayso");
   await expect(page.getByRole("complementary").getByRole("link", { name: "touch x" })).toBeVisible();
@@ -34,7 +40,7 @@ test("a card says when its ask timed out or was withdrawn", async ({ page, proje
   project.run("make one", { signal: caller.signal });
   await ready(cardWith(page, "make one"));
   caller.abort();
-  await expect(cardWith(page, "make one")).toContainText("Withdrawn by the agent");
+  await expect(cardWith(page, "make one")).toContainText(/Withdrawn.*hung up/);
   await project.setPolicy({ approve: true, approval_timeout: 3 });
   project.run("make two");
   await expect(cardWith(page, "make two")).toContainText("nobody answered in time");
@@ -53,7 +59,7 @@ test("an edit and a patch are diffs, and no other field is left out", async ({ p
   const edit = cardWith(page, "src/a.rs");
   await expect(edit.locator("del")).toHaveText(["old"]);
   await expect(edit.locator("ins")).toHaveText(["new"]);
-  await expect(edit.locator("dl")).toHaveText("replace_alltrue");
+  await expect(edit.locator("dl").first()).toHaveText("replace_alltrue");
   project.call("apply_patch", { command: "*** Begin Patch\n*** Add File: b.txt\n+hello\n*** Delete File: c.txt\n*** End Patch" });
   await expect(cardWith(page, "Delete File: c.txt")).toContainText("wants to change 2 files");
   await expect(cardWith(page, "b.txt").locator("ins")).toHaveText(["hello"]);
@@ -66,6 +72,7 @@ test("keys answer the selected card and move on, and a held key answers only one
     await ready(cardWith(page, command));
   }
   await page.keyboard.press("j");
+  await page.waitForTimeout(600);
   await page.keyboard.down("y");
   expect((await outcomes[1]).decision).toBe("allow");
   await expect(cardWith(page, "make c")).toHaveAttribute("data-selected");
@@ -126,7 +133,7 @@ test("a new card does not take the place of one that someone else has just answe
 test("a card takes no answer in the instant that it arrives", async ({ page, project }) => {
   await page.evaluate(() => {
     const pounce = () => document.querySelector("article [aria-keyshortcuts=y]")?.click();
-    new MutationObserver(pounce).observe(document.querySelector("#cards"), { childList: true });
+    new MutationObserver(pounce).observe(document.querySelector(".cards"), { childList: true });
   });
   const outcome = project.run("make sudden");
   await press(cardWith(page, "make sudden"), "Deny");
@@ -137,29 +144,34 @@ test("a standing approval with an edited rule answers later calls until it is re
   const first = project.run("cargo test --lib");
   const card = await ready(cardWith(page, "cargo test --lib"));
   await page.keyboard.press("s");
-  await expect(card.getByRole("textbox", { name: "Rule 1" })).toHaveValue("Bash(cargo test *)");
-  await card.getByRole("textbox", { name: "Rule 1" }).fill("Bash(cargo *)");
+  await card.getByRole("radio", { name: "Calls of this form" }).check();
+  await expect(card.getByRole("textbox", { name: "Rules for calls of this form" })).toHaveValue("Bash(cargo test *)");
+  await card.getByRole("textbox", { name: "Rules for calls of this form" }).fill("Bash(cargo *)");
   await press(card, "For an hour");
   expect((await first).code).toBe("approved");
   expect((await project.run("cargo build")).code).toBe("standing_approval");
 
   await page.getByRole("link", { name: "Standing" }).first().click();
-  await expect(page.getByRole("listitem")).toContainText(/Bash\(cargo \*\)Ends in (1 hour|60 minutes)/);
+  await expect(page.locator(".live-row")).toContainText(/Bash\(cargo \*\)Ends in (1 hour|60 minutes)/);
   await page.getByRole("button", { name: "Revoke" }).click();
-  await expect(page.getByText("No standing approvals")).toBeVisible();
+  await expect(page.getByRole("status")).toContainText("Revoked");
   project.run("cargo build");
   await expect(page).toHaveTitle(/^\(1\)/);
 });
 
-test("a rule that cannot be understood is refused in place, and the ask still waits", async ({ page, project, expectedErrors }) => {
+test("a rule that cannot be understood, or does not cover the call, is refused in place, and the ask still waits", async ({ page, project, expectedErrors }) => {
   expectedErrors.push(/400/);
   const outcome = project.run("cargo test");
   const card = await ready(cardWith(page, "cargo test"));
   await card.getByText("stop asking").click();
-  await card.getByRole("textbox", { name: "Rule 1" }).fill("Bash(cargo");
+  await card.getByRole("radio", { name: "Calls of this form" }).check();
+  await card.getByRole("textbox", { name: "Rules for calls of this form" }).fill("Bash(cargo");
   await press(card, "For this session");
   await expect(card.getByRole("alert")).toContainText("Bash(cargo");
-  await card.getByRole("textbox", { name: "Rule 1" }).fill("Bash(cargo test *)");
+  await card.getByRole("textbox", { name: "Rules for calls of this form" }).fill("Bash(cargo build *)");
+  await press(card, "For this session");
+  await expect(card.getByRole("alert")).toContainText("do not cover this call");
+  await card.getByRole("textbox", { name: "Rules for calls of this form" }).fill("Bash(cargo test *)");
   await press(card, "For this session");
   expect((await outcome).code).toBe("approved");
   expect((await project.run("cargo test")).code).toBe("standing_approval");
@@ -183,13 +195,24 @@ test("a link selects its card, and later says how the ask ended", async ({ page,
   await waiting(server, 1);
 });
 
-test("past fifty cards, the rest join as others are answered", async ({ page, project, server }) => {
+test("past fifty cards, the rest are a line each, and become cards as others are answered", async ({ page, project, server }) => {
   for (let n = 0; n < 52; n++) project.run(`make job${n}`);
   const asks = await waiting(server, 52);
   await expect(page.getByText("2 more waiting")).toBeVisible();
   await expect(page.getByRole("article")).toHaveCount(50);
+  await expect(page.getByRole("link", { name: asks[51].input.command })).toBeVisible();
   await server.api("POST", `/approvals/${asks[0].id}`, { decision: "deny" });
   await expect(page.locator(`#ask-${asks[50].id}`)).toBeAttached();
+});
+
+test("if the wasm does not load, the page says so, and new asks still appear and are answered", async ({ page, project, expectedErrors }) => {
+  expectedErrors.push(/ERR_FAILED|Failed to fetch|preload/);
+  await page.route("**/*.wasm", (route) => route.abort());
+  await page.reload();
+  await expect(page.getByText("WebAssembly")).toBeVisible();
+  const outcome = project.run("touch x");
+  await press(cardWith(page, "touch x"), "Approve");
+  expect((await outcome).code).toBe("approved");
 });
 
 test("an ask is answered with no script at all", async ({ project, server, stranger }) => {

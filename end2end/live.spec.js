@@ -1,4 +1,4 @@
-import { expect, live, test } from "./support/fixtures.js";
+import { expect, live, newTab, test } from "./support/fixtures.js";
 import { cardWith, press, ready, waiting } from "./support/inbox.js";
 
 test.beforeEach(({ project }) => project.setPolicy({ approve: true }));
@@ -11,7 +11,7 @@ test("ten tabs share one stream, and another takes it over when its tab closes",
   const opened = streams;
   const tabs = [];
   while (tabs.length < 9) {
-    tabs.push(await context.newPage());
+    tabs.push(await newTab(page));
     await tabs.at(-1).goto("/");
     await live(tabs.at(-1));
   }
@@ -43,6 +43,16 @@ test("a lost connection is shown, and the inbox is right again after a restart",
   expect((await outcome).code).toBe("approved");
   await expect(page.getByText("Connection lost")).toBeHidden();
   await expect(page.locator("article:not([data-settled])")).toHaveCount(0);
+});
+
+test("a frozen server is not called live", async ({ page, server, expectedErrors }) => {
+  expectedErrors.push(/net::ERR_/);
+  await page.goto("/");
+  await live(page);
+  server.signal("SIGSTOP");
+  await expect(page.getByText("Connection lost")).toBeVisible({ timeout: 20_000 });
+  server.signal("SIGCONT");
+  await live(page);
 });
 
 test("with no Web Locks, as over plain HTTP, the inbox is still live", async ({ page, project }) => {

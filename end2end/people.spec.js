@@ -137,6 +137,18 @@ test("a viewer cannot answer until promoted, and a removed person is signed out 
   await expect(theirs).toHaveURL("/signin");
 });
 
+test("a roles form that is out of date cannot bring back a role that was removed", async ({ page, project, server, expectedErrors }) => {
+  expectedErrors.push(/412/);
+  const { person } = await invite(server, "reviewer", { projects: { [project.id]: "owner" } });
+  await page.goto(`/people/${person.id}`);
+  await server.api("PUT", `/people/${person.id}/roles`, {});
+  await page.getByLabel("In every project").selectOption("Viewer");
+  await page.getByRole("button", { name: "Save the roles" }).click();
+  await expect(page.getByRole("alert")).toContainText("changed");
+  const { items } = await server.api("GET", "/people");
+  expect(items.find(({ id }) => id === person.id).roles.projects).toEqual({});
+});
+
 test("a phone is paired by a QR code, and revoking it signs it out", async ({ page, stranger, expectedErrors }) => {
   expectedErrors.push(/401/);
   await page.goto("/account");
@@ -157,7 +169,7 @@ test("a phone is paired by a QR code, and revoking it signs it out", async ({ pa
   await live(phone);
   await page.reload();
   page.once("dialog", (dialog) => dialog.accept());
-  await page.getByRole("listitem").filter({ hasText: "Safari on iPhone" }).getByRole("button", { name: "Revoke" }).click();
+  await page.locator(".live-row").filter({ hasText: "Safari on iPhone" }).getByRole("button", { name: "Revoke" }).click();
   await expect(phone).toHaveURL("/signin");
 });
 
@@ -168,6 +180,6 @@ test("a personal token is shown once, and acts as its person", async ({ page, se
   const token = await page.getByRole("dialog").locator("code").textContent();
   expect(await server.api("GET", "/me", undefined, { token })).toMatchObject({ name: "owner" });
   await page.getByRole("button", { name: "Close" }).click();
-  await expect(page.getByRole("listitem").filter({ hasText: "scripts" })).toBeVisible();
+  await expect(page.locator(".live-row").filter({ hasText: "scripts" })).toBeVisible();
   await expect(page.locator("body")).not.toContainText(token);
 });

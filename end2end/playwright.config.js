@@ -5,6 +5,11 @@ import { defineConfig } from "@playwright/test";
 const directories = (process.env.PATH ?? "").split(delimiter);
 const browsers = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) => directories.map((d) => join(d, name)));
 
+// With neither path, Playwright looks for its own download.
+const chromium = { launchOptions: { executablePath: process.env.CHROMIUM ?? browsers.find(existsSync), args: ["--disable-gpu", "--disable-quic"] } };
+/** A stock Firefox, driven through WebDriver BiDi. */
+const firefox = { browserName: /** @type {const} */ ("firefox"), channel: "moz-firefox", launchOptions: { executablePath: process.env.FIREFOX } };
+
 export default defineConfig({
   testMatch: "*.spec.js",
   workers: 1,
@@ -16,10 +21,6 @@ export default defineConfig({
     viewport: { width: 1280, height: 800 },
     locale: "en-GB",
     screenshot: "only-on-failure",
-    launchOptions: {
-      // With neither, Playwright looks for its own download.
-      executablePath: process.env.CHROMIUM ?? browsers.find(existsSync),
-      args: ["--disable-gpu", "--disable-quic"],
-    },
+    ...(process.env.FIREFOX ? firefox : chromium),
   },
 });

@@ -2,16 +2,21 @@ import { createHmac } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
-import { expect, live, signIn, test } from "./support/fixtures.js";
-import { cardWith, press, waiting } from "./support/inbox.js";
+import { answered } from "./support/editor.js";
+import { expect, signIn, test } from "./support/fixtures.js";
+import { cardWith, press } from "./support/inbox.js";
 import { Project, Server } from "./support/server.js";
 
-test("a first run leads to a first decision, and a revoked token stops working", async ({ page, server }) => {
+test("a first run leads to a first decision, and a revoked token stops working until that is undone", async ({ page, server }) => {
+  await page.goto("/");
   await expect(page.getByText("Three steps to your first decision")).toBeVisible();
+  await expect(page.locator(".steps code")).toHaveText("sayso install");
   await page.getByRole("link", { name: "add a project here" }).click();
   await page.getByLabel("Name").fill("<shop>");
   await page.getByRole("button", { name: "Add the project" }).click();
   await expect(page.getByRole("heading", { name: "<shop>" })).toBeVisible();
+  await expect(page.locator(".sentence")).toContainText("asks before discarding work");
+  await page.getByRole("link", { name: "Agents" }).click();
   await page.getByLabel("Token name").fill("laptop");
   await page.getByRole("button", { name: "Make a token" }).click();
   const agent = new Project(server, "", await page.getByRole("dialog").locator("code").first().textContent());
@@ -22,8 +27,11 @@ test("a first run leads to a first decision, and a revoked token stops working",
 
   page.once("dialog", (dialog) => dialog.accept());
   await page.getByRole("button", { name: "Revoke" }).click();
-  await expect(page.getByText("No agents yet")).toBeVisible();
+  await expect(page.getByRole("status")).toContainText("Revoked “laptop”");
   await expect(agent.run("npm test")).rejects.toThrow("401");
+  await page.getByRole("button", { name: "Undo" }).click();
+  await expect(page.getByRole("status")).toContainText("works again");
+  expect((await agent.run("ls")).decision).toBe("allow");
   await page.goto("/");
   await expect(page.getByRole("link", { name: "npm test" })).toBeVisible();
 });
@@ -32,7 +40,7 @@ test("with no script, a token is made in pipe mode, and an error names its cause
   expectedErrors.push(/400/);
   await project.setPolicy({ approve: true });
   const page = await stranger({ javaScriptEnabled: false });
-  await signIn(page, `${server.link}&next=/projects/${project.id}`);
+  await signIn(page, `${server.link}&next=/projects/${project.id}/agents`);
   await page.getByLabel("Token name").fill("  ");
   await page.getByRole("button", { name: "Make a token" }).click();
   await expect(page.getByRole("alert")).toContainText("name is empty");
@@ -68,10 +76,13 @@ test("a webhook set in the settings announces an ask, signed, with a link to its
   const [, time, digest] = /t=(\d+),v1=(\w+)/.exec(signature);
   expect(createHmac("sha256", secret).update(`${time}.${body}`).digest("hex")).toBe(digest);
 
-  await page.getByRole("checkbox").check();
+  await page.getByRole("checkbox", { name: "Never ask" }).check();
   await page.getByRole("button", { name: "Save", exact: true }).click();
+  await expect(page.getByRole("status")).toHaveText("Saved.");
+  await page.getByRole("checkbox", { name: "Keep prompts off" }).check();
+  await page.getByRole("button", { name: "Save this choice" }).click();
   const settings = () => server.api("GET", `/projects/${project.id}/settings`);
-  await expect.poll(settings).toMatchObject({ dashboard_answers_only: true, webhook: { format: "json", secret } });
+  await expect.poll(settings).toMatchObject({ dashboard_answers_only: true, omit_prompts: true, webhook: { format: "json", secret } });
   await page.getByLabel("Project name").fill("store");
   await page.getByRole("button", { name: "Rename" }).click();
   await expect(page.getByRole("heading", { name: "store" })).toBeVisible();
@@ -80,34 +91,39 @@ test("a webhook set in the settings announces an ask, signed, with a link to its
   receiver.close();
 });
 
-test("a person ends a session's phase, pauses it and resumes it", async ({ page, project, server }) => {
-  await project.setPolicy({ permissions: { defaultMode: "default" } });
-  await page.goto("/sessions");
-  await live(page);
-  const plan = project.call("ExitPlanMode", { plan: "Do it." });
-  await server.api("POST", `/approvals/${(await waiting(server, 1))[0].id}`, { decision: "allow" });
-  await plan;
-  const row = page.getByRole("listitem").filter({ hasText: "claude in shop" });
-  await expect(row).toContainText("implement");
-  await row.getByRole("button", { name: "End the phase" }).click();
-  await expect(row).toContainText("idle");
-
-  const asked = project.run("make");
-  await waiting(server, 1);
-  await row.getByRole("button", { name: "Pause" }).click();
-  expect((await asked).code).toBe("paused");
-  expect((await project.call("Read", { file_path: "a" })).code).toBe("paused");
-  await row.getByRole("button", { name: "Resume" }).click();
-  await expect(row.getByRole("button", { name: "Pause" })).toBeVisible();
-  expect((await project.call("Read", { file_path: "a" })).decision).toBe("allow");
+test("a second project of one name is refused", async ({ page, project, server, expectedErrors }) => {
+  expectedErrors.push(/409/);
+  await page.goto("/projects");
+  await page.getByLabel("Name").fill("Shop");
+  await page.getByRole("button", { name: "Add the project" }).click();
+  await expect(page.getByRole("alert")).toContainText(/shop/i);
+  expect((await server.api("GET", "/projects")).items).toMatchObject([{ id: project.id }]);
 });
 
-test("calls that name no session can be paused too", async ({ page, project }) => {
-  await project.run("make", { session_id: undefined });
-  await page.goto("/sessions");
-  await page.getByRole("button", { name: "Pause" }).click();
-  await expect(page.getByRole("button", { name: "Resume" })).toBeVisible();
-  expect((await project.run("make", { session_id: undefined })).code).toBe("paused");
+test("a project opens on its sentence, how often it asks, and what about", async ({ page, project }) => {
+  await project.setPolicy({ effects: { publish: "ask" } });
+  for (const command of ["ls", "pwd", "git log"]) await project.run(command);
+  await answered(project, "git push");
+  await page.goto(`/projects/${project.id}`);
+  await expect(page.locator(".sentence")).toHaveText("Asks before publishing; otherwise allows everything.");
+  await expect(page.locator(".figure")).toHaveText([/^4calls/, "1asked (25%)", "0denied (0%)"]);
+  await page.getByRole("link", { name: "Changes something shared" }).click();
+  await expect(page.locator(".log-row")).toHaveText([/git push/]);
+});
+
+test("a machine is listed, and one click makes its directory a project with the policy that it had", async ({ page, server }) => {
+  const { token } = await server.api("POST", "/machine-tokens", { name: "claude", host: "desk", version: "0.1.0" });
+  const [agent, from] = [new Project(server, "catch-all", token), { origin: "example.com/dev/blog", host: "desk", version: "0.1.0" }];
+  await agent.setPolicy({ shell: "parsed", deny: ["make"] });
+  await agent.run("ls", from);
+  await page.goto("/machines");
+  await expect(page.locator(".machine").last()).toHaveText(/^deskownerclaude0\.1\.0just now$/);
+  await page.goto("/projects/catch-all");
+  await page.getByRole("button", { name: "Make it a project" }).click();
+  await expect(page.getByRole("heading", { name: "blog", exact: true })).toBeVisible();
+  const { decision, id } = await agent.run("make", from);
+  expect(decision).toBe("deny");
+  expect(page.url()).toContain((await server.api("GET", `/decisions/${id}`)).project_id);
 });
 
 test("the demo's agent raises real asks and hears the answers", async ({ stranger }) => {

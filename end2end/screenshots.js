@@ -3,13 +3,6 @@ import { join } from "node:path";
 import { expect, live, PHONE, signIn, test } from "./support/fixtures.js";
 import { waiting } from "./support/inbox.js";
 
-const POLICY = {
-  shell: "parsed",
-  deny: ["sudo", "rm -rf *"],
-  ask: ["git push *"],
-  permissions: { defaultMode: "default", allow: ["Bash(git status *)", "Bash(git diff *)"], deny: ["Read(./.env)"] },
-};
-
 const EDIT = {
   file_path: "src/cart.rs",
   old_string: "pub fn total(&self) -> Cents {\n    self.lines.iter().map(|line| line.amount().round()).sum()\n}",
@@ -18,24 +11,29 @@ const EDIT = {
 
 const save = (page, name) => page.screenshot({ path: join(import.meta.dirname, `../docs/images/${name}.png`), animations: "disabled" });
 
+test.use({ deviceScaleFactor: 2 });
+
 test("the README's pictures", async ({ page, project, server, stranger }) => {
-  await project.setPolicy(POLICY);
+  const recommended = JSON.parse(await server.run("policy", "starter", "recommended"));
+  const permissions = { ...recommended.permissions, ask: ["Edit(migrations/**)"], allow: ["Bash(gh pr create *)"] };
+  await project.setPolicy({ ...recommended, permissions });
+  const session = { session_id: "7f3a9c12", host: "laptop", branch: "cart-rounding", prompt: "Fix the rounding of the cart's total, and open a pull request." };
   const answered = async (command, decision) => {
-    const outcome = project.run(command);
+    const outcome = project.run(command, session);
     await server.api("POST", `/approvals/${(await waiting(server, 1))[0].id}`, { decision });
     await outcome;
   };
-  await project.call("Read", { file_path: "src/cart.rs" });
-  await project.run("git status --short");
-  await answered("cargo add rust_decimal", "deny");
-  await project.run("cat .env");
-  await answered("cargo test cart", "allow");
-  await project.run("git diff --stat");
-  await project.run("cd target && rm -fr debug");
+  await project.call("Read", { file_path: "src/cart.rs" }, session);
+  await project.run("cargo add rust_decimal", session);
+  await answered("cat .env", "deny");
+  await project.call("Edit", EDIT, session);
+  await answered("git push origin cart-rounding", "allow");
+  for (const command of ["sudo make install", "cargo test cart", "git diff --stat"]) await project.run(command, session);
 
-  project.run("git diff --stat && git push origin main");
+  project.call("Bash", { command: "git fetch && git reset --hard origin/main", description: "Start again from main" }, session);
   await waiting(server, 1);
-  project.call("Edit", EDIT, { agent: "codex", session_id: "s2" });
+  const other = { agent: "codex", session_id: "b81e04d7", host: "laptop", branch: "main", prompt: "Release 2.4.1.", push_target: "origin/main" };
+  project.run("git push --follow-tags", other);
   await waiting(server, 2);
   await page.goto("/");
   await live(page);
@@ -51,8 +49,13 @@ test("the README's pictures", async ({ page, project, server, stranger }) => {
 
   await page.goto("/history");
   await expect(page.getByText("cargo test cart").first()).toBeVisible();
+  await expect(page.locator(".legend")).toBeVisible();
   await live(page);
   await save(page, "history");
+
+  await page.goto(`/projects/${project.id}/session?id=${session.session_id}`);
+  await live(page);
+  await save(page, "session");
 
   await page.goto(`/projects/${project.id}/policy`);
   await live(page);

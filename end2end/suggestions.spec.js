@@ -8,10 +8,10 @@ test.beforeEach(({ project }) => project.setPolicy({ approve: true, shell: "pars
 test("a habit becomes a suggestion, and accepting it ends those prompts", async ({ page, project }) => {
   for (const command of ["cargo test", "cargo test --lib", "cargo test -q", "cargo test | tail"]) await answered(project, command);
   await page.goto(`/projects/${project.id}/suggestions`);
-  await expect(page.locator(".suggestion")).toHaveText([/Bash\(cargo test \*\).*Approved 4 times and never refused.*saved 3 prompts/]);
+  await expect(page.locator(".suggestion")).toHaveText([/Bash\(cargo test \*\).*Approved 4 times.*saved 3 prompts/]);
   await expectAccessible(page);
   await page.getByRole("button", { name: "Always allow" }).click();
-  await expect(page.getByText("Nothing to suggest yet")).toBeVisible();
+  await expect(page.getByRole("status")).toContainText("A call with other parts still asks");
   expect(await project.run("cargo test --doc")).toMatchObject({ decision: "allow", code: "standing_approval" });
 });
 
@@ -21,4 +21,12 @@ test("nothing is suggested from a refusal, an ask rule, a mask or a program that
   await answered(project, "ls && cargo build --release", { decision: "deny" });
   await page.goto(`/projects/${project.id}/suggestions`);
   await expect(page.locator(".suggestion h3")).toHaveText(["Allow Bash(git status *)?"]);
+});
+
+test("a suggestion is withdrawn from an open page when such a call is refused", async ({ page, project }) => {
+  for (const command of thrice("cargo test")) await answered(project, command);
+  await page.goto(`/projects/${project.id}/suggestions`);
+  await expect(page.getByRole("button", { name: "Always allow" })).toBeVisible();
+  await answered(project, "cargo test --release", { decision: "deny" });
+  await expect(page.getByRole("button", { name: "Always allow" })).toBeHidden();
 });

@@ -1,10 +1,9 @@
-// Times in the reader's zone, and countdowns by the server's clock.
-import { all, write } from "./dom.js";
+// Rewrites each `<time>` in the reader's zone, as "5 minutes ago", or as a countdown by the server's clock.
 
 // A phone's clock may be minutes out. The page says when the server made it.
 const [navigation] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
 const age = navigation ? performance.now() - navigation.responseStart : 0;
-const skew = Date.parse(document.body.dataset.now ?? "") + age - Date.now() || 0;
+const skew = Date.parse(document.documentElement.dataset.now ?? "") + age - Date.now() || 0;
 
 const exact = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 const relative = new Intl.RelativeTimeFormat("en", { numeric: "always" });
@@ -18,27 +17,20 @@ function inWords(seconds) {
   return seconds > 5 ? "in under a minute" : "just now";
 }
 
-/**
- * @param {HTMLElement} time
- * @param {number} end
- * @param {number} now
- */
-function countDown(time, end, now) {
-  const left = Math.max(0, Math.ceil((end - now) / 1000));
-  write(time, `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`);
-  time.parentElement?.style.setProperty("--left", String((end - now) / (end - Date.parse(time.dataset.since ?? ""))));
-  time.parentElement?.toggleAttribute("data-soon", left <= 15);
-}
+/** @param {number} seconds */
+const onClock = (seconds) => `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
 
 export function showTimes() {
-  const now = Date.now() + skew;
-  for (const time of all("time[datetime]")) {
-    const instant = Date.parse(time.getAttribute("datetime") ?? "");
-    if (Number.isNaN(instant)) continue;
+  for (const time of document.querySelectorAll("time")) {
+    const instant = Date.parse(time.dateTime);
+    const seconds = (instant - Date.now() - skew) / 1000;
     time.title ||= exact.format(instant);
-    if ("since" in time.dataset) countDown(time, instant, now);
-    else write(time, "relative" in time.dataset ? inWords((instant - now) / 1000) : time.title);
+    let text = time.dataset.as === "relative" ? inWords(seconds) : time.title;
+    if (time.dataset.as === "countdown") text = onClock(Math.max(0, Math.ceil(seconds)));
+    if (time.textContent !== text) time.textContent = text;
+    time.toggleAttribute("data-soon", seconds > 0 && seconds <= 15);
   }
 }
 
 setInterval(() => document.hidden || showTimes(), 500);
+new MutationObserver(showTimes).observe(document.body, { childList: true, subtree: true });

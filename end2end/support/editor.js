@@ -16,10 +16,19 @@ export async function openEditor(page, project) {
   await live(page);
 }
 
+/**
+ * The box of rules that allow, ask or deny.
+ * @param {Page} page
+ * @param {"allow" | "ask" | "deny"} decision
+ */
+export const rules = (page, decision) => page.locator(`textarea[name="draft[${decision}]"]`);
+
 /** @param {Page} page */
 export async function save(page) {
+  const before = (await page.locator("#in-force").textContent()) ?? "";
   await page.getByRole("button", { name: "Save policy" }).click();
   await expect(page.getByText("Not saved yet")).toBeHidden();
+  await expect(page.locator("#in-force")).not.toHaveText(before);
 }
 
 /** @param {Project} project */

@@ -43,7 +43,8 @@ const fixtures = {
   },
   page: async ({ page, server, watch }, use) => {
     watch(page.context());
-    await signIn(page, server.link);
+    await awaitWasm(page);
+    await page.request.post("/ui/sign_in_by_link", { form: { token: new URL(server.link).searchParams.get("token") ?? "" } });
     await use(page);
   },
   stranger: async ({ browser, server, watch }, use) => {
@@ -53,13 +54,48 @@ const fixtures = {
       const context = await browser.newContext({ baseURL: server.url, ...options });
       contexts.push(context);
       watch(context);
-      return context.newPage();
+      const page = await context.newPage();
+      if (options?.javaScriptEnabled !== false) await awaitWasm(page);
+      return page;
     });
     for (const context of contexts) await context.close();
   },
 };
 
 export const test = base.extend(fixtures);
+
+/** @param {Page} page */
+export const whileLoading = (page) => page.locator("html[data-wasm=loading]");
+
+/**
+ * Holds each action until the wasm runs. Before that a form would be posted the plain way, by chance.
+ * @param {Page} page
+ */
+export const awaitWasm = (page) => page.addLocatorHandler(whileLoading(page), async () => {});
+
+/**
+ * Opens another tab of the same browser.
+ * @param {Page} page
+ */
+export async function newTab(page) {
+  const tab = await page.context().newPage();
+  await awaitWasm(tab);
+  return tab;
+}
+
+/**
+ * Clicks twice where a control is now, as fast as a double click and then again as a second thought.
+ * @param {import("@playwright/test").Locator} control
+ */
+export async function clickRepeatedly(control) {
+  await control.hover();
+  const { mouse } = control.page();
+  for (const clickCount of [1, 2, 1]) {
+    await mouse.down({ clickCount });
+    await mouse.up({ clickCount });
+    await control.page().waitForTimeout(250);
+  }
+}
 
 /**
  * Spends a one-time link.
@@ -77,7 +113,8 @@ export async function signIn(page, link) {
  * @param {Page} page
  */
 export async function live(page) {
-  await expect(page.locator("#connection")).toHaveText("Live");
+  await expect(page.locator("#connection")).toHaveText("Live", { useInnerText: true });
+  await expect(whileLoading(page)).toHaveCount(0);
 }
 
 /**

@@ -29,6 +29,16 @@ export async function press(card, button) {
 }
 
 /**
+ * Fails if any of that many asks is answered in the next second.
+ * @param {import("./server.js").Server} server
+ * @param {number} count
+ */
+export async function stillWaiting(server, count) {
+  await new Promise((resolve) => setTimeout(resolve, 1000));
+  await waiting(server, count);
+}
+
+/**
  * Waits until the server holds this many asks, and gives them.
  * @param {import("./server.js").Server} server
  * @param {number} count

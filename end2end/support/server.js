@@ -70,6 +70,11 @@ export class Server {
     await once(child, "exit");
   }
 
+  /** Freezes it or lets it go on, with its connections left open. @param {"SIGSTOP" | "SIGCONT"} signal */
+  signal(signal) {
+    this.#process?.kill(signal);
+  }
+
   async remove() {
     await this.stop();
     await rm(this.home, { recursive: true, force: true });

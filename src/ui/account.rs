@@ -9,24 +9,22 @@ use qrcode::QrCode;
 use qrcode::render::svg;
 use url::{Host, Url};
 
-use super::credentials::CredentialRow;
-use super::parts::{Button, Choice, Field, Form, Live, Notice, PageHeader, Panel, Snippet, Tone, shown};
+use super::live::{Listing, Live, Source};
+use super::parts::{Button, Field, Form, Notice, PageHeader, Panel, Snippet, Tone, shown};
 use super::signin::SignOut;
+use super::theme::ThemeChoice;
 use super::{Done, Failure, Section, Visit, standalone};
-use crate::model::{Credential, CredentialId, CredentialKind, Person, Role};
+use crate::model::Person;
 
 pub(super) fn routes() -> Router {
     Router::new().route("/account", get(page)).route("/welcome", get(welcome))
 }
 
 async fn page(visit: Visit) -> Result<Response, Failure> {
-    let (person, current) = (visit.person.clone(), visit.caller.credential().id.clone());
-    let mut own = visit.gate().credentials(&visit.caller).await?;
-    own.retain(|credential| credential.person_id == person.id && credential.kind != CredentialKind::Link);
-    let (signed_in, tokens) = own.into_iter().partition(|credential| credential.kind == CredentialKind::Browser);
+    let (person, manages_people) = (visit.person.clone(), visit.owns_all());
+    let (signed_in, tokens) = (Listing::read(&visit, Source::OwnBrowsers).await?, Listing::read(&visit, Source::OwnTokens).await?);
     let body = move || {
-        let people = (person.roles.everywhere == Some(Role::Owner))
-            .then(|| view! { <a class="button" href="/people">"Manage people"</a> });
+        let people = manages_people.then(|| view! { <a class="button" href="/people">"Manage people"</a> });
         let (about, password) = (format!("Signed in as {}", shown(&person.name)), password(&person));
         view! {
             <div class="stack narrow">
@@ -36,7 +34,8 @@ async fn page(visit: Visit) -> Result<Response, Failure> {
                         <Form action=SignOut::PATH inline=true><Button>"Sign out"</Button></Form>
                     </div>
                 </PageHeader>
-                {browsers(signed_in, &current)}{password}{personal(tokens)}{theme()}
+                {browsers(signed_in)}{password}{personal(tokens)}
+                <div class="needs-wasm"><Panel title="Theme"><ThemeChoice /></Panel></div>
             </div>
         }
         .into_any()
@@ -70,7 +69,7 @@ fn password(person: &Person) -> AnyView {
         }
         .into_any()
     };
-    view! { <Panel title="Password"><div class="p-4"><Live id="password" on="">{form}</Live></div></Panel> }.into_any()
+    view! { <Panel title="Password"><div class="p-4">{form}</div></Panel> }.into_any()
 }
 
 fn password_form(person: &Person) -> AnyView {
@@ -96,33 +95,23 @@ fn password_form(person: &Person) -> AnyView {
     .into_any()
 }
 
-fn browsers(credentials: Vec<Credential>, current: &CredentialId) -> AnyView {
-    let rows = credentials.into_iter().map(|credential| {
-        let current = credential.id == *current;
-        view! { <CredentialRow credential current /> }
-    });
-    let rows = rows.collect_view();
+fn browsers(listing: Listing) -> AnyView {
     view! {
         <Panel title="Browsers" about="Revoking one signs it out at once.">
-            <Live id="browsers" on="changed"><ul>{rows}</ul></Live>
+            <Live listing />
             <footer><Form action=PairPhone::PATH inline=true><Button>"Pair a phone"</Button></Form></footer>
         </Panel>
     }
     .into_any()
 }
 
-fn personal(credentials: Vec<Credential>) -> AnyView {
-    let rows = credentials.into_iter().map(|credential| {
-        let detail = Some(if credential.kind == CredentialKind::Agent { "Agent" } else { "Personal" }.to_owned());
-        view! { <CredentialRow credential detail /> }
-    });
-    let rows = rows.collect_view();
+fn personal(listing: Listing) -> AnyView {
     view! {
         <Panel
             title="Tokens"
             about="A personal token can do all that you can, approving included. Never give one to an agent."
         >
-            <Live id="tokens" on="changed"><ul>{rows}</ul></Live>
+            <Live listing />
             <footer>
                 <Form action=AddPersonalToken::PATH inline=true clear=true>
                     <Field label="Token name"><input name="name" autocomplete="off" required /></Field>
@@ -134,30 +123,17 @@ fn personal(credentials: Vec<Credential>) -> AnyView {
     .into_any()
 }
 
-fn theme() -> AnyView {
-    let themes = [("system", "As the system"), ("light", "Light"), ("dark", "Dark")];
-    let choices = Vec::from(themes.map(|(value, label)| view! { <Choice name="theme" value label /> }));
-    view! {
-        <div class="needs-script">
-            <Panel title="Theme">
-                <fieldset class="flex flex-wrap gap-6 p-4" aria-label="Theme">{choices}</fieldset>
-            </Panel>
-        </div>
-    }
-    .into_any()
-}
-
 #[server(prefix = "/ui", endpoint = "set_password")]
 async fn set_password(current: Option<String>, new: String) -> Result<Done, Failure> {
     let visit = Visit::current()?;
-    visit.gate().set_password(&visit.caller, &current.unwrap_or_default(), &new).await?;
+    visit.accounts().set_password(&visit.caller, &current.unwrap_or_default(), &new).await?;
     Ok(if visit.person.has_password { Done::notice("Your password has changed.") } else { Done::go("/") })
 }
 
 #[server(prefix = "/ui", endpoint = "add_personal_token")]
 async fn add_personal_token(name: String) -> Result<Done, Failure> {
     let visit = Visit::current()?;
-    let text = visit.gate().add_personal_token(&visit.caller, &name).await?.token;
+    let text = visit.accounts().add_personal_token(&visit.caller, &name).await?.token;
     let body = view! { <p class="muted">"Copy it now. Sayso keeps only its hash."</p><Snippet text /> };
     Ok(Done::show(format!("The token “{}”", shown(&name)), body.into_any()))
 }
@@ -166,7 +142,7 @@ async fn add_personal_token(name: String) -> Result<Done, Failure> {
 async fn pair_phone() -> Result<Done, Failure> {
     let visit = Visit::current()?;
     // With `next`, the phone goes straight to the inbox, and is not offered a password.
-    let text = format!("{}&next=/", visit.gate().pairing_link(&visit.caller).await?);
+    let text = format!("{}&next=/", visit.accounts().pairing_link(&visit.caller).await?);
     let code = QrCode::new(&text).map_err(|error| Failure::invalid(format!("The link fits no QR code: {error}")))?;
     let image = code.render::<svg::Color>().build();
     let image = image.find("<svg").map(|start| image[start..].to_owned()).unwrap_or_default();

@@ -1,13 +1,8 @@
 //! The error of every page and server function.
 
-use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
 use leptos::server_fn::codec::JsonEncoding;
 use leptos::server_fn::error::{FromServerFnError, ServerFnErrorErr};
 use serde::{Deserialize, Serialize};
-
-use crate::gate;
 
 /// On the wire it is the API's `Problem`, and its status.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
@@ -15,6 +10,7 @@ use crate::gate;
 pub struct Failure {
     pub(crate) error: String,
     pub(crate) code: String,
+    #[serde(default)]
     pub(crate) status: u16,
 }
 
@@ -27,16 +23,9 @@ impl Failure {
         Self::new(400, "invalid", error)
     }
 
-    pub(crate) fn not_found(error: impl ToString) -> Self {
-        Self::new(404, "not_found", error)
-    }
-
-    pub(crate) fn signed_out() -> Self {
-        Self::new(401, "unauthenticated", "Sign in first.")
-    }
-
-    pub(crate) fn status(&self) -> StatusCode {
-        StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+    /// No answer came, or one that was not Sayso's.
+    pub(crate) fn unanswered() -> Self {
+        Self::new(503, "unavailable", "Sayso did not answer. Check that it is running, then try again.")
     }
 }
 
@@ -45,6 +34,7 @@ impl FromServerFnError for Failure {
 
     fn from_server_fn_error(error: ServerFnErrorErr) -> Self {
         match error {
+            _ if cfg!(feature = "hydrate") => Self::unanswered(),
             ServerFnErrorErr::Args(cause)
             | ServerFnErrorErr::MissingArg(cause)
             | ServerFnErrorErr::Deserialization(cause) => Self::invalid(format!("The form could not be read: {cause}")),
@@ -53,25 +43,46 @@ impl FromServerFnError for Failure {
     }
 }
 
-impl From<gate::Error> for Failure {
-    fn from(error: gate::Error) -> Self {
-        let (code, status) = error.fault.code_and_status();
-        Self::new(status, code, sentence(error.message))
+server_only! {
+    use axum::http::StatusCode;
+    use axum::response::{IntoResponse, Response};
+    use axum::{Extension, Json};
+
+    impl Failure {
+        pub(crate) fn not_found(error: impl ToString) -> Self {
+            Self::new(404, "not_found", error)
+        }
+
+        pub(crate) fn signed_out() -> Self {
+            Self::new(401, "unauthenticated", "Sign in first.")
+        }
+
+        pub(crate) fn status(&self) -> StatusCode {
+            StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+        }
+    }
+
+    impl From<crate::error::Error> for Failure {
+        fn from(error: crate::error::Error) -> Self {
+            let (code, status) = error.fault.code_and_status();
+            Self::new(status, code, sentence(error.message))
+        }
+    }
+
+    /// JSON. For a browser, the layer that admitted the request finds the extension and makes a page of it.
+    impl IntoResponse for Failure {
+        fn into_response(self) -> Response {
+            (self.status(), Extension(self.clone()), Json(self)).into_response()
+        }
     }
 }
 
-/// The gate's messages are worded for a terminal, where they follow "error:".
+/// The services' messages are worded for a terminal, where they follow "error:".
+#[cfg(feature = "ssr")]
 fn sentence(mut message: String) -> String {
     let starts_with_word = message.bytes().take_while(|byte| *byte != b' ').all(|byte| byte.is_ascii_lowercase());
     if let Some(first) = message.get_mut(..1).filter(|_| starts_with_word) {
         first.make_ascii_uppercase();
     }
     if message.ends_with('.') || message.ends_with('?') { message } else { message + "." }
-}
-
-/// JSON. For a browser, the layer that admitted the request finds the extension and makes a page of it.
-impl IntoResponse for Failure {
-    fn into_response(self) -> Response {
-        (self.status(), Extension(self.clone()), Json(self)).into_response()
-    }
 }

@@ -1,4 +1,4 @@
-//! Serves the server functions, to scripts as JSON and to plain forms as pages.
+//! Serves the server functions, to islands as JSON and to plain forms as pages.
 
 use axum::Router;
 use axum::body::{Body, to_bytes};
@@ -8,40 +8,14 @@ use axum::http::{HeaderValue, Uri};
 use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use axum::routing::post;
 use leptos::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::visit::{explain, wants_html};
-use super::{Failure, Visit, signin, standalone};
-use crate::server::Server;
+use super::parts::{ControlButton, Html, Reason};
+use super::{Done, Failure, Visit, signin, standalone};
+use crate::web::Server;
+use crate::web::session::local_path;
 
 const GO_BACK: &str = "Go back to the form; what you typed is still there.";
-
-/// What follows a form's success. By default the page is brought up to date, and that is all.
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Done {
-    notice: Option<String>,
-    location: Option<String>,
-    panel: Option<String>,
-}
-
-impl Done {
-    /// Says a few words.
-    pub(super) fn notice(text: impl Into<String>) -> Self {
-        Self { notice: Some(text.into()), ..Self::default() }
-    }
-
-    /// Goes to another page.
-    pub(super) fn go(path: impl Into<String>) -> Self {
-        Self { location: Some(path.into()), ..Self::default() }
-    }
-
-    /// Shows something that cannot be fetched again, such as a new token.
-    pub(super) fn show(title: String, body: AnyView) -> Self {
-        let panel = view! { <div class="flex flex-col gap-3"><h2 id="dialog-title">{title}</h2>{body}</div> };
-        Self { panel: Some(panel.to_html()), ..Self::default() }
-    }
-}
 
 pub(super) fn routes() -> Router<Server> {
     let paths = leptos::server_fn::axum::server_fn_paths();
@@ -53,9 +27,9 @@ async fn serve(State(server): State<Server>, mut request: Request) -> Response {
     // With this header, Leptos would answer an error by putting it in a URL, and the form's text would be lost.
     request.headers_mut().remove(ACCEPT);
     let referer = request.headers().get(REFERER).and_then(|value| Uri::try_from(value.as_bytes()).ok());
-    let back =
-        crate::server::session::local_path(referer.as_ref().and_then(Uri::path_and_query).map(|path| path.as_str()))
-            .to_owned();
+    let from = referer.as_ref().and_then(Uri::path_and_query).map(|path| path.as_str());
+    // A plain form's undo is posted from a function's answer, which is no page to go back to.
+    let back = local_path(from.filter(|path| !path.starts_with("/ui/"))).to_owned();
     match call(server, request).await {
         Ok(response) if browsing => follow(response, back).await,
         Ok(response) => ([(CACHE_CONTROL, HeaderValue::from_static("no-store"))], response).into_response(),
@@ -85,15 +59,24 @@ async fn call(server: Server, request: Request) -> Result<Response, Failure> {
     Err(read(response.into_body()).await.unwrap_or_else(|| Failure::invalid("The request could not be read.")))
 }
 
-/// Does for a plain form what `public/forms.js` would have done.
+/// Does for a plain form what the wasm would have done.
 async fn follow(response: Response, back: String) -> Response {
     let (head, body) = response.into_parts();
     let cookies: Vec<_> = head.headers.get_all(SET_COOKIE).iter().map(|value| (SET_COOKIE, value.clone())).collect();
-    let done: Done = read(body).await.unwrap_or_default();
-    let Some(panel) = done.panel else {
-        return (AppendHeaders(cookies), Redirect::to(&done.location.unwrap_or(back))).into_response();
+    let Done { notice, undo, location, panel } = read(body).await.unwrap_or_default();
+    let next = location.unwrap_or(back);
+    if panel.is_none() && undo.is_none() {
+        return (AppendHeaders(cookies), Redirect::to(&next)).into_response();
+    }
+    let body = move || {
+        view! {
+            {panel.map(Html::into_string).map(|html| view! { <div inner_html=html></div> })}
+            {notice.map(|text| view! { <p><Reason text /></p> })}
+            {undo.map(|control| view! { <ControlButton control /> })}
+            <a class="button" href=next>"Close"</a>
+        }
+        .into_any()
     };
-    let body = move || view! { <div inner_html=panel></div><a class="button" href=back>"Close"</a> }.into_any();
     standalone("Done", None, body).await
 }
 

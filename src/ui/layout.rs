@@ -1,11 +1,12 @@
-//! What surrounds a page: the menu, the signs that float over it, and a project's tabs.
+//! What surrounds a page: the menu, the state of the connection, and a project's tabs.
 
 use leptos::prelude::*;
 
+use super::attention::WaitingCount;
 use super::parts::PageHeader;
 use crate::model::{Person, Project, Role};
 use crate::policy::visible;
-use crate::server::assets;
+use crate::web::assets;
 
 /// An entry of the menu.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -15,17 +16,21 @@ pub(super) enum Section {
     Sessions,
     Standing,
     Projects,
+    Baseline,
+    Machines,
     People,
     Account,
 }
 
 /// Each entry's address, label and icon, as a path on a 16 by 16 grid.
-const MENU: [(Section, &str, &str, &str); 7] = [
+const MENU: [(Section, &str, &str, &str); 9] = [
     (Section::Inbox, "/", "Inbox", "M2 9l1.7-6h8.6L14 9v4H2zM2 9h3.5l1 1.7h3l1-1.7H14"),
     (Section::History, "/history", "History", "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2zM8 4.8V8l2.2 1.5"),
     (Section::Sessions, "/sessions", "Sessions", "M2 3h12v10H2zM4.8 6.2l2 1.8-2 1.8M8.5 10h2.7"),
     (Section::Standing, "/standing", "Standing", "M8 2l5 1.8V8c0 3-2.2 5-5 6-2.8-1-5-3-5-6V3.8zM6 8l1.5 1.5L10.2 6.5"),
     (Section::Projects, "/projects", "Projects", "M2 3.5h4.2L7.7 5H14v7.5H2z"),
+    (Section::Baseline, "/projects/baseline/policy", "Baseline", "M8 2.5l6 3-6 3-6-3zM2 8.3l6 3 6-3M2 11l6 3 6-3"),
+    (Section::Machines, "/machines", "Machines", "M3 3.5h10V11H3zM1.5 13h13"),
     (
         Section::People,
         "/people",
@@ -40,16 +45,19 @@ const MENU: [(Section, &str, &str, &str); 7] = [
     ),
 ];
 
+/// A phone's menu has no room for these, so the pages of Projects and Account link to them.
+const DESK_ONLY: [Section; 3] = [Section::Baseline, Section::Machines, Section::People];
+
 #[component]
 pub(super) fn Frame(person: Person, section: Option<Section>, children: Children) -> impl IntoView {
     let manages_people = person.roles.everywhere == Some(Role::Owner);
     let entries = MENU.into_iter().filter(|(entry, ..)| *entry != Section::People || manages_people);
     let links = entries.map(|(entry, href, label, icon)| {
         view! {
-            <a href=href aria-current=(Some(entry) == section).then_some("page")>
+            <a href=href aria-current=(Some(entry) == section).then_some("page") data-desk-only=DESK_ONLY.contains(&entry)>
                 <svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d=icon /></svg>
                 {label}
-                {(entry == Section::Inbox).then(|| view! { <span class="count" id="waiting"></span> })}
+                {(entry == Section::Inbox).then(|| view! { <WaitingCount reader=person.id.clone() /> })}
             </a>
         }
         .into_any()
@@ -61,26 +69,27 @@ pub(super) fn Frame(person: Person, section: Option<Section>, children: Children
                 <a class="button skip" href="#main">"Skip to the content"</a>
                 <Brand />
                 <nav class="menu" aria-label="Main">{links}</nav>
-                <p class="connection needs-script" id="connection">"Connecting"</p>
+                <p class="connection" id="connection"><span data-when="live">"Live"</span><span data-when="lost">"Offline"</span></p>
             </header>
-            <main class="content stack" id="main" tabindex="-1">{children()}</main>
+            <main class="content stack" id="main" tabindex="-1"><WithoutWasm />{children()}</main>
         </div>
-        <Overlays />
+        <p class="offline" role="alert" data-when="lost">"Connection lost, so this page may be out of date. Retrying…"</p>
     }
     .into_any()
 }
 
+/// Shown if the binary has no wasm, or the browser cannot run it.
 #[component]
-fn Overlays() -> impl IntoView {
+fn WithoutWasm() -> impl IntoView {
+    let remedy = if assets::has_wasm() {
+        "This browser did not load Sayso’s WebAssembly. Allow it, then reload.".into_any()
+    } else {
+        view! { "This Sayso was built without WebAssembly. To get the rest, install it with "<code>"scripts/install"</code>"." }.into_any()
+    };
     view! {
-        <p class="offline" id="offline" role="alert" hidden>
-            "Connection lost, so this page may be out of date. Retrying…"
+        <p class="notice text-sm wasm-absent" data-tone="plain">
+            "Forms work and new asks appear, but keys, notifications and live pages are off. "{remedy}
         </p>
-        <p class="toast" id="toast" role="status"></p>
-        <dialog id="dialog" aria-labelledby="dialog-title">
-            <div id="dialog-body"></div>
-            <form method="dialog" class="flex justify-end mt-4"><button class="button">"Close"</button></form>
-        </dialog>
     }
     .into_any()
 }
@@ -108,6 +117,7 @@ pub(super) fn Standalone(heading: String, children: Children) -> impl IntoView {
 /// A page of a project.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum ProjectTab {
+    Overview,
     Agents,
     Policy,
     Suggestions,
@@ -123,9 +133,10 @@ pub(super) fn ProjectHeader(
 ) -> impl IntoView {
     let id = &project.id;
     let mut tabs = vec![
-        (Some(ProjectTab::Agents), format!("/projects/{id}"), "Agents"),
+        (Some(ProjectTab::Overview), format!("/projects/{id}"), "Overview"),
         (Some(ProjectTab::Policy), format!("/projects/{id}/policy"), "Policy"),
         (Some(ProjectTab::Suggestions), format!("/projects/{id}/suggestions"), "Suggestions"),
+        (Some(ProjectTab::Agents), format!("/projects/{id}/agents"), "Agents"),
         (None, format!("/history?project={id}"), "History"),
     ];
     if project.role == Role::Owner {

@@ -1,50 +1,52 @@
 //! The dashboard.
 //!
-//! A page is an axum handler that reads through the gate and renders with Leptos on the server. It changes things
-//! through server functions, which plain forms can post to. Only islands are built for the browser and hydrated.
+//! A page is an axum handler that reads through the services and renders with Leptos on the server. What changes while
+//! it is open is an island, which is built for the browser too. Islands hear of changes through `news`, and make them
+//! through server functions, which plain forms can also post to.
 
+/// Declares modules that the browser's build leaves out.
+macro_rules! server_only {
+    ($($item:item)*) => { $(#[cfg(feature = "ssr")] $item)* };
+}
+
+mod attention;
+mod browser;
+mod done;
 mod editor;
-pub(crate) mod parts;
-
-#[cfg(feature = "ssr")]
-mod account;
-#[cfg(feature = "ssr")]
-mod credentials;
-#[cfg(feature = "ssr")]
 mod failure;
-#[cfg(feature = "ssr")]
-mod functions;
-#[cfg(feature = "ssr")]
 mod history;
-#[cfg(feature = "ssr")]
 mod inbox;
-#[cfg(feature = "ssr")]
-mod layout;
-#[cfg(feature = "ssr")]
-mod page;
-#[cfg(feature = "ssr")]
-mod people;
-#[cfg(feature = "ssr")]
-mod projects;
-#[cfg(feature = "ssr")]
-mod sessions;
-#[cfg(feature = "ssr")]
-mod signin;
-#[cfg(feature = "ssr")]
-mod standing;
-#[cfg(feature = "ssr")]
-mod suggestions;
-#[cfg(feature = "ssr")]
-mod visit;
+mod live;
+mod news;
+mod overlays;
+pub(crate) mod parts;
+mod theme;
 
-#[cfg(feature = "ssr")]
-pub(crate) use page::standalone;
-#[cfg(feature = "ssr")]
-use {failure::Failure, functions::Done, layout::Section, visit::Visit};
+use self::done::Done;
+use self::failure::Failure;
+
+server_only! {
+    mod account;
+    mod credentials;
+    mod functions;
+    mod layout;
+    mod machines;
+    mod page;
+    mod people;
+    mod projects;
+    mod sessions;
+    mod signin;
+    mod standing;
+    mod suggestions;
+    mod visit;
+
+    pub(crate) use self::page::standalone;
+    use self::{layout::Section, visit::Visit};
+}
 
 /// Every page and server function.
 #[cfg(feature = "ssr")]
-pub(crate) fn routes(server: &crate::server::Server) -> axum::Router {
+pub(crate) fn routes(server: &crate::web::Server) -> axum::Router {
     // axum does the routing, but this is also what starts the executor that Leptos renders on.
     leptos_axum::generate_route_list(|| ());
     axum::Router::new()
@@ -52,6 +54,7 @@ pub(crate) fn routes(server: &crate::server::Server) -> axum::Router {
         .merge(editor::routes())
         .merge(history::routes())
         .merge(inbox::routes())
+        .merge(machines::routes())
         .merge(people::routes())
         .merge(projects::routes())
         .merge(sessions::routes())
@@ -68,4 +71,6 @@ pub(crate) fn routes(server: &crate::server::Server) -> axum::Router {
 pub fn hydrate() {
     console_error_panic_hook::set_once();
     leptos::mount::hydrate_islands();
+    // The islands are hydrated before any timer fires, so all of them are listening by then.
+    leptos::prelude::set_timeout(news::start, std::time::Duration::ZERO);
 }

@@ -12,9 +12,10 @@ use leptos::nonce::Nonce;
 use leptos::prelude::*;
 
 use super::layout::Standalone;
+use super::overlays::Overlays;
 use crate::model::{PersonId, Time};
 use crate::policy::visible;
-use crate::server::assets;
+use crate::web::assets;
 
 static OPTIONS: LazyLock<LeptosOptions> = LazyLock::new(|| {
     let mut options = get_config_from_str(include_str!("../../Leptos.toml")).expect("Leptos.toml is valid");
@@ -27,8 +28,6 @@ pub(super) struct Document {
     pub(super) title: String,
     /// Who is signed in. Their page listens for events.
     pub(super) person: Option<PersonId>,
-    /// It has islands, so it loads the wasm.
-    pub(super) islands: bool,
     /// A source that its forms may be redirected to, beside this server.
     pub(super) form_target: Option<String>,
 }
@@ -44,7 +43,7 @@ pub(crate) async fn standalone(
     let heading = visible(title).into_owned();
     let form_target = form_target.filter(|source| source.bytes().all(|b| b.is_ascii_graphic() && !b";,'".contains(&b)));
     let document =
-        Document { title: title.to_owned(), person: None, islands: false, form_target: form_target.map(str::to_owned) };
+        Document { title: title.to_owned(), person: None, form_target: form_target.map(str::to_owned) };
     document.render(Box::new(move || view! { <Standalone heading>{body()}</Standalone> }.into_any())).await
 }
 
@@ -75,10 +74,11 @@ impl Document {
     }
 
     fn view(self, body: Box<dyn FnOnce() -> AnyView + Send>) -> AnyView {
-        let wasm = self.islands && assets::has_wasm();
+        let wasm = assets::has_wasm();
+        let (person, state) = (self.person.map(|id| id.to_string()), if wasm { "loading" } else { "absent" });
         view! {
             <!DOCTYPE html>
-            <html lang="en">
+            <html lang="en" data-now=Time::now().to_string() data-person=person data-wasm=state>
                 <head>
                     <meta charset="utf-8" />
                     <meta name="viewport" content="width=device-width, initial-scale=1, viewport-fit=cover" />
@@ -89,9 +89,7 @@ impl Document {
                     <script type="module" src=assets::url("app.js")></script>
                     {wasm.then(|| view! { <HydrationScripts options=OPTIONS.clone() islands=true /> })}
                 </head>
-                <body data-now=Time::now().to_string() data-person=self.person.map(|id| id.to_string())>
-                    {body()}
-                </body>
+                <body>{body()}<Overlays /></body>
             </html>
         }
         .into_any()

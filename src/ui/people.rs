@@ -8,10 +8,10 @@ use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
 use serde::{Deserialize, Serialize};
 
-use super::credentials::CredentialRow;
-use super::parts::{Badge, Button, Empty, Field, Form, Live, PageHeader, Panel, Select, Snippet, Tone, shown};
+use super::live::{Listing, Live, Row, Source};
+use super::parts::{Badge, Button, Field, Form, PageHeader, Panel, Select, Snippet, Tone, shown};
 use super::{Done, Failure, Section, Visit};
-use crate::model::{Credential, NewPerson, Person, PersonId, Project, ProjectId, Role, Roles};
+use crate::model::{NewPerson, Person, PersonId, Project, ProjectId, Role, Roles};
 
 const ROLES: &[(&str, &str)] = &[("", "No role"), ("viewer", "Viewer"), ("approver", "Approver"), ("owner", "Owner")];
 const ABOUT_ROLES: &str = "A viewer reads. An approver also answers asks. An owner also changes policies.";
@@ -26,16 +26,14 @@ fn value(role: Option<Role>) -> &'static str {
 }
 
 async fn list(visit: Visit) -> Result<Response, Failure> {
-    let people = visit.gate().people(&visit.caller).await?;
-    let projects = visit.gate().projects(&visit.caller).await?;
-    let me = visit.person.id.clone();
+    let listing = Listing::read(&visit, Source::People).await?;
+    let projects = visit.projects().list(&visit.caller).await?;
     let body = move || {
-        let rows = people.into_iter().map(|person| row(person, &projects, &me)).collect_view();
         let roles = role_fields(&Roles { everywhere: Some(Role::Approver), ..Roles::default() }, &projects);
         view! {
             <PageHeader title="People" about="Every answer and policy change is kept under its person’s name." />
             <div class="stack narrow">
-                <Live id="people" on="changed"><ul class="panel">{rows}</ul></Live>
+                <div class="panel"><Live listing /></div>
                 <Panel title="Invite someone" about=ABOUT_ROLES>
                     <div class="p-4">
                         <Form action=Invite::PATH clear=true>
@@ -57,7 +55,13 @@ async fn list(visit: Visit) -> Result<Response, Failure> {
     Ok(visit.page(Section::People, "People", body).await)
 }
 
-fn row(person: Person, projects: &[Project], me: &PersonId) -> AnyView {
+pub(super) async fn rows(visit: &Visit) -> Result<Vec<Row>, Failure> {
+    let people = visit.accounts().people(&visit.caller).await?;
+    let projects = visit.projects().list(&visit.caller).await?;
+    Ok(people.into_iter().map(|person| row(person, &projects, &visit.person.id)).collect())
+}
+
+fn row(person: Person, projects: &[Project], me: &PersonId) -> Row {
     let everywhere = person.roles.everywhere.map(|role| format!("{} everywhere", role.as_str()));
     let by_project = projects.iter().filter_map(|project| {
         let role = person.roles.projects.get(&project.id)?;
@@ -66,16 +70,11 @@ fn row(person: Person, projects: &[Project], me: &PersonId) -> AnyView {
     let badges = everywhere.into_iter().chain(by_project).map(|text| view! { <Badge text /> }).collect_view();
     // Nobody changes their own roles, so that there is always an owner left.
     let href = if person.id == *me { "/account".to_owned() } else { format!("/people/{}", person.id) };
-    view! {
-        <li class="row">
-            <div>
-                <p class="flex flex-wrap items-center gap-2 font-medium">{shown(&person.name)}{badges}</p>
-                <p class="muted text-sm">{person.email.as_deref().map(shown)}</p>
-            </div>
-            <a class="button" href=href>"Manage"</a>
-        </li>
-    }
-    .into_any()
+    let content = view! {
+        <p class="flex flex-wrap items-center gap-2"><a class="font-medium" href=href>{shown(&person.name)}</a>{badges}</p>
+        <p class="muted text-sm">{person.email.as_deref().map(shown)}</p>
+    };
+    Row::new(person.id, content)
 }
 
 fn role_fields(roles: &Roles, projects: &[Project]) -> AnyView {
@@ -100,14 +99,14 @@ fn role_fields(roles: &Roles, projects: &[Project]) -> AnyView {
 }
 
 async fn one(visit: Visit, Path(id): Path<PersonId>) -> Result<Response, Failure> {
-    let person = visit.gate().people(&visit.caller).await?.into_iter().find(|person| person.id == id);
+    let person = visit.accounts().people(&visit.caller).await?.into_iter().find(|person| person.id == id);
     let person = person.ok_or_else(|| Failure::not_found("There is no such person. They may have been removed."))?;
-    let projects = visit.gate().projects(&visit.caller).await?;
-    let mut credentials = visit.gate().credentials(&visit.caller).await?;
-    credentials.retain(|credential| credential.person_id == id);
+    let projects = visit.projects().list(&visit.caller).await?;
+    let credentials = Listing::read(&visit, Source::CredentialsOf(id.clone())).await?;
     let title = person.name.clone();
     let body = move || {
-        let (with, roles) = ([("id", id.to_string())], role_fields(&person.roles, &projects));
+        let with = [("id", id.to_string()), ("based_on", serde_json::json!(person.roles).to_string())];
+        let roles = role_fields(&person.roles, &projects);
         let access = access(&person, credentials);
         view! {
             <PageHeader title=shown(&person.name) about=person.email.as_deref().map(shown).unwrap_or_default() />
@@ -127,11 +126,7 @@ async fn one(visit: Visit, Path(id): Path<PersonId>) -> Result<Response, Failure
     Ok(visit.page(Section::People, &title, body).await)
 }
 
-fn access(person: &Person, credentials: Vec<Credential>) -> AnyView {
-    let none = credentials
-        .is_empty()
-        .then(|| view! { <Empty title="Not signed in anywhere">"Their browsers and tokens are listed here."</Empty> });
-    let rows = credentials.into_iter().map(|credential| view! { <CredentialRow credential /> }).collect_view();
+fn access(person: &Person, listing: Listing) -> AnyView {
     let [link, remove] = [(); 2].map(|()| [("id", person.id.to_string())]);
     let invite = (!person.has_password).then(|| {
         view! {
@@ -141,7 +136,7 @@ fn access(person: &Person, credentials: Vec<Credential>) -> AnyView {
     let confirm = format!("Remove {}? Their browsers and agents stop working at once.", shown(&person.name));
     view! {
         <Panel title="Browsers and tokens">
-            <Live id="credentials" on="changed">{none}<ul>{rows}</ul></Live>
+            <Live listing />
             <footer class="flex flex-wrap justify-between gap-2">
                 {invite}
                 <Form action=RemovePerson::PATH with=remove confirm inline=true>
@@ -181,30 +176,33 @@ async fn invite(
 ) -> Result<Done, Failure> {
     let visit = Visit::current()?;
     let person = NewPerson { name, email, roles: roles(everywhere, grants) };
-    let invitation = visit.gate().invite(&visit.caller, person).await?;
+    let invitation = visit.accounts().invite(&visit.caller, person).await?;
     Ok(show_link(format!("The invitation for {}", shown(&invitation.person.name)), invitation.link))
 }
 
 #[server(prefix = "/ui", endpoint = "invite_again")]
 async fn invite_again(id: PersonId) -> Result<Done, Failure> {
     let visit = Visit::current()?;
-    Ok(show_link("A new invitation".to_owned(), visit.gate().invite_again(&visit.caller, &id).await?.link))
+    Ok(show_link("A new invitation".to_owned(), visit.accounts().invite_again(&visit.caller, &id).await?.link))
 }
 
+/// `based_on` is the JSON of the roles that the form was drawn with. If they have changed since, nothing is saved.
 #[server(prefix = "/ui", endpoint = "save_roles")]
 async fn save_roles(
     id: PersonId,
+    based_on: Option<String>,
     everywhere: Option<Role>,
     #[server(default)] grants: Vec<Grant>,
 ) -> Result<Done, Failure> {
     let visit = Visit::current()?;
-    visit.gate().set_roles(&visit.caller, &id, &roles(everywhere, grants)).await?;
-    Ok(Done::notice("Saved."))
+    let based_on: Option<Roles> = based_on.as_deref().map(serde_json::from_str).transpose().map_err(Failure::invalid)?;
+    visit.accounts().set_roles(&visit.caller, &id, &roles(everywhere, grants), based_on.as_ref()).await?;
+    Ok(Done::notice("Saved.").then_go(format!("/people/{id}")))
 }
 
 #[server(prefix = "/ui", endpoint = "remove_person")]
 async fn remove_person(id: PersonId) -> Result<Done, Failure> {
     let visit = Visit::current()?;
-    visit.gate().remove_person(&visit.caller, &id).await?;
+    visit.accounts().remove_person(&visit.caller, &id).await?;
     Ok(Done::go("/people"))
 }

@@ -16,8 +16,8 @@ use serde::Deserialize;
 use super::parts::{Button, Field, Form, Notice, Tone, shown};
 use super::{Done, Failure, Visit, standalone};
 use crate::model::Login;
-use crate::server::Server;
-use crate::server::session::{browser_name, local_path};
+use crate::web::Server;
+use crate::web::session::{browser_name, local_path};
 
 /// The server functions that someone who is not signed in may call.
 pub(super) const OPEN_FUNCTIONS: [&str; 2] = [SignInByLink::PATH, SignInByPassword::PATH];
@@ -105,9 +105,9 @@ fn by_password(next: String, provider: Option<String>) -> AnyView {
 #[server(prefix = "/ui", endpoint = "sign_in_by_link")]
 async fn sign_in_by_link(token: String, next: Option<String>) -> Result<Done, Failure> {
     let server: Server = expect_context();
-    let secret = server.gate.sign_in_with_link(&token, &browser_name(&headers())).await?.token;
+    let secret = server.accounts.sign_in_with_link(&token, &browser_name(&headers())).await?.token;
     set_cookie(server.sign_in_cookie(&headers(), &secret));
-    let caller = server.gate.authenticate(&secret).await?;
+    let caller = server.accounts.authenticate(&secret).await?;
     let person = caller.person()?;
     let next = next.filter(|next| !next.is_empty());
     let invited = next.is_none() && person.email.is_some() && !person.has_password;
@@ -118,7 +118,7 @@ async fn sign_in_by_link(token: String, next: Option<String>) -> Result<Done, Fa
 async fn sign_in_by_password(email: String, password: String, next: Option<String>) -> Result<Done, Failure> {
     let server: Server = expect_context();
     let secret =
-        server.gate.sign_in_with_password(&Login { email, password, name: browser_name(&headers()) }).await?.token;
+        server.accounts.sign_in_with_password(&Login { email, password, name: browser_name(&headers()) }).await?.token;
     set_cookie(server.sign_in_cookie(&headers(), &secret));
     Ok(Done::go(local_path(next.as_deref())))
 }
@@ -126,7 +126,7 @@ async fn sign_in_by_password(email: String, password: String, next: Option<Strin
 #[server(prefix = "/ui", endpoint = "sign_out")]
 pub(super) async fn sign_out() -> Result<Done, Failure> {
     let visit = Visit::current()?;
-    visit.gate().revoke(&visit.caller, &visit.caller.credential().id).await?;
+    visit.accounts().revoke(&visit.caller, &visit.caller.credential().id).await?;
     set_cookie(visit.server.sign_out_cookie(&headers()));
     Ok(Done::go("/signin"))
 }

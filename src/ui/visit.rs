@@ -1,4 +1,4 @@
-//! Who is asking. Every page and server function starts from a `Visit`, and hands its `Caller` to the gate.
+//! Who is asking. Every page and server function starts from a `Visit`, and hands its `Caller` to a service.
 
 use axum::extract::{FromRequestParts, Request, State};
 use axum::http::header::ACCEPT;
@@ -12,9 +12,11 @@ use super::layout::{Frame, Section};
 use super::page::Document;
 use super::parts::{PageHeader, shown};
 use super::{Failure, signin, standalone};
-use crate::gate::{Caller, Gate};
-use crate::model::Person;
-use crate::server::Server;
+use crate::accounts::{Accounts, Caller, Projects};
+use crate::gate::Gate;
+use crate::insight::Insight;
+use crate::model::{Person, Role};
+use crate::web::Server;
 
 /// One request by a signed-in person.
 #[derive(Clone)]
@@ -41,6 +43,23 @@ impl Visit {
         &self.server.gate
     }
 
+    pub(super) fn accounts(&self) -> &Accounts {
+        &self.server.accounts
+    }
+
+    pub(super) fn projects(&self) -> &Projects {
+        &self.server.projects
+    }
+
+    pub(super) fn insight(&self) -> &Insight {
+        &self.server.insight
+    }
+
+    /// Whether they own every project, and so may add projects, manage people and change the baseline.
+    pub(super) fn owns_all(&self) -> bool {
+        self.person.roles.everywhere == Some(Role::Owner)
+    }
+
     /// A whole page, with the menu.
     pub(super) async fn page(
         &self,
@@ -48,29 +67,18 @@ impl Visit {
         title: &str,
         body: impl FnOnce() -> AnyView + Send + 'static,
     ) -> Response {
-        self.render(Some(section), title, false, Box::new(body)).await
-    }
-
-    /// A page that also loads the wasm, if this build has it.
-    pub(super) async fn page_with_islands(
-        &self,
-        section: Section,
-        title: &str,
-        body: impl FnOnce() -> AnyView + Send + 'static,
-    ) -> Response {
-        self.render(Some(section), title, true, Box::new(body)).await
+        self.render(Some(section), title, Box::new(body)).await
     }
 
     async fn render(
         &self,
         section: Option<Section>,
         title: &str,
-        islands: bool,
         body: Box<dyn FnOnce() -> AnyView + Send>,
     ) -> Response {
         let person = self.person.clone();
         let document =
-            Document { title: title.to_owned(), person: Some(person.id.clone()), islands, form_target: None };
+            Document { title: title.to_owned(), person: Some(person.id.clone()), form_target: None };
         document.render(Box::new(move || view! { <Frame person section>{body()}</Frame> }.into_any())).await
     }
 }
@@ -106,7 +114,7 @@ pub(super) async fn admit(State(server): State<Server>, mut request: Request, ne
         }
         .into_any()
     };
-    (status, visit.render(None, title, false, Box::new(body)).await).into_response()
+    (status, visit.render(None, title, Box::new(body)).await).into_response()
 }
 
 /// A failure as a page of its own.

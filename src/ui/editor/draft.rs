@@ -6,7 +6,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::policy::{List, Policy, Shell};
+use super::lines::{read_line, read_lines, read_rules, write_line, write_lines, write_rules};
+use crate::policy::{Decision, Effect, Permissions, Policy, Shell};
 
 /// Set while the policy has no command rule and nobody has chosen `shell`.
 pub(super) const SHELL_UNCHOSEN: &str = "shell_unchosen";
@@ -16,85 +17,119 @@ pub(super) const SHELL_UNCHOSEN: &str = "shell_unchosen";
 #[serde(transparent)]
 pub struct Fields(BTreeMap<String, String>);
 
+/// The key of a field named `group[key]`.
+pub(super) fn key_in<'a>(group: &str, name: &'a str) -> Option<&'a str> {
+    name.strip_prefix(group)?.strip_prefix('[')?.strip_suffix(']')
+}
+
+pub(super) fn effect_key(effect: Effect) -> String {
+    format!("effects.{effect}")
+}
+
+/// The keys of a note's rule and of its text.
+pub(super) fn note_keys(row: usize) -> [String; 2] {
+    ["rule", "text"].map(|field| format!("note.{row}.{field}"))
+}
+
 impl Fields {
     pub(super) fn of_group(group: &str, form: &[(String, String)]) -> Self {
-        let key = |name: &str| Some(name.strip_prefix(group)?.strip_prefix('[')?.strip_suffix(']')?.to_owned());
-        Self(form.iter().filter_map(|(name, value)| Some((key(name)?, value.clone()))).collect())
+        Self(form.iter().filter_map(|(name, value)| Some((key_in(group, name)?.to_owned(), value.clone()))).collect())
     }
 
     pub(super) fn text(&self, key: &str) -> &str {
         self.0.get(key).map_or("", String::as_str)
     }
 
-    pub(super) fn is_on(&self, key: &str) -> bool {
-        !self.text(key).is_empty()
+    pub(super) fn set(&mut self, key: &str, text: String) {
+        if key == "shell" {
+            self.0.remove(SHELL_UNCHOSEN);
+        }
+        self.0.insert(key.to_owned(), text);
     }
 
-    fn lines(&self, key: &str) -> Vec<String> {
-        self.text(key).lines().filter(|line| !line.trim().is_empty()).map(read_line).collect()
+    pub(super) fn is_on(&self, key: &str) -> bool {
+        !self.text(key).is_empty()
     }
 
     pub(super) fn parse<T: FromStr<Err: Display>>(&self, key: &str) -> Result<T, String> {
         self.text(key).parse().map_err(|error| format!("{key}: {error}"))
     }
 
-    /// The text of each note's two fields.
-    pub(super) fn notes(&self) -> impl Iterator<Item = (&str, &str)> {
-        let note =
-            |row| Some((self.0.get(&format!("note.{row}.rule"))?.as_str(), self.text(&format!("note.{row}.text"))));
-        (0..).map_while(note).filter(|(rule, text)| !rule.trim().is_empty() || !text.trim().is_empty())
+    fn parse_if_on<T: FromStr<Err: Display>>(&self, key: &str) -> Result<Option<T>, String> {
+        self.is_on(key).then(|| self.parse(key)).transpose()
+    }
+
+    /// The row, rule and text of each note that is not blank.
+    pub(super) fn notes(&self) -> impl Iterator<Item = (usize, &str, &str)> {
+        let rows = (0..)
+            .map(|row| (row, note_keys(row)))
+            .take_while(|(_, keys)| keys.iter().any(|key| self.0.contains_key(key)));
+        let notes = rows.map(|(row, [rule, text])| (row, self.text(&rule), self.text(&text)));
+        notes.filter(|(_, rule, text)| !rule.trim().is_empty() || !text.trim().is_empty())
     }
 
     /// The policy that the fields spell out. The error names the key at fault.
     pub(super) fn policy(&self) -> Result<Policy, String> {
         let timeout = self.text("approval_timeout").trim();
+        let treatment = |&effect: &Effect| {
+            self.parse_if_on(&effect_key(effect)).map(|set| set.map(|set| (effect, set))).transpose()
+        };
+        // Every key is named, so that a new one cannot be left out of the form and reset by each save.
         let mut policy = Policy {
             mode: self.parse("mode")?,
+            allow: Vec::new(),
+            deny: Vec::new(),
+            ask: Vec::new(),
             shell: self.parse("shell")?,
             approve: self.is_on("approve"),
-            tools: self.is_on("only_tools").then(|| self.lines("tools")),
+            tools: self.is_on("only_tools").then(|| read_lines(self.text("tools"))),
+            permissions: Permissions {
+                default_mode: self.parse_if_on("permissions.defaultMode")?,
+                ..Permissions::default()
+            },
+            effects: Effect::ALL.iter().filter_map(treatment).collect::<Result<_, _>>()?,
             phase_lifts_deny: self.is_on("phase_lifts_deny"),
             approve_in_pipe_mode: self.is_on("approve_in_pipe_mode"),
             approval_timeout: timeout
                 .parse()
                 .map_err(|_| format!("approval_timeout: \"{timeout}\" is not a number of seconds from 1 to 3,600"))?,
-            directories: self.lines("directories"),
-            ..Policy::default()
+            directories: read_lines(self.text("directories")),
+            notes: self.read_notes()?,
         };
-        for &list in List::ALL {
-            *policy.list_mut(list) = self.lines(list.as_str());
+        for &decision in Decision::ALL {
+            read_rules(&mut policy, decision, self.text(decision.as_str()));
         }
-        if self.is_on("permissions.defaultMode") {
-            policy.permissions.default_mode = Some(self.parse("permissions.defaultMode")?);
-        }
-        for (rule, text) in self.notes() {
-            if rule.trim().is_empty() {
-                return Err(format!("notes: \"{text}\" needs the rule that it goes with"));
-            }
-            if policy.notes.insert(read_line(rule), read_line(text)).is_some() {
-                return Err(format!("notes: \"{rule}\" has two notes. Keep one"));
-            }
-        }
-        if self.is_on(SHELL_UNCHOSEN) && policy.shell == Shell::Off && has_command_rules(&policy) {
-            policy.shell = Shell::Parsed;
+        if self.is_on(SHELL_UNCHOSEN) {
+            choose_shell(&mut policy);
         }
         policy.validate().map_err(|error| error.to_string())?;
         Ok(policy)
     }
+
+    fn read_notes(&self) -> Result<BTreeMap<String, String>, String> {
+        let mut notes = BTreeMap::new();
+        for (_, rule, text) in self.notes() {
+            if rule.trim().is_empty() {
+                return Err(format!("notes: \"{text}\" needs the rule that it goes with"));
+            }
+            if notes.insert(read_line(rule), read_line(text)).is_some() {
+                return Err(format!("notes: \"{rule}\" has two notes. Keep one"));
+            }
+        }
+        Ok(notes)
+    }
 }
 
-#[cfg(feature = "ssr")]
 impl From<&Policy> for Fields {
     fn from(policy: &Policy) -> Self {
         let flag = |on: bool| if on { "on" } else { "" }.to_owned();
-        let lines = |rules: &[String]| rules.iter().map(|rule| write_line(rule) + "\n").collect::<String>();
         let fields = [
             ("mode", policy.mode.to_string()),
             ("shell", policy.shell.to_string()),
-            (SHELL_UNCHOSEN, flag(policy.shell == Shell::Off && !has_command_rules(policy))),
+            (SHELL_UNCHOSEN, flag(is_shell_unchosen(policy))),
             ("approve", flag(policy.approve)),
             ("only_tools", flag(policy.tools.is_some())),
-            ("tools", lines(policy.tools.as_deref().unwrap_or_default())),
+            ("tools", write_lines(policy.tools.as_deref().unwrap_or_default())),
             (
                 "permissions.defaultMode",
                 policy.permissions.default_mode.map(|mode| mode.to_string()).unwrap_or_default(),
@@ -102,38 +137,37 @@ impl From<&Policy> for Fields {
             ("phase_lifts_deny", flag(policy.phase_lifts_deny)),
             ("approve_in_pipe_mode", flag(policy.approve_in_pipe_mode)),
             ("approval_timeout", policy.approval_timeout.to_string()),
-            ("directories", lines(&policy.directories)),
+            ("directories", write_lines(&policy.directories)),
         ];
-        let lists = List::ALL.iter().map(|&list| (list.as_str(), lines(policy.list(list))));
-        let notes = policy.notes.iter().enumerate().flat_map(|(row, (rule, text))| {
-            [(format!("note.{row}.rule"), write_line(rule)), (format!("note.{row}.text"), write_line(text))]
-        });
-        Self(fields.into_iter().chain(lists).map(|(key, text)| (key.to_owned(), text)).chain(notes).collect())
+        let rules = Decision::ALL.iter().map(|&decision| (decision.as_str(), write_rules(policy, decision)));
+        let effects = policy.effects.iter().map(|(effect, treatment)| (effect_key(*effect), treatment.to_string()));
+        let notes = policy
+            .notes
+            .iter()
+            .enumerate()
+            .flat_map(|(row, (rule, text))| note_keys(row).into_iter().zip([write_line(rule), write_line(text)]));
+        Self(
+            fields
+                .into_iter()
+                .chain(rules)
+                .map(|(key, text)| (key.to_owned(), text))
+                .chain(effects)
+                .chain(notes)
+                .collect(),
+        )
     }
 }
 
-fn has_command_rules(policy: &Policy) -> bool {
-    policy.has_list_in_force() || !policy.allow.is_empty()
+/// `shell` is false by default, and means nothing until there is a command rule.
+pub(super) fn is_shell_unchosen(policy: &Policy) -> bool {
+    policy.shell == Shell::Off && !policy.has_list_in_force()
 }
 
-/// A line that is one JSON string stands for that string.
-fn read_line(line: &str) -> String {
-    let line = line.trim();
-    serde_json::from_str(line).unwrap_or_else(|_| line.to_owned())
-}
-
-/// Quotes text that a line would change or hide: a rule with a line break in it must not become two rules.
-#[cfg(feature = "ssr")]
-fn write_line(text: &str) -> String {
-    let is_plain = |text: &str| !text.contains('\n') && crate::policy::visible(text) == text;
-    if !text.is_empty() && is_plain(text) && read_line(text) == text {
-        return text.to_owned();
+/// A first command rule selects "parsed", since `shell` false would deny every command with a quote in it.
+pub(super) fn choose_shell(policy: &mut Policy) {
+    if policy.shell == Shell::Off && policy.has_list_in_force() {
+        policy.shell = Shell::Parsed;
     }
-    let escape = |c: char| match c.to_string() {
-        plain if is_plain(&plain) => plain,
-        hidden => hidden.encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect(),
-    };
-    serde_json::Value::from(text).to_string().chars().map(escape).collect()
 }
 
 #[cfg(test)]
@@ -141,6 +175,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::policy::Mode;
 
     fn edited(policy: &Policy, edits: &[(&str, &str)]) -> Result<Policy, String> {
         let mut fields = Fields::from(policy);
@@ -152,13 +187,26 @@ mod tests {
     fn every_key_and_every_odd_rule_survives_the_form() {
         let policy = Policy::from_value(json!({
             "mode": "allow_list", "shell": true, "approve": true, "tools": [], "approval_timeout": 5,
-            "allow": ["echo\nsudo", " padded ", "\"quoted\"", "", "a\u{202e}b", "\u{e0041}"], "deny": ["rm"], "ask": ["git"],
-            "permissions": {"defaultMode": "plan", "allow": ["Read"], "ask": ["Edit"], "deny": ["WebFetch"]},
+            "allow": ["echo\nsudo", " padded ", "\"quoted\"", "", "a\u{202e}b", "\u{e0041}"], "deny": ["rm", "Rscript", "tool: x"], "ask": ["git"],
+            "permissions": {"defaultMode": "plan", "allow": ["Read"], "ask": ["Edit", "grep", "*"], "deny": ["WebFetch"]},
+            "effects": {"read": "allow", "unknown": "confine", "secret": "deny"},
             "phase_lifts_deny": true, "approve_in_pipe_mode": true, "directories": ["/srv"],
             "notes": {"rm": "Two\nlines", "": ""},
         }))
         .unwrap();
-        assert_eq!(edited(&policy, &[]), Ok(policy));
+        for policy in [Policy { mode: Mode::AllowAll, ..policy.clone() }, policy] {
+            assert_eq!(edited(&policy, &[]), Ok(policy));
+        }
+    }
+
+    #[test]
+    fn each_line_goes_to_the_list_where_it_works() {
+        let lines = [("allow", "npm\ngit status *\nEdit(src/**)"), ("deny", "grep\nWebFetch\nmcp__*\nrun_command")];
+        let policy = edited(&Policy::default(), &lines).unwrap();
+        assert_eq!(policy.permissions.allow, ["Bash(npm *)", "Bash(git status *)", "Edit(src/**)"]);
+        assert_eq!((policy.deny, policy.permissions.deny.len()), (vec!["grep".to_owned()], 3));
+        let listed = edited(&Policy { mode: Mode::AllowList, ..Policy::default() }, &lines).unwrap();
+        assert_eq!(listed.allow, ["npm", "git status *"]);
     }
 
     #[test]

@@ -2,15 +2,15 @@
 
 use leptos::prelude::*;
 
-use crate::policy::{Layer, Part, Verdict};
-use crate::ui::parts::{Badge, Code, Reason};
+use crate::policy::{self, Layer, Part, Verdict};
+use crate::ui::parts::{Badge, Code, Reason, code_in_words, layer_in_words};
 
 /// A generated script can have thousands of parts.
 const MOST_PARTS: usize = 200;
 
 #[component]
 pub(in crate::ui) fn Explanation(verdict: Verdict) -> impl IntoView {
-    let Verdict { decision, code, reason, rule, layer, mut parts, .. } = verdict;
+    let Verdict { decision, code, reason, rule, layer, mut parts, effects, .. } = verdict;
     let more = parts.len().saturating_sub(MOST_PARTS);
     if more > 0 {
         parts.sort_by_key(|part| std::cmp::Reverse(part.decision));
@@ -20,9 +20,10 @@ pub(in crate::ui) fn Explanation(verdict: Verdict) -> impl IntoView {
         <div class="verdict">
             <p class="verdict-head">
                 <Badge tone=decision text=decision.as_str() />
-                {cause(code.as_str(), rule, layer)}
+                {cause(code, rule, layer)}
             </p>
-            <p class="text-sm"><Reason text=reason /></p>
+            {(!effects.is_empty()).then(|| view! { <p class="hint">{format!("Effects: {effects}")}</p> })}
+            <p class="text-sm"><span class="muted">"The agent is told: "</span><Reason text=reason /></p>
             <ul class="verdict-parts">{rows}</ul>
             {(more > 0).then(|| view! { <p class="hint">{format!("And {more} more parts, none of them stricter.")}</p> })}
         </div>
@@ -36,21 +37,15 @@ fn part(part: Part) -> AnyView {
             <Badge tone=part.decision text=part.decision.as_str() />
             <div>
                 <p><Code text=part.text /></p>
-                {cause(part.code.as_str(), part.rule, part.layer)}
+                {cause(part.code, part.rule, part.layer)}
             </div>
         </li>
     }
     .into_any()
 }
 
-fn cause(code: &'static str, rule: Option<String>, layer: Option<Layer>) -> AnyView {
-    let place = layer.map(|layer| match layer {
-        Layer::Project => " · project policy",
-        Layer::Permissions => " · tool rules",
-        Layer::Exeora => " · exeora.toml",
-        Layer::Settings => " · local settings",
-        Layer::Baseline => " · baseline",
-    });
+fn cause(code: policy::Code, rule: Option<String>, layer: Option<Layer>) -> AnyView {
+    let place = layer.map(|layer| format!(" in {}", layer_in_words(layer)));
     let rule = rule.map(|text| view! { " "<span class="rule"><Code text /></span> });
-    view! { <span class="hint">{code}{rule}{place}</span> }.into_any()
+    view! { <span class="hint">{code_in_words(code)}{rule}{place}</span> }.into_any()
 }

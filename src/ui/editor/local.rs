@@ -6,31 +6,30 @@ use axum::extract::Path;
 use axum::response::Response;
 use leptos::prelude::*;
 
-use super::views::{PolicyHeader, policy_diff, pretty};
+use super::difference::policy_diff;
+use super::views::{PolicyHeader, pretty};
 use crate::model::{LocalFiles, ProjectId};
 use crate::policy::{Permissions, Policy, effective};
-use crate::ui::parts::{Badge, Code, Empty, Live, LocalTime, Notice, Panel, Reason, Tone};
+use crate::ui::live::{Listing, Live, Row, Source};
+use crate::ui::parts::{Badge, Code, LocalTime, Notice, Panel, Reason, Tone};
 use crate::ui::{Failure, Section, Visit};
 
 pub(super) async fn page(visit: Visit, Path(id): Path<ProjectId>) -> Result<Response, Failure> {
-    let project = visit.gate().project(&visit.caller, &id).await?;
-    let policy = visit.gate().policy(&visit.caller, &id).await?.policy;
-    let seen = visit.gate().local_files(&visit.caller, &id).await?.filter(|seen| !seen.files.is_empty());
-    let body = move || {
-        let layers = match seen {
-            Some(seen) => layers(&policy, seen),
-            None => view! {
-                <Empty title="No local files">
-                    "An "<Code text="exeora.toml" />", "<Code text=".claude/settings.json" />" or "<Code text=".ona/settings.json" />
-                    " in the checkout can narrow this policy, and shows here after the agent’s next call. "
-                    <Code text="sayso init" />" writes one."
-                </Empty>
-            }
-            .into_any(),
-        };
-        view! { <PolicyHeader project at="/local" /><Live id="local" on="logged changed">{layers}</Live> }.into_any()
-    };
+    let project = visit.projects().get(&visit.caller, &id).await?;
+    let listing = Listing::read(&visit, Source::LocalFiles(id)).await?;
+    let body = move || view! { <PolicyHeader project at="/local" /><Live listing /> }.into_any();
     Ok(visit.page(Section::Projects, "Local files", body).await)
+}
+
+pub(in crate::ui) async fn local_files(visit: &Visit, project: &ProjectId) -> Result<Vec<Row>, Failure> {
+    let policy = visit.projects().policy(&visit.caller, project).await?.policy;
+    let seen = visit.projects().local_files(&visit.caller, project).await?.filter(|seen| !seen.files.is_empty());
+    let advice = view! {
+        "An "<Code text="exeora.toml" />", "<Code text=".claude/settings.json" />" or "<Code text=".ona/settings.json" />
+        " in the checkout can narrow this policy, and shows here after the agent’s next call. "
+        <Code text="sayso init" />" writes one."
+    };
+    Ok(Row::or_empty(seen.map(|seen| Row::only(layers(&policy, seen))).unwrap_or_default(), "No local files", advice))
 }
 
 /// What is wrong with the files, if anything is.

@@ -1,45 +1,49 @@
-//! The policy editor.
+//! The policy editor, for a project or for the baseline.
 //!
-//! It is one real form. Saving posts it to a server function; every other button posts it back to the page, which is
-//! drawn again around the draft. `public/editor.js` does both in place, and the wasm runs the tester.
+//! It is one real form around a draft. The island judges the draft as it is typed. Each button is an `Action`, which
+//! the server applies: through a server function if the wasm runs, and else by drawing the page again.
 
+mod action;
+mod advice;
+mod controls;
+mod difference;
 mod draft;
-pub(super) mod explain;
-mod tester;
-
-#[cfg(feature = "ssr")]
-mod actions;
-#[cfg(feature = "ssr")]
+mod explain;
 mod fields;
-#[cfg(feature = "ssr")]
-mod local;
-#[cfg(feature = "ssr")]
-mod merge;
-#[cfg(feature = "ssr")]
-mod page;
-#[cfg(feature = "ssr")]
+mod form;
+mod lines;
 mod review;
-#[cfg(feature = "ssr")]
-mod revisions;
-#[cfg(feature = "ssr")]
-mod save;
-#[cfg(feature = "ssr")]
-mod shelf;
-#[cfg(feature = "ssr")]
-mod usage;
-#[cfg(feature = "ssr")]
-mod views;
-#[cfg(feature = "ssr")]
-pub(super) mod wording;
+mod sentence;
+mod state;
+mod tester;
+mod trial;
 
-#[cfg(feature = "ssr")]
-pub(super) fn routes() -> axum::Router {
-    use axum::routing::get;
+server_only! {
+    mod apply;
+    mod local;
+    mod merge;
+    mod page;
+    mod replay;
+    mod revisions;
+    mod save;
+    mod shelf;
+    mod usage;
+    mod views;
 
-    axum::Router::new()
-        .route("/projects/{id}/policy", get(page::open).post(page::redraw))
-        .route("/projects/{id}/policy/export/{file}", get(shelf::export))
-        .route("/projects/{id}/policy/local", get(local::page))
-        .route("/projects/{id}/policy/revisions", get(revisions::page))
-        .route("/projects/{id}/policy/usage", get(usage::page))
+    pub(super) use self::explain::Explanation;
+    pub(super) use self::lines::{read_lines, write_lines};
+    pub(super) use self::local::local_files;
+    pub(super) use self::revisions::{restore_control, revisions};
+    pub(super) use self::sentence::sentence;
+
+    pub(super) fn routes() -> axum::Router {
+        use axum::routing::get;
+
+        axum::Router::new()
+            .route("/projects/{id}/policy", get(page::open).post(page::redraw))
+            .route("/projects/{id}/policy/export/{file}", get(shelf::export))
+            .route("/projects/{id}/policy/local", get(local::page))
+            .route("/projects/{id}/policy/revisions", get(revisions::page))
+            .route("/projects/{id}/policy/usage", get(usage::page))
+    }
 }

@@ -1,106 +1,88 @@
-//! What a person sees before saving: the tester's controls, a rival revision, and the replay.
+//! What a person sees of the draft as a whole: its sentence, its changes, a rival revision, and the way to save.
 
 use leptos::prelude::*;
 
-use super::actions::{Action, ActionButton};
-use super::draft::Fields;
-use super::fields::text_area;
-use super::tester::{LiveTester, result};
-use super::views::policy_diff;
-use super::wording::{count, number};
-use crate::gate::insight::{Change, Replay};
-use crate::model::Revision;
-use crate::policy::{Decision, Engine, FAMILIES, Facts, Phase};
-use crate::ui::parts::{Badge, Code, LocalTime, Notice, Panel, Tone, shown, summary};
+use super::action::{Action, ActionButton};
+use super::difference::policy_diff;
+use super::sentence::sentence;
+use super::state::Editor;
+use crate::ui::browser;
+use crate::ui::parts::{Notice, Problem, Tone, shown};
 
-pub(super) fn tester(here: &str, engine: &Result<Engine, String>, trial: &Fields, facts: Facts) -> AnyView {
-    let text = text_area("try-text", "try[text]".into(), trial.text("text"), "e.g. npm test && git push".into());
-    let tools = FAMILIES.iter().filter_map(|family| family.names.last()).collect::<std::collections::BTreeSet<_>>();
-    let tools = tools.into_iter().map(|tool| view! { <option value=*tool></option> }).collect_view();
-    let chosen = trial.parse("phase").unwrap_or_default();
-    let phases = Phase::ALL
-        .iter()
-        .map(|&phase| view! { <option selected={phase == chosen}>{phase.as_str()}</option> })
-        .collect_view();
-    let switch = |key: &str, label: &'static str| {
-        view! { <label class="choice text-sm"><input type="checkbox" name=format!("try[{key}]") checked=trial.is_on(key) />{label}</label> }.into_any()
-    };
-    let switches = vec![
-        Some(switch("pipe", "Pipe mode")),
-        (!facts.files.is_empty()).then(|| switch("without_files", "Without local files")),
-    ];
-    let (to, tool, verdict) = (here.to_owned(), trial.text("tool").to_owned(), result(engine, trial, &facts));
-    view! {
-        <Panel title="Try a call" about="Judged by the draft, as you type.">
-            <div class="settings tester">
-                <div class="setting"><label class="label" for="try-text">"Command or path"</label>{text}</div>
-                <div class="trial">
-                    <input name="try[tool]" value=tool list="known-tools" placeholder="Bash" aria-label="Tool" autocapitalize="off" />
-                    <datalist id="known-tools">{tools}</datalist>
-                    <select name="try[phase]" aria-label="Phase">{phases}</select>
-                    {switches}
-                </div>
-                <p class="without-script"><ActionButton to action=Action::Check>"Check"</ActionButton></p>
-                <div aria-live="polite">
-                    <div id="verdict" data-region>{verdict}</div>
-                    <LiveTester facts />
-                </div>
-            </div>
-        </Panel>
-    }
-    .into_any()
+#[component]
+pub(super) fn Summary(editor: Editor) -> impl IntoView {
+    // While a half-typed field makes the draft no policy, the last sentence stays, and nothing jumps.
+    let text = Memo::new(move |last: Option<&String>| {
+        editor.policy.read().as_ref().ok().map(sentence).or_else(|| last.cloned()).unwrap_or_default()
+    });
+    let has_baseline =
+        editor.setting.read_value().baseline.as_ref().is_some_and(|baseline| !baseline.allows_everything());
+    let baseline = has_baseline.then(|| view! { <p class="hint"><a href="/projects/baseline/policy">"The baseline"</a>" also holds, and may be stricter."</p> });
+    view! { <div><p class="sentence" id="sentence">{text}</p>{baseline}</div> }.into_any()
 }
 
-/// Someone saved `current` while this person was editing `base`.
-pub(super) fn conflict(here: &str, base: &Revision, current: &Revision) -> AnyView {
-    let (to, time, diff) = (here.to_owned(), current.created_at.clone(), policy_diff(&base.policy, &current.policy));
-    let who = format!("{} saved revision {} ", shown(&current.author), current.number);
-    view! {
-        <Notice tone=Tone::Ask>
-            <div class="flex flex-col gap-2">
-                <p><strong>{who}<LocalTime time relative=true />", while you were editing."</strong>" Your edits are still here. This is what changed:"</p>
+#[component]
+pub(super) fn Changes(editor: Editor) -> impl IntoView {
+    let changes = move || {
+        let checked = editor
+            .policy
+            .get()
+            .and_then(|policy| policy.check_rules().map(|()| policy).map_err(|error| error.to_string()));
+        match checked {
+            Err(problem) => Some(view! { <Notice tone=Tone::Deny>{format!("The draft cannot be saved. {}", shown(&problem))}</Notice> }.into_any()),
+            Ok(policy) => editor.dirty.get().then(|| {
+                let diff = policy_diff(&editor.base.read().policy, &policy);
+                view! { <section class="panel"><header><h2>"Unsaved changes"</h2></header><div class="flush">{diff}</div></section> }.into_any()
+            }),
+        }
+    };
+    view! { <div id="changes">{changes}</div> }.into_any()
+}
+
+/// Someone saved while this person was editing.
+#[component]
+pub(super) fn Conflict(editor: Editor) -> impl IntoView {
+    let conflict = move || {
+        let (base, current) = (editor.base.read(), editor.current.read());
+        let (byline, diff) = (base.number != current.number)
+            .then(|| (current.byline.clone(), policy_diff(&base.policy, &current.policy)))?;
+        Some(view! {
+            <Notice tone=Tone::Ask>
+                <p class="mb-2"><strong inner_html=byline.into_string()></strong>", while you were editing. Your edits are still here. This is what changed:"</p>
                 {diff}
-                <p><ActionButton to action=Action::Merge>"Merge my edits into it"</ActionButton></p>
-            </div>
-        </Notice>
-    }
-    .into_any()
-}
-
-pub(super) fn replay(Replay { calls, totals, examples }: Replay) -> AnyView {
-    let changed: usize = totals.values().sum();
-    let headline = match (calls, changed) {
-        (0, _) => "This project has no calls to replay yet.".to_owned(),
-        (_, 0) => format!("Of the last {}, none would be decided differently.", count(calls, "call")),
-        _ => format!("Of the last {}, {} would be decided differently.", count(calls, "call"), number(changed)),
+            </Notice>
+        })
     };
-    let left_out = changed - examples.iter().map(|change| change.times).sum::<usize>();
-    let totals = totals
-        .into_iter()
-        .map(|((from, to), times)| view! { <li>{shift(from, to)}<strong>{number(times)}</strong></li> });
-    let (totals, rows) = (totals.collect_view(), examples.into_iter().map(change).collect_view());
-    view! {
-        <Panel title="Replay" about=headline>
-            <ul class="shifts">{totals}</ul>
-            <ul class="changes">{rows}</ul>
-            {(left_out > 0).then(|| view! { <footer class="hint">{format!("And {}.", count(left_out, "more call"))}</footer> })}
-        </Panel>
-    }
-    .into_any()
+    view! { <div id="conflict" role="alert">{conflict}</div> }.into_any()
 }
 
-fn shift(from: Decision, to: Decision) -> AnyView {
-    view! { <span class="shift"><Badge tone=from text=from.as_str() />" → "<Badge tone=to text=to.as_str() /></span> }
-        .into_any()
-}
-
-fn change(Change { id, call, from, to, times }: Change) -> AnyView {
-    let rule = to.rule.map(|text| view! { " "<span class="rule"><Code text /></span> });
+#[component]
+pub(super) fn SaveBar(editor: Editor, problem: RwSignal<String>) -> impl IntoView {
+    // Without the wasm nothing knows of a change, so the button is off only once the wasm runs.
+    let running = RwSignal::new(false);
+    Effect::new(move || running.set(true));
+    let in_conflict = Memo::new(move |_| editor.base.read().number != editor.current.read().number);
+    Effect::new(move || {
+        if in_conflict.get() && !problem.read().is_empty() {
+            request_animation_frame(|| browser::reveal("#conflict"));
+        }
+    });
+    let save = if editor.setting.read_value().may_save {
+        let idle = move || running.get() && !editor.dirty.get();
+        view! { <button class="button" id="save" name="do" value="\"save\"" data-tone="accent" disabled=idle aria-keyshortcuts="Control+S Meta+S">"Save policy"</button> }.into_any()
+    } else {
+        view! { <p class="hint">"Only an owner can save."</p> }.into_any()
+    };
     view! {
-        <li>
-            <a class="plain-link one-line block" href=format!("/history/{id}") target="_blank"><Code text=summary(&call) /></a>
-            <p class="hint">{shift(from, to.decision)}" "{to.code.as_str()}{rule}{(times > 1).then(|| format!(" · {} times", number(times)))}</p>
-        </li>
+        <div class="save-bar" data-dirty=editor.dirty>
+            <Problem text=problem />
+            <p class="muted text-sm when-clean" id="in-force" inner_html=move || editor.current.get().byline.into_string()></p>
+            <p class="label dotted when-dirty" data-tone="ask">"Not saved yet"</p>
+            <span hidden=move || !in_conflict.get()><ActionButton action=Action::Merge tone=Tone::Accent>"Merge my edits"</ActionButton></span>
+            <span class="when-dirty"><ActionButton action=Action::Discard>"Discard"</ActionButton></span>
+            <ActionButton action=Action::Replay(false)>"Replay"</ActionButton>
+            {save}
+        </div>
     }
     .into_any()
 }

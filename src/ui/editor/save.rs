@@ -1,35 +1,25 @@
-//! The server functions that change a policy.
+//! Saving a policy: from the editor, or by `/config set`.
 
 use leptos::prelude::*;
 use serde_json::Value;
 
-use super::draft::Fields;
+use super::draft::{choose_shell, is_shell_unchosen};
 use crate::model::ProjectId;
 use crate::policy::Policy;
 use crate::ui::{Done, Failure, Visit};
 
-#[server(prefix = "/ui", endpoint = "save_policy")]
-pub(super) async fn save_policy(project: ProjectId, based_on: i64, draft: Fields) -> Result<Done, Failure> {
-    let visit = Visit::current()?;
-    let policy = draft.policy().map_err(Failure::invalid)?;
-    let number = visit.gate().save_policy(&visit.caller, &project, &policy, Some(based_on)).await?;
-    Ok(Done::notice(format!("Saved as revision {number}. It decides the next call.")))
-}
-
-#[server(prefix = "/ui", endpoint = "restore_policy")]
-pub(super) async fn restore_policy(project: ProjectId, based_on: i64, number: i64) -> Result<Done, Failure> {
-    let visit = Visit::current()?;
-    let old = super::revisions::numbered(&visit, &project, number).await?;
-    let new = visit.gate().save_policy(&visit.caller, &project, &old.policy, Some(based_on)).await?;
-    Ok(Done::notice(format!("Restored revision {number} as revision {new}.")))
+/// Gives the new revision's number. A deny or ask rule that would stop nothing is refused by name.
+pub(super) async fn save(visit: &Visit, project: &ProjectId, policy: &Policy, based_on: i64) -> Result<i64, Failure> {
+    policy.check_rules().map_err(Failure::invalid)?;
+    Ok(visit.projects().save_policy(&visit.caller, project, policy, Some(based_on)).await?)
 }
 
 #[server(prefix = "/ui", endpoint = "config_set")]
 pub(super) async fn config_set(project: ProjectId, command: String) -> Result<Done, Failure> {
     let visit = Visit::current()?;
-    let current = visit.gate().policy(&visit.caller, &project).await?;
+    let current = visit.projects().policy(&visit.caller, &project).await?;
     let policy = configured(&current.policy, &command).map_err(Failure::invalid)?;
-    let number = visit.gate().save_policy(&visit.caller, &project, &policy, Some(current.number)).await?;
+    let number = save(&visit, &project, &policy, current.number).await?;
     Ok(Done::notice(format!("Saved as revision {number}. It decides the next call.")))
 }
 
@@ -44,11 +34,15 @@ fn configured(policy: &Policy, command: &str) -> Result<Policy, String> {
         setting.ok_or("Write it as /config set KEY VALUE, such as /config set permissions.defaultMode acceptEdits")?;
     let mut document = serde_json::json!(policy);
     let place = match key.split_once('.') {
-        Some((half @ ("permissions" | "notes"), inner)) => &mut document[half][inner],
+        Some((half @ ("permissions" | "effects" | "notes"), inner)) => &mut document[half][inner],
         _ => &mut document[key],
     };
     *place = serde_json::from_str(text).unwrap_or_else(|_| Value::from(text.trim()));
-    Policy::from_value(document).map_err(|error| error.to_string())
+    let mut changed = Policy::from_value(document).map_err(|error| error.to_string())?;
+    if is_shell_unchosen(policy) && key != "shell" {
+        choose_shell(&mut changed);
+    }
+    Ok(changed)
 }
 
 #[cfg(test)]

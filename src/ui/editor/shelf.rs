@@ -6,70 +6,78 @@ use axum::response::{IntoResponse, Response};
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
 
-use super::actions::{Action, ActionButton};
+use super::action::{Action, ActionButton};
 use super::draft::Fields;
-use super::fields::text_area;
-use super::save::ConfigSet;
 use super::views::pretty;
+use super::save::ConfigSet;
 use crate::model::ProjectId;
 use crate::policy::{starters, to_toml};
-use crate::ui::parts::{Button, Field, Form, Select};
+use crate::ui::parts::{Button, Field, Form, Select, text_area};
 use crate::ui::{Failure, Visit};
 
 const FORMATS: &[(&str, &str)] = &[
+    ("", "Tell from the text"),
     ("settings", "Claude Code settings: add its rules"),
     ("toml", "exeora.toml: add its keys"),
     ("json", "Sayso policy (JSON): replace the draft"),
 ];
 
-/// Three drawers, of which one is open at a time.
-pub(super) fn drawers(here: &str, import: &Fields) -> AnyView {
+/// An empty policy opens on the starters.
+pub(super) fn view(project: &ProjectId, import: &Fields, is_empty: bool) -> AnyView {
     let starters = starters().into_iter().map(|starter| {
         let action = Action::Starter(starter.id.to_owned());
         view! {
             <li class="row">
                 <div><p class="label">{starter.name}</p><p class="hint">{starter.summary}</p></div>
-                <ActionButton to=here.to_owned() action>"Use"<span class="visually-hidden">{starter.name}</span></ActionButton>
+                <ActionButton action>"Use"<span class="visually-hidden">{starter.name}</span></ActionButton>
             </li>
         }
     });
-    let starters = starters.collect_view();
-    let chosen =
-        FORMATS.iter().map(|(format, _)| *format).find(|format| *format == import.text("format")).unwrap_or_default();
-    let text = text_area("import-text", "import[text]".into(), import.text("text"), String::new());
-    let (to, json, toml) =
-        (here.to_owned(), format!("{here}/export/policy.json"), format!("{here}/export/exeora.toml"));
     view! {
-        <div class="drawers">
-            <details name="drawer">
+        <div class="shelf">
+            <details class="starters" open=is_empty>
                 <summary class="button">"Starter policies"</summary>
-                <ul class="panel drawer">{starters}</ul>
+                <ul class="panel">{starters.collect_view()}</ul>
             </details>
-            <details name="drawer" open=import.is_on("text")>
-                <summary class="button">"Import"</summary>
-                <div class="panel drawer settings">
-                    <label class="field needs-script"><span class="label">"File"</span><input type="file" id="import-file" /></label>
-                    <div class="setting"><label class="label" for="import-text">"Or paste its text"</label>{text}</div>
-                    <Field label="Format"><Select name="import[format]" options=FORMATS chosen /></Field>
-                    <p><ActionButton to action=Action::Import>"Import into the draft"</ActionButton></p>
-                </div>
-            </details>
-            <details name="drawer">
-                <summary class="button">"Export"</summary>
-                <ul class="panel drawer">
-                    <li class="row">
-                        <p class="hint">"The whole of the saved policy."</p>
-                        <a class="button" href=json download="">"policy.json"</a>
-                    </li>
-                    <li class="row">
-                        <p class="hint">"Its mode, command rules, shell, approve and tools. The file cannot hold the other keys."</p>
-                        <a class="button" href=toml download="">"exeora.toml"</a>
-                    </li>
-                </ul>
-            </details>
+            <div class="drawers">
+                <button class="button" type="button" popovertarget="import">"Import"</button>
+                <button class="button" type="button" popovertarget="export">"Export"</button>
+            </div>
+            {import_drawer(import)}{export_drawer(project)}
         </div>
     }
     .into_any()
+}
+
+fn import_drawer(import: &Fields) -> AnyView {
+    let chosen = FORMATS.iter().map(|(format, _)| *format).find(|format| *format == import.text("format")).unwrap_or_default();
+    let text = text_area(import.text("text"));
+    view! {
+        <div class="panel drawer" id="import" popover="auto">
+            <div class="settings">
+                <Field label="File"><input type="file" data-into="import-text" /></Field>
+                <div class="setting">
+                    <label class="label" for="import-text">"Or paste its text"</label>
+                    <textarea class="typed" id="import-text" name="import[text]" rows="6" spellcheck="false" inner_html=text></textarea>
+                </div>
+                <Field label="Format"><Select name="import[format]" options=FORMATS chosen /></Field>
+                <p><ActionButton action=Action::Import>"Import into the draft"</ActionButton></p>
+            </div>
+        </div>
+    }
+    .into_any()
+}
+
+fn export_drawer(project: &ProjectId) -> AnyView {
+    let files = [
+        ("policy.json", "The whole of the saved policy."),
+        ("exeora.toml", "Its mode, command rules, effects, shell, approve and tools. The file cannot hold the other keys."),
+    ];
+    let row = |(file, about): (&'static str, &'static str)| {
+        let href = format!("/projects/{project}/policy/export/{file}");
+        view! { <li class="row"><p class="hint">{about}</p><a class="button" href=href download="">{file}</a></li> }
+    };
+    view! { <ul class="panel drawer" id="export" popover="auto">{files.into_iter().map(row).collect_view()}</ul> }.into_any()
 }
 
 pub(super) fn command_line(project: &ProjectId) -> AnyView {
@@ -93,7 +101,7 @@ pub(super) fn command_line(project: &ProjectId) -> AnyView {
 }
 
 pub(super) async fn export(visit: Visit, Path((id, file)): Path<(ProjectId, String)>) -> Result<Response, Failure> {
-    let policy = visit.gate().policy(&visit.caller, &id).await?.policy;
+    let policy = visit.projects().policy(&visit.caller, &id).await?.policy;
     let (kind, text) = match file.as_str() {
         "policy.json" => ("application/json", pretty(&policy) + "\n"),
         "exeora.toml" => ("application/toml", to_toml(&policy)),

@@ -1,78 +1,65 @@
 //! The tester: the verdict of the unsaved draft on a call that someone types.
 
-use leptos::prelude::*;
-use serde_json::json;
+use std::collections::BTreeSet;
 
+use leptos::prelude::*;
+
+use super::action::{Action, ActionButton};
+use super::controls::Group;
 use super::draft::Fields;
 use super::explain::Explanation;
-use crate::policy::{Call, Engine, Facts, Kind};
-use crate::ui::parts::shown;
+use super::state::Editor;
+use super::trial::{judge, known_tools};
+use crate::policy::Phase;
+use crate::ui::parts::{Panel, shown};
 
-/// Judges as the keys are pressed. It draws nothing on the server; once it runs, it takes the place of `#verdict`.
-#[island]
-pub fn LiveTester(facts: Facts) -> impl IntoView {
-    let form = RwSignal::new(None::<Vec<(String, String)>>);
-    #[cfg(feature = "hydrate")]
-    Effect::new(move || {
-        form.set(read_form());
-        // It listens for as long as the page lives.
-        drop(window_event_listener(leptos::ev::input, move |_| form.set(read_form())));
-        document().get_element_by_id("verdict").inspect(|served| served.remove());
-    });
-    let group = move |name| Memo::new(move |_| form.read().as_ref().map(|form| Fields::of_group(name, form)));
-    let (draft, trial) = (group("draft"), group("try"));
-    // Compiling the draft costs more than judging, so typing a command does not repeat it.
-    let compile =
-        move |_: Option<&_>| draft.read().as_ref().map(|draft| draft.policy().map(|policy| Engine::new(&policy)));
-    let engine = Memo::new_with_compare(compile, |_, _| true);
-    move || {
-        let result = result(engine.read().as_ref()?, trial.read().as_ref()?, &facts);
-        Some(view! { <div data-engine="wasm">{result}</div> })
+#[component]
+pub(super) fn Tester(editor: Editor, trial: RwSignal<Fields>) -> impl IntoView {
+    let group = Group { name: "try", fields: trial };
+    let facts = editor.setting.read_value().around.facts.clone();
+    let phases: Vec<_> = Phase::ALL
+        .iter()
+        .map(|phase| (if *phase == Phase::Idle { "" } else { phase.as_str() }, phase.as_str()))
+        .collect();
+    let tools = known_tools()
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .map(|tool| view! { <option value=tool></option> })
+        .collect_view();
+    let tool = group.text("tool");
+    let controls = vec![
+        group.select("phase", "Phase".into(), &phases),
+        group.line(
+            "root",
+            "The project’s directory".into(),
+            facts.root.as_deref().unwrap_or("The project’s directory"),
+        ),
+        group.switch("pipe", "Pipe mode", ""),
+    ];
+    let without_files = (!facts.files.is_empty()).then(|| group.switch("without_files", "Without local files", ""));
+    view! {
+        <Panel title="Try a call" about="Judged by the draft, the baseline and the standing approvals.">
+            <div class="settings tester">
+                <div class="setting"><label class="label" for="try-text">"Command or path"</label>{group.lines("text", "npm test && git push")}</div>
+                <div class="trial">
+                    <input name="try[tool]" value=tool.get_untracked() prop:value=tool list="known-tools" placeholder="Bash" aria-label="Tool" autocapitalize="off" />
+                    {controls}{without_files}
+                    <datalist id="known-tools">{tools}</datalist>
+                </div>
+                <p class="without-wasm"><ActionButton action=Action::Check>"Check"</ActionButton></p>
+                <div id="verdict" aria-live="polite">{move || result(editor, &trial.read())}</div>
+            </div>
+        </Panel>
     }
+    .into_any()
 }
 
-#[cfg(feature = "hydrate")]
-fn read_form() -> Option<Vec<(String, String)>> {
-    use wasm_bindgen::JsCast;
-    use web_sys::js_sys::Array;
-
-    let form = document().get_element_by_id("policy")?.dyn_into().ok()?;
-    let entries = Array::from(&web_sys::FormData::new_with_form(&form).ok()?.into());
-    let pairs = entries.iter().map(|pair| Array::from(&pair));
-    Some(pairs.filter_map(|pair| pair.get(0).as_string().zip(pair.get(1).as_string())).collect())
-}
-
-/// What `engine` makes of the tester's fields.
-pub(super) fn result(engine: &Result<Engine, String>, trial: &Fields, facts: &Facts) -> AnyView {
-    if trial.text("text").trim().is_empty() {
-        return view! { <p class="hint">"Each part’s verdict and rule show here. Nothing is run or logged."</p> }
-            .into_any();
+fn result(editor: Editor, trial: &Fields) -> AnyView {
+    let hint = |text: &'static str| view! { <p class="hint">{text}</p> }.into_any();
+    let Some(engine) = editor.engine.get() else { return hint("The draft is not a policy yet, so it judges nothing.") };
+    match judge(&engine, trial, &editor.setting.read_value().around) {
+        None => hint("Each part’s verdict and rule show here. Nothing is run or logged."),
+        Some(Ok(verdict)) => view! { <Explanation verdict /> }.into_any(),
+        Some(Err(problem)) => view! { <p class="problem">{shown(&problem)}</p> }.into_any(),
     }
-    let facts = Facts {
-        phase: trial.parse("phase").unwrap_or_default(),
-        pipe: trial.is_on("pipe"),
-        files: if trial.is_on("without_files") { Default::default() } else { facts.files.clone() },
-        ..facts.clone()
-    };
-    match engine.as_ref().map_err(String::clone).and_then(|engine| Ok(engine.judge(&call(trial)?, &facts))) {
-        Ok(verdict) => view! { <Explanation verdict /> }.into_any(),
-        Err(problem) => view! { <p class="problem">{shown(&problem)}</p> }.into_any(),
-    }
-}
-
-/// The text is the one field that the tool acts on, or else its whole input as JSON.
-fn call(trial: &Fields) -> Result<Call, String> {
-    let tool = Some(trial.text("tool").trim()).filter(|tool| !tool.is_empty()).unwrap_or("Bash");
-    // A browser sends each line break of a plain form as CRLF.
-    let text = trial.text("text").replace("\r\n", "\n");
-    let input = match Kind::of(tool) {
-        kind if kind == Kind::Command || tool == "apply_patch" => json!({ "command": text }),
-        _ if text.starts_with('{') => {
-            serde_json::from_str(&text).map_err(|error| format!("The input is not JSON: {error}"))?
-        }
-        Kind::Read | Kind::Edit => json!({ "file_path": text.trim() }),
-        _ if text.contains("://") => json!({ "url": text.trim() }),
-        _ => json!({ "text": text }),
-    };
-    Ok(Call::new(tool, input))
 }

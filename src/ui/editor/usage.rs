@@ -4,17 +4,16 @@ use axum::extract::Path;
 use axum::response::Response;
 use leptos::prelude::*;
 
-use super::fields::label_of;
 use super::views::PolicyHeader;
-use super::wording::{count, number};
-use crate::gate::insight::{RuleUse, Usage};
+use crate::insight::{RuleUse, Usage};
 use crate::model::ProjectId;
-use crate::ui::parts::{Badge, Code, Empty, LocalTime, Panel, Tone};
+use crate::policy::List;
+use crate::ui::parts::{Badge, Code, Empty, LocalTime, Panel, Tone, count, number};
 use crate::ui::{Failure, Section, Visit};
 
 pub(super) async fn page(visit: Visit, Path(id): Path<ProjectId>) -> Result<Response, Failure> {
-    let project = visit.gate().project(&visit.caller, &id).await?;
-    let Usage { calls, lists } = visit.gate().usage(&visit.caller, &id).await?;
+    let project = visit.projects().get(&visit.caller, &id).await?;
+    let Usage { calls, lists } = visit.insight().usage(&visit.caller, &id).await?;
     let body = move || {
         let rules = || lists.iter().flat_map(|(_, rules)| rules);
         let most = rules().map(|rule| rule.calls).max().unwrap_or(0).max(1);
@@ -37,6 +36,17 @@ pub(super) async fn page(visit: Visit, Path(id): Path<ProjectId>) -> Result<Resp
         view! { <PolicyHeader project at="/usage" /><div class="stack narrow">{intro}{panels}</div> }.into_any()
     };
     Ok(visit.page(Section::Projects, "Rule usage", body).await)
+}
+
+const fn label_of(list: List) -> &'static str {
+    match list {
+        List::Deny => "Deny: commands",
+        List::Ask => "Ask: commands",
+        List::Allow => "Allow: commands",
+        List::PermissionsDeny => "Deny: tools",
+        List::PermissionsAsk => "Ask: tools",
+        List::PermissionsAllow => "Allow: tools",
+    }
 }
 
 fn row(RuleUse { rule, calls, latest }: RuleUse, most: usize) -> AnyView {

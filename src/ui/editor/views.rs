@@ -2,28 +2,35 @@
 
 use leptos::prelude::*;
 
-use crate::model::Project;
-use crate::policy::Policy;
+use crate::model::{Project, ProjectId};
+use crate::ui::Section;
 use crate::ui::layout::{ProjectHeader, ProjectTab};
-use crate::ui::parts::Diff;
+use crate::ui::parts::PageHeader;
 
-/// Each page's path after `/policy`, and its label.
-const VIEWS: [(&str, &str); 4] =
-    [("", "Edit"), ("/usage", "Rule usage"), ("/local", "Local files"), ("/revisions", "Revisions")];
+/// Each page's path after `/policy`, its label, and whether the baseline has it.
+const VIEWS: [(&str, &str, bool); 4] =
+    [("", "Edit", true), ("/usage", "Rule usage", false), ("/local", "Local files", false), ("/revisions", "Revisions", true)];
+
+pub(super) fn section_of(project: &ProjectId) -> Section {
+    if project.is_baseline() { Section::Baseline } else { Section::Projects }
+}
 
 /// Children go at the other end of the line of links.
 #[component]
-pub(super) fn PolicyHeader(
-    project: Project,
-    at: &'static str,
-    #[prop(optional)] children: Option<Children>,
-) -> impl IntoView {
-    let link = |(path, label): (&'static str, &'static str)| {
+pub(super) fn PolicyHeader(project: Project, at: &'static str, #[prop(optional)] children: Option<Children>) -> impl IntoView {
+    let is_baseline = project.id.is_baseline();
+    let link = |(path, label, _): (&'static str, &'static str, bool)| {
         view! { <a href=format!("/projects/{}/policy{path}", project.id) aria-current=(path == at).then_some("page")>{label}</a> }
     };
-    let links = VIEWS.into_iter().map(link).collect_view();
+    let links = VIEWS.into_iter().filter(|(.., of_baseline)| *of_baseline || !is_baseline).map(link).collect_view();
+    let heading = if is_baseline {
+        let about = "One more layer over every project. No rule, plan or standing approval in a project lifts it.";
+        view! { <PageHeader title="Baseline" about /> }.into_any()
+    } else {
+        view! { <ProjectHeader project tab=ProjectTab::Policy /> }.into_any()
+    };
     view! {
-        <ProjectHeader project tab=ProjectTab::Policy />
+        {heading}
         <div class="page-header">
             <nav class="segments" aria-label="Policy">{links}</nav>
             {children.map(|children| children())}
@@ -35,16 +42,4 @@ pub(super) fn PolicyHeader(
 /// A policy as indented JSON.
 pub(super) fn pretty(policy: &impl serde::Serialize) -> String {
     format!("{:#}", serde_json::json!(policy))
-}
-
-/// The lines that differ. Commas and outer braces are left out, so that adding a rule changes one line.
-pub(super) fn policy_diff(old: &Policy, new: &Policy) -> AnyView {
-    let [old, new] = [old, new].map(|policy| {
-        let json = pretty(policy);
-        json.lines()
-            .filter_map(|line| line.strip_prefix("  "))
-            .flat_map(|line| [line.trim_end_matches(','), "\n"])
-            .collect::<String>()
-    });
-    view! { <Diff old new context=3 /> }.into_any()
 }

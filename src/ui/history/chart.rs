@@ -1,65 +1,60 @@
-//! Decisions over time, as stacked bars.
+//! Decisions over the range of dates that the filters select, as stacked bars.
 
 use std::fmt::Write as _;
 
-use axum::response::Html;
+use jiff::Timestamp;
 use leptos::prelude::*;
 
 use super::search::Search;
-use crate::gate::insight::{MOST_CHARTED, Timeline};
+use crate::insight::{MOST_CHARTED, Timeline};
+use crate::model::Time;
 use crate::policy::Decision;
-use crate::ui::editor::wording::number;
-use crate::ui::parts::LocalTime;
+use crate::ui::live::Row;
+use crate::ui::parts::{LocalTime, number};
 use crate::ui::{Failure, Visit};
 
-/// How far back the chart looks.
-#[derive(Clone, Copy)]
-struct Range {
-    name: &'static str,
-    label: &'static str,
-    minutes_a_bar: u32,
-    bars: u32,
+const MOST_BARS: i64 = 64;
+const HOUR: i64 = 60;
+const DAY: i64 = 24 * HOUR;
+/// The minutes that a bar may stand for. Past the last, it stands for whole days.
+const BAR_LENGTHS: [i64; 9] = [1, 2, 5, 10, 30, HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR];
+
+/// With no start given, the chart begins with the oldest project, and at least an hour ago.
+pub(in crate::ui) async fn chart(visit: &Visit, query: &str) -> Result<Vec<Row>, Failure> {
+    let filter = Search::parse(query).first_page().filter()?;
+    let minute = |time: &Time| time.timestamp().as_second().div_euclid(60);
+    let last = filter.until.as_ref().map_or_else(|| minute(&Time::now()), |until| minute(until) - 1);
+    let oldest = visit.projects().list(&visit.caller).await?.iter().map(|project| minute(&project.created_at)).min();
+    let first = filter.since.as_ref().map_or_else(|| oldest.unwrap_or(last).min(last - HOUR), minute).min(last);
+
+    let shortest = (last - first) / MOST_BARS + 1;
+    let length = BAR_LENGTHS.into_iter().find(|length| *length >= shortest).unwrap_or((shortest / DAY + 1) * DAY);
+    let first = first - first.rem_euclid(length.min(HOUR));
+    let bars = (last - first) / length + 1;
+    let start = Time::from(Timestamp::from_second(first * 60).map_err(Failure::invalid)?);
+    let [length, bars] = [length, bars].map(|value| u32::try_from(value).unwrap_or(1));
+    let timeline = visit.insight().timeline(&visit.caller, &filter, &start, length, bars).await?;
+    Ok(Row::only(view(timeline, start, filter.until)))
 }
 
-const RANGES: [Range; 4] = [
-    Range { name: "hour", label: "Hour", minutes_a_bar: 1, bars: 60 },
-    Range { name: "day", label: "Day", minutes_a_bar: 30, bars: 48 },
-    Range { name: "week", label: "Week", minutes_a_bar: 180, bars: 56 },
-    Range { name: "month", label: "Month", minutes_a_bar: 720, bars: 60 },
-];
-
-/// `public/history.js` fetches this apart from the page, so that the rows never wait for the counting.
-pub(super) async fn fragment(visit: Visit, search: Search) -> Result<Html<String>, Failure> {
-    let range = RANGES.into_iter().find(|range| search.get("range") == Some(range.name)).unwrap_or(RANGES[1]);
-    let timeline = visit.gate().timeline(&visit.caller, &search.filter()?, range.minutes_a_bar, range.bars).await?;
-    Ok(Html(view(&search, range, timeline).to_html()))
-}
-
-fn view(search: &Search, chosen: Range, Timeline { start, bars, cut_short }: Timeline) -> AnyView {
+fn view(Timeline { bars, cut_short, .. }: Timeline, start: Time, end: Option<Time>) -> AnyView {
     let totals: Vec<usize> = (0..Decision::ALL.len()).map(|place| bars.iter().map(|bar| bar[place]).sum()).collect();
     let legend = Decision::ALL.iter().zip(&totals).map(|(decision, total)| {
         view! { <li class="dotted" data-tone=decision.as_str()><strong>{number(*total)}</strong>{format!(" {decision}")}</li> }
     });
-    let ranges = RANGES.iter().map(|range| {
-        let href = search.with("range", Some(range.name)).url("/history");
-        view! { <a href=href aria-current=(range.name == chosen.name).then_some("true")>{range.label}</a> }
-    });
     let tallest = bars.iter().map(|bar| bar.iter().sum::<usize>()).max().unwrap_or(0);
-    let label =
-        format!("Decisions over the last {}: {}. The tallest bar is {tallest}.", chosen.name, describe(&totals));
+    let label = format!("Decisions over time: {}. The tallest bar is {tallest}.", describe(&totals));
     let scale = if cut_short {
         format!("Only the latest {} are counted", number(MOST_CHARTED))
     } else {
         format!("Tallest bar: {}", number(tallest))
     };
+    let end = end.map_or_else(|| "now".into_any(), |time| view! { <LocalTime time /> }.into_any());
     view! {
         <figure class="chart">
-            <figcaption class="page-header">
-                <ul class="legend">{legend.collect_view()}</ul>
-                <nav class="segments" aria-label="Range of the chart">{ranges.collect_view()}</nav>
-            </figcaption>
+            <figcaption class="page-header"><ul class="legend">{legend.collect_view()}</ul><span class="hint">{scale}</span></figcaption>
             <div role="img" aria-label=label inner_html=svg(&bars, tallest)></div>
-            <p class="axis hint"><LocalTime time=start /><span>{scale}</span><span>"now"</span></p>
+            <p class="axis hint"><LocalTime time=start /><span>{end}</span></p>
         </figure>
     }
     .into_any()

@@ -7,97 +7,89 @@ use leptos::prelude::*;
 use super::search::Search;
 use crate::model::{Entry, Filter, Project};
 use crate::policy::{Call, Decision};
-use crate::ui::editor::explain::Explanation;
-use crate::ui::parts::{CallView, Code, Live, LocalTime, Notice, PageHeader, Panel, Reason, Tone, marks, shown};
-use crate::ui::{Failure, Section, Visit};
+use crate::ui::editor::Explanation;
+use crate::ui::live::{Listing, Live, Row, Source};
+use crate::ui::parts::{
+    CallView, Code, FactList, LocalTime, Notice, PageHeader, Panel, Reason, Tone, capitalised, code_in_words, decision_in_words, marks, shown,
+};
+use crate::ui::{Failure, Section, Visit, sessions};
 
 pub(super) async fn page(visit: Visit, Path(id): Path<String>) -> Result<Response, Failure> {
-    let (gate, caller) = (visit.gate(), &visit.caller);
     let id = id.parse().map_err(|_| Failure::not_found("There is no such decision."))?;
-    let entry = gate.entry(caller, id).await?;
-    let project = gate.project(caller, &entry.project_id).await?;
-    // An ask and its answer are two rows and one story, so either's page tells all of it.
-    let mut rows = match entry.ask_id {
-        Some(_) => gate.history(caller, &Filter { ask_id: entry.ask_id.clone(), ..Filter::default() }).await?.items,
-        None => Vec::new(),
-    };
-    let first = rows.pop().unwrap_or(entry);
+    let listing = Listing::read(&visit, Source::Decision(id)).await?;
     let title = format!("Decision {id}");
     let heading = title.clone();
-    Ok(visit.page(Section::History, &title, move || view(heading, &project, first, rows.pop())).await)
+    let body = move || view! { <PageHeader title=heading><a class="button" href="/history">"All decisions"</a></PageHeader><Live listing /> }.into_any();
+    Ok(visit.page(Section::History, &title, body).await)
 }
 
-fn view(title: String, project: &Project, first: Entry, answer: Option<Entry>) -> AnyView {
+pub(in crate::ui) async fn decision(visit: &Visit, id: i64) -> Result<Vec<Row>, Failure> {
+    let entry = visit.insight().entry(&visit.caller, id).await?;
+    let project = visit.projects().get(&visit.caller, &entry.project_id).await?;
+    if entry.ask_id.is_none() {
+        return Ok(Row::only(view(&project, entry, None)));
+    }
+    // An ask and its answer are two rows and one story, so either's page tells all of it.
+    let filter = Filter { ask_id: entry.ask_id.clone(), ..Filter::default() };
+    let mut rows = visit.insight().history_in_brief(&visit.caller, &filter).await?.items;
+    let first = match rows.pop() {
+        Some(first) if first.id != id => visit.insight().entry(&visit.caller, first.id).await?,
+        _ => entry,
+    };
+    Ok(Row::only(view(&project, first, rows.pop())))
+}
+
+fn view(project: &Project, first: Entry, answer: Option<Entry>) -> AnyView {
     let facts = facts(project, &first, answer.as_ref());
     let Entry { tool, input, verdict, ask_id, .. } = first;
-    let waiting = ask_id.filter(|_| verdict.decision == Decision::Ask && answer.is_none());
-    let on = if waiting.is_some() { "settled logged" } else { "" };
-    let outcome = match (answer, waiting) {
-        (Some(Entry { verdict, .. }), _) => {
-            Some(view! { <Notice tone=verdict.decision><Reason text=verdict.reason /></Notice> }.into_any())
+    let outcome = match (answer, ask_id.filter(|_| verdict.decision == Decision::Ask)) {
+        (Some(Entry { verdict, .. }), _) => Some(view! { <Notice tone=verdict.decision><Reason text=verdict.reason /></Notice> }.into_any()),
+        (None, Some(id)) => {
+            let href = format!("/#ask-{id}");
+            Some(view! { <Notice tone=Tone::Ask>"Nobody has answered yet. "<a href=href>"Go to its card"</a></Notice> }.into_any())
         }
-        (None, Some(_)) => Some(
-            view! { <Notice tone=Tone::Ask>"Nobody has answered yet. "<a href="/">"Go to the inbox"</a></Notice> }
-                .into_any(),
-        ),
         (None, None) => None,
     };
-    let warnings = verdict
-        .warnings
-        .iter()
-        .map(|warning| shown(warning))
-        .map(|text| view! { <Notice tone=Tone::Ask>{text}</Notice> });
-    let (warnings, marks, name, call) =
-        (warnings.collect_view(), marks(&verdict), shown(&tool), Call::new(tool, input));
+    let warnings = verdict.warnings.iter().map(|warning| shown(warning)).map(|text| view! { <Notice tone=Tone::Ask>{text}</Notice> });
+    let (warnings, marks, name, call) = (warnings.collect_view(), marks(&verdict), shown(&tool), Call::new(tool, input));
+    let stake = verdict.stake.clone().map(|text| view! { <p><Reason text /></p> });
     let why = if verdict.decision == Decision::Ask { "Why it was asked" } else { "Why" };
     view! {
-        <PageHeader title><a class="button" href="/history">"All decisions"</a></PageHeader>
-        <Live id="decision" on>
-            <div class="decision">
-                <div class="stack">
-                    {outcome}
-                    <Panel title=name><div class="p-4"><CallView call marks /></div></Panel>
-                    <Panel title=why><div class="settings"><Explanation verdict />{warnings}</div></Panel>
-                </div>
-                <Panel title="Details"><dl class="facts p-4">{facts}</dl></Panel>
+        <div class="decision">
+            <div class="stack">
+                {outcome}
+                <Panel title=name><div class="flex flex-col gap-2 p-4">{stake}<CallView call marks /></div></Panel>
+                <Panel title=why><div class="settings"><Explanation verdict />{warnings}</div></Panel>
             </div>
-        </Live>
+            <Panel title="Details"><div class="p-4"><FactList facts /></div></Panel>
+        </div>
     }
     .into_any()
 }
 
-fn facts(project: &Project, first: &Entry, answer: Option<&Entry>) -> AnyView {
-    let in_project = Search::default().with("project", Some(&project.id));
+fn facts(project: &Project, first: &Entry, answer: Option<&Entry>) -> Vec<(&'static str, Option<AnyView>)> {
+    let in_project = Search::default().with("project", &project.id);
     let link = |href: String, text: &str| view! { <a href=href>{shown(text)}</a> }.into_any();
-    let like = |name: &str, value: &str| link(in_project.with(name, Some(value)).url("/history"), value);
+    let like = |name: &str, value: &str| link(in_project.clone().with(name, value).url(), value);
     let code = |text: &Option<String>| text.clone().map(|text| view! { <Code text /> }.into_any());
     let (last, revision) = (answer.unwrap_or(first), first.policy_revision);
-    let rows = [
-        ("Outcome", Some(format!("{}, {}", last.verdict.decision, last.verdict.code).into_any())),
-        ("Answered by", last.answered_by.as_deref().map(|name| shown(name).into_any())),
+    let outcome = format!("{}: {}", decision_in_words(last.verdict.decision), code_in_words(last.verdict.code).to_lowercase());
+    let phase = format!("{}{}", first.context.phase, if first.context.pipe { ", pipe mode" } else { "" });
+    vec![
+        ("Outcome", Some(capitalised(&outcome).into_any())),
+        ("Answered by", last.answered_by.as_deref().map(|name| like("answered_by", name))),
         ("Waited", last.waited_ms.map(|ms| duration(ms).into_any())),
         ("Time", Some(view! { <LocalTime time=first.created_at.clone() /> }.into_any())),
-        ("Project", Some(link(in_project.url("/history"), &project.name))),
-        (
-            "Policy",
-            Some(link(
-                format!("/projects/{}/policy/revisions?from={revision}", project.id),
-                &format!("Revision {revision}"),
-            )),
-        ),
+        ("Project", Some(link(format!("/projects/{}", project.id), &project.name))),
+        ("Policy", Some(link(format!("/projects/{}/policy/revisions?from={revision}", project.id), &format!("Revision {revision}")))),
         ("Agent", Some(like("agent", &first.agent))),
-        ("Session", first.session_id.as_deref().map(|session| like("session_id", session))),
-        (
-            "Phase",
-            Some(format!("{}{}", first.context.phase, if first.context.pipe { ", pipe mode" } else { "" }).into_any()),
-        ),
+        ("Person", first.person.as_deref().map(|name| like("person", name))),
+        ("Machine", first.machine.as_deref().map(|host| shown(host).into_any())),
+        ("Session", first.session_id.as_deref().map(|session| link(sessions::url(&project.id, session), session))),
+        ("Phase", Some(phase.into_any())),
         ("Directory", code(&first.context.cwd).or_else(|| code(&first.context.root))),
         ("Tool use", code(&first.tool_use_id)),
-    ];
-    rows.into_iter()
-        .filter_map(|(name, value)| value.map(|value| view! { <dt>{name}</dt><dd>{value}</dd> }))
-        .collect_view()
-        .into_any()
+    ]
 }
 
 fn duration(ms: i64) -> String {

@@ -15,7 +15,7 @@ const ROWS_AT_ONCE: u32 = 250;
 
 /// The byte-order mark tells a spreadsheet that the file is UTF-8.
 const CSV_HEADER: &str = "\u{feff}id,created_at,project_id,agent,session_id,tool,subject,decision,code,rule,reason,\
-    answered_by,waited_ms,policy_revision,input\r\n";
+    answered_by,waited_ms,policy_revision,input,effects,person,machine\r\n";
 
 type Encode = fn(Vec<Entry>) -> Result<Vec<u8>, BoxError>;
 
@@ -38,15 +38,15 @@ pub(super) async fn jsonl(visit: Visit, search: Search) -> Result<Response, Fail
 /// The first page is read before the answer starts, so that a refusal has its status. A later error breaks the
 /// download, which a short file would hide.
 async fn rows(visit: Visit, search: &Search, header: &'static str, encode: Encode) -> Result<Body, Failure> {
-    let filter = Filter { limit: Some(ROWS_AT_ONCE), ..search.filter()? };
-    let first = visit.gate().history(&visit.caller, &filter).await?;
+    let filter = Filter { limit: Some(ROWS_AT_ONCE), ..search.clone().first_page().filter()? };
+    let first = visit.insight().history(&visit.caller, &filter).await?;
     let pages = stream::try_unfold(Some(first), move |page| {
         let (visit, filter) = (visit.clone(), filter.clone());
         async move {
             let Some(Page { items, next_cursor }) = page else { return Ok::<_, BoxError>(None) };
             let bytes = tokio::task::spawn_blocking(move || encode(items));
             let next = match next_cursor {
-                Some(_) => Some(visit.gate().history(&visit.caller, &Filter { cursor: next_cursor, ..filter }).await?),
+                Some(_) => Some(visit.insight().history(&visit.caller, &Filter { cursor: next_cursor, ..filter }).await?),
                 None => None,
             };
             Ok(Some((bytes.await??, next)))
@@ -70,9 +70,9 @@ fn to_csv(entries: Vec<Entry>) -> Result<Vec<u8>, BoxError> {
         builder.quote_style(csv::QuoteStyle::NonNumeric).terminator(csv::Terminator::CRLF).from_writer(Vec::new());
     for entry in entries {
         let (call, verdict) = (Call::new(entry.tool, entry.input), entry.verdict);
-        let cells: [&str; 15] = [
+        let cells: [&str; 18] = [
             &entry.id.to_string(),
-            &entry.created_at,
+            &entry.created_at.to_string(),
             &entry.project_id,
             &entry.agent,
             &entry.session_id.unwrap_or_default(),
@@ -86,6 +86,9 @@ fn to_csv(entries: Vec<Entry>) -> Result<Vec<u8>, BoxError> {
             &entry.waited_ms.map(|ms| ms.to_string()).unwrap_or_default(),
             &entry.policy_revision.to_string(),
             &call.input.to_string(),
+            &verdict.effects.to_string(),
+            &entry.person.unwrap_or_default(),
+            &entry.machine.unwrap_or_default(),
         ];
         writer.write_record(cells.map(as_text))?;
     }

@@ -1,123 +1,68 @@
-//! The list of decisions, newest first, under its filters and chart.
+//! The list of decisions, newest first.
 
 use axum::response::Response;
 use leptos::prelude::*;
 
-use super::search::{FILTERS, Search};
+use super::browse::Browse;
+use super::filters;
+use super::search::Search;
 use crate::model::{Entry, Page, Project};
-use crate::policy::{Call, Decision};
-use crate::server::assets;
-use crate::ui::parts::{Badge, Code, Empty, Live, LocalTime, PageHeader, shown, summary};
+use crate::policy::Call;
+use crate::ui::live::Row;
+use crate::ui::parts::{Badge, Code, EffectBadges, LocalTime, shown, summary, why};
 use crate::ui::{Failure, Section, Visit};
 
+const HEADS: [&str; 6] = ["Decision", "Call", "Effects", "Why", "Who", "When"];
+
 pub(super) async fn page(visit: Visit, search: Search) -> Result<Response, Failure> {
-    let page = visit.gate().history(&visit.caller, &search.filter()?).await?;
-    let projects = visit.gate().projects(&visit.caller).await?;
-    let body = move || {
-        let first_page = search.with("cursor", None);
-        let [csv, jsonl] =
-            ["csv", "jsonl"].map(|kind| first_page.with("range", None).url(&format!("/history/export.{kind}")));
-        let (filters, rows) = (filters(&search, &projects), rows(&search, &projects, page));
-        view! {
-            <PageHeader title="History" about="Every decision, as it is made.">
-                <Live id="exports" on="">
-                    <div class="flex gap-2">
-                        <a class="button" href=csv download="">"Export CSV"</a>
-                        <a class="button" href=jsonl download="">"Export JSONL"</a>
-                    </div>
-                </Live>
-            </PageHeader>
-            {filters}
-            <div class="panel chart-place" id="chart"></div>
-            <Live id="log" on="logged">{rows}</Live>
-            <script type="module" src=assets::url("history.js")></script>
-        }
-        .into_any()
-    };
+    let query = search.query();
+    let first = rows(&visit, &query).await?;
+    let projects = visit.projects().list(&visit.caller).await?;
+    let choices = visit.insight().choices(&visit.caller).await?;
+    let body = move || view! { <Browse query first>{filters::view(&search, &projects, choices)}</Browse> }.into_any();
     Ok(visit.page(Section::History, "History", body).await)
 }
 
-fn filters(search: &Search, projects: &[Project]) -> AnyView {
-    let value = |name: &str| search.get(name).unwrap_or_default().to_owned();
-    let select = |name: &'static str, label: &'static str, all: &'static str, options: Vec<(String, String)>| {
-        let options = options.into_iter().map(|(id, text)| {
-            let selected = search.get(name) == Some(&id);
-            view! { <option value=id selected=selected>{text}</option> }
-        });
-        view! { <select name=name aria-label=label><option value="">{all}</option>{options.collect_view()}</select> }
-            .into_any()
-    };
-    let input = |name: &'static str, label: &'static str| {
-        view! { <input name=name value=value(name) aria-label=label placeholder=label autocapitalize="off" /> }
-            .into_any()
-    };
-    let mut controls = vec![
-        select(
-            "project",
-            "Project",
-            "All projects",
-            projects.iter().map(|project| (project.id.to_string(), shown(&project.name))).collect(),
-        ),
-        select(
-            "decision",
-            "Decision",
-            "Any decision",
-            Decision::ALL.iter().map(|decision| (decision.to_string(), decision.to_string())).collect(),
-        ),
-        input("tool", "Tool"),
-        input("agent", "Agent"),
-    ];
-    controls.extend(search.get("session_id").map(|_| input("session_id", "Session")));
-    view! {
-        <form class="filters" id="filters" role="search" action="/history" autocomplete="off">
-            <input type="search" name="q" value=value("q") aria-label="Search" placeholder="Search commands and paths" autocapitalize="off" />
-            {controls}
-            <input type="hidden" name="range" value=value("range") />
-            <button class="button without-script">"Search"</button>
-        </form>
+pub(in crate::ui) async fn rows(visit: &Visit, query: &str) -> Result<Vec<Row>, Failure> {
+    let search = Search::parse(query);
+    let Page { items, next_cursor } = visit.insight().history_in_brief(&visit.caller, &search.filter()?).await?;
+    if items.is_empty() && search.narrows() {
+        let advice = view! { "A search finds words by their start. "<a href="/history">"Clear the filters"</a> };
+        return Ok(Row::or_empty(Vec::new(), "No decisions match", advice));
+    } else if items.is_empty() {
+        let advice = view! { "Each call that an agent makes shows here. "<a href="/projects">"Connect an agent"</a> };
+        return Ok(Row::or_empty(Vec::new(), "No decisions yet", advice));
     }
-    .into_any()
+    let projects = visit.projects().list(&visit.caller).await?;
+    let heads = HEADS.map(|head| view! { <span>{head}</span> }).to_vec();
+    let heads = Row::new("heads", view! { <div class="log-heads">{heads}</div> });
+    let rows = items.into_iter().map(|entry| row(entry, &projects));
+    Ok([heads].into_iter().chain(rows).chain(pages(&search, next_cursor)).collect())
 }
 
-fn rows(search: &Search, projects: &[Project], Page { items, next_cursor }: Page) -> AnyView {
-    if items.is_empty() {
-        return if FILTERS.iter().any(|name| search.get(name).is_some()) {
-            view! { <Empty title="No decisions match">"A search finds words by their start. "<a href="/history">"Clear the filters"</a></Empty> }.into_any()
-        } else {
-            view! { <Empty title="No decisions yet">"Each call that an agent makes shows here. "<a href="/projects">"Connect an agent"</a></Empty> }.into_any()
-        };
-    }
-    let link = |cursor: Option<&str>, label: &'static str| view! { <a class="button" href=search.with("cursor", cursor).url("/history")>{label}</a> };
-    let (newest, older) =
-        (search.get("cursor").map(|_| link(None, "Newest")), next_cursor.map(|cursor| link(Some(&cursor), "Older")));
-    let rows = items.into_iter().map(|entry| row(entry, projects)).collect_view();
-    view! {
-        <div class="stack">
-            <ol class="panel log">{rows}</ol>
-            <nav class="flex justify-end gap-2" aria-label="Pages">{newest}{older}</nav>
-        </div>
-    }
-    .into_any()
+fn pages(search: &Search, next_cursor: Option<String>) -> Option<Row> {
+    let newest = search.get("cursor").map(|_| (search.clone().first_page(), "Newest"));
+    let older = next_cursor.map(|cursor| (search.clone().with("cursor", &cursor), "Older"));
+    let links: Vec<_> = newest.into_iter().chain(older).map(|(to, label)| view! { <a class="button" href=to.url()>{label}</a> }).collect();
+    (!links.is_empty()).then(|| Row::new("pages", view! { <nav class="flex justify-end gap-2 p-2" aria-label="Pages">{links}</nav> }))
 }
 
-fn row(entry: Entry, projects: &[Project]) -> AnyView {
-    let Entry { id, created_at, project_id, agent, tool, input, verdict, answered_by, .. } = entry;
+fn row(entry: Entry, projects: &[Project]) -> Row {
+    let why = why(&entry);
+    let Entry { id, created_at, project_id, agent, person, machine, tool, input, verdict, .. } = entry;
     let project = projects.iter().find(|project| project.id == project_id).map_or("", |project| &project.name);
-    let why = match answered_by {
-        Some(person) => format!("{} by {person}", verdict.code),
-        None => verdict.code.to_string(),
+    let place = [person, machine].into_iter().flatten().collect::<Vec<_>>().join(" on ");
+    let call = Call::new(tool, input);
+    let tool = call.command().is_none().then(|| view! { <span class="muted">{shown(&call.tool)}" "</span> });
+    let content = view! {
+        <a class="log-row" href=format!("/history/{id}")>
+            <Badge tone=verdict.decision text=verdict.decision.as_str() />
+            <span class="one-line">{tool}<Code text=summary(&call) /></span>
+            <EffectBadges effects=verdict.effects />
+            <span class="hint one-line">{why}</span>
+            <span class="hint"><span class="one-line block">{shown(&format!("{agent} in {project}"))}</span><span class="one-line block">{shown(&place)}</span></span>
+            <span class="hint one-line"><LocalTime time=created_at relative=true /></span>
+        </a>
     };
-    let about = shown(&format!("{tool} · {agent} in {project}"));
-    view! {
-        <li>
-            <a class="log-row" href=format!("/history/{id}")>
-                <Badge tone=verdict.decision text=verdict.decision.as_str() />
-                <span class="one-line"><Code text=summary(&Call::new(tool, input)) /></span>
-                <span class="hint one-line">{shown(&why)}</span>
-                <span class="hint one-line">{about}</span>
-                <span class="hint one-line"><LocalTime time=created_at relative=true /></span>
-            </a>
-        </li>
-    }
-    .into_any()
+    Row::new(id, content)
 }

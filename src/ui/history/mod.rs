@@ -1,19 +1,27 @@
 //! The history of decisions.
 
-mod chart;
-mod decision;
-mod export;
-mod list;
-mod search;
+mod browse;
 
-use axum::Router;
-use axum::routing::get;
+server_only! {
+    mod chart;
+    mod decision;
+    mod export;
+    mod filters;
+    mod list;
+    mod search;
 
-pub(super) fn routes() -> Router {
-    Router::new()
-        .route("/history", get(list::page))
-        .route("/history/{id}", get(decision::page))
-        .route("/history/chart", get(chart::fragment))
-        .route("/history/export.csv", get(export::csv))
-        .route("/history/export.jsonl", get(export::jsonl))
+    pub(super) use self::chart::chart;
+    pub(super) use self::decision::decision;
+    pub(super) use self::list::rows;
+    pub(super) use self::search::Search;
+
+    pub(super) fn routes() -> axum::Router {
+        use axum::routing::get;
+
+        axum::Router::new()
+            .route("/history", get(list::page))
+            .route("/history/{id}", get(decision::page))
+            .route("/history/export.csv", get(export::csv))
+            .route("/history/export.jsonl", get(export::jsonl))
+    }
 }

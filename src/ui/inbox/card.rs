@@ -1,181 +1,108 @@
-//! One ask, and the ways to answer it.
+//! One ask as a card. The server draws what there is to read, and the island adds the ways to answer.
 
 use leptos::prelude::*;
-use leptos::server_fn::ServerFn;
+use leptos::server_fn::codec::Json;
+use serde::{Deserialize, Serialize};
 
-use crate::model::{Answer, Ask, AskId, NewStanding, Person, Role, Ruling, Span, Time};
-use crate::policy::{self, Call, Kind, PLAN_TOOL, Verdict};
-use crate::ui::parts::{Badge, Button, CallView, Code, Form, Notice, Reason, Tone, marks, shown};
-use crate::ui::{Done, Failure, Visit};
+use super::answers::AnswerForms;
+use super::deck::{Deck, Ending, Slot};
+use super::keys;
+use crate::model::AskId;
+use crate::ui::parts::{Html, Tone};
+use crate::ui::{Failure, browser, news};
 
-/// A command longer than this may not fit on the screen, so the card says how long it is.
-const LONG_COMMAND: usize = 2000;
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Card {
+    pub(super) id: AskId,
+    /// The tone of the call's gravest effect.
+    pub(super) weight: Tone,
+    pub(super) body: Html,
+    pub(super) answers: Answers,
+}
+
+/// What the reader may do with a card, beside denying it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) enum Answers {
+    /// Nothing, and not that either: they are a viewer.
+    None,
+    /// Open the rest of it, as only its start is shown.
+    ReadFirst,
+    /// Approve the plan, and perhaps lift the session's prompts.
+    Plan { can_lift: bool },
+    /// Approve the call, and perhaps stop asking about others by these controls.
+    Call { stop_asking: Option<Html> },
+}
 
 /// The buttons come after the whole call, so that nobody reaches them without passing it.
 #[component]
-pub(super) fn Card(ask: Ask, reader: Person) -> impl IntoView {
-    let call = Call::new(ask.tool.clone(), ask.input.clone());
-    let whose = if ask.person_id.as_ref().is_some_and(|id| *id != reader.id) {
-        format!("{}’s ", ask.person)
-    } else {
-        String::new()
+pub(super) fn CardView(id: AskId, deck: RwSignal<Deck>, now: RwSignal<std::time::Duration>) -> impl IntoView {
+    let element_id = format!("ask-{id}");
+    let id = StoredValue::new(id);
+    let is = move |test: fn(&Slot, &Deck, std::time::Duration) -> bool| {
+        Memo::new(move |_| {
+            deck.with(|deck| deck.slot(&id.read_value()).is_some_and(|slot| test(slot, deck, now.get())))
+        })
     };
-    let title = shown(&format!("{whose}{} {}", ask.agent, intent(&call)));
-    let length = call.command().map(|command| command.chars().count()).filter(|length| *length > LONG_COMMAND);
-    let long = length.map(|length| {
-        let text = format!("This command is {length} characters long. All of it is below, and the buttons follow it.");
-        view! { <Notice tone=Tone::Ask>{text}</Notice> }
-    });
-    let warnings = ask.verdict.warnings.iter().map(|warning| {
-        let text = shown(warning);
-        view! { <Notice tone=Tone::Ask>{text}</Notice> }
-    });
-    let warnings = warnings.collect_view();
-    let (origin, countdown, cause, marks) = (origin(&ask), countdown(&ask), cause(&ask.verdict), marks(&ask.verdict));
-    let answers = if reader.roles.in_project(&ask.project_id) >= Some(Role::Approver) {
-        answers(&ask)
-    } else {
-        view! { <p class="hint">"Only an approver of this project can answer."</p> }.into_any()
+    let selected = is(|slot, deck, _| deck.selected.as_ref() == Some(&slot.card.id));
+    let (arming, keys_resting) = (is(|slot, _, now| now < slot.armed_at), is(|_, deck, now| now < deck.keys_at));
+    let ending = Memo::new(move |_| deck.read().slot(&id.read_value()).and_then(|slot| slot.ending.clone()));
+    // A card that is being removed keeps its last content. Comparing two by address is quick whatever their size.
+    let card = Memo::new_with_compare(
+        move |last: Option<&Option<_>>| {
+            deck.read().slot(&id.read_value()).map(|slot| slot.card.clone()).or_else(|| last?.clone())
+        },
+        |old, new| {
+            old.map(|card| card.as_ref().map(std::sync::Arc::as_ptr))
+                != new.map(|card| card.as_ref().map(std::sync::Arc::as_ptr))
+        },
+    );
+    let forms = move || {
+        card.get().map(|card| view! { <AnswerForms id=card.id.clone() answers=card.answers.clone() deck arming /> })
     };
+    let outcome = move || ending.get().map(|Ending(text, tone)| view! { <span data-tone=tone.as_str()>{text}</span> });
     view! {
-        <article class="panel card" id=format!("ask-{}", ask.id) tabindex="-1">
-            <header>
-                <div class="min-w-0"><h2>{title}</h2>{origin}</div>
-                {countdown}
-            </header>
-            <div class="flex flex-col gap-3 px-4 py-3">{long}<CallView call marks />{cause}{warnings}</div>
-            <footer>{answers}<p class="outcome" role="status"></p></footer>
+        <article
+            class="panel card"
+            id=element_id
+            tabindex="-1"
+            data-weight=card.get_untracked().map(|card| card.weight.as_str())
+            data-selected=selected
+            data-arming=move || arming.get() || keys_resting.get()
+            data-settled=move || ending.read().is_some()
+            on:focusin=move |_| deck.write().selected = Some(id.get_value())
+            on:click=move |click| refuse_if_unready(&click, deck, &id.read_value())
+        >
+            <div class="card-body" inner_html=move || card.get().map(|card| card.body.clone().into_string()).unwrap_or_default()></div>
+            <footer>{forms}<p class="outcome" role="status">{outcome}</p></footer>
         </article>
     }
     .into_any()
 }
 
-fn intent(call: &Call) -> String {
-    match call.kind() {
-        _ if call.tool == PLAN_TOOL => "has a plan".to_owned(),
-        Kind::Command => "wants to run a command".to_owned(),
-        Kind::Edit if call.paths().len() > 1 => format!("wants to change {} files", call.paths().len()),
-        Kind::Edit => "wants to change a file".to_owned(),
-        Kind::Read | Kind::Process | Kind::Info | Kind::Unknown => format!("wants to use {}", call.tool),
+/// Stops a press of a button on a card that has ended, has just arrived, or has slid under a resting pointer.
+fn refuse_if_unready(click: &web_sys::MouseEvent, deck: RwSignal<Deck>, id: &AskId) {
+    let mut deck = deck.write_untracked();
+    let (Some(slot), Some(_)) = (deck.slot_mut(id), browser::within(click, "button")) else { return };
+    // A key's press of a button has no count of clicks.
+    let by_pointer = click.detail() > 0;
+    if !slot.is_waiting() || browser::now() < slot.armed_at {
+        click.prevent_default();
+    } else if by_pointer && slot.take_surprise(keys::point_of(click)) {
+        click.prevent_default();
+        news::say("This card has moved under the pointer since you last aimed. Click again to answer it.");
     }
 }
 
-fn origin(ask: &Ask) -> AnyView {
-    let directory = ask.cwd.clone().or_else(|| ask.root.clone());
-    view! {
-        <p class="muted text-sm">
-            <a class="plain-link font-medium" href=format!("/projects/{}", ask.project_id)>{shown(&ask.project)}</a>
-            {format!(" · {}", shown(&ask.tool))}
-            {directory.map(|text| view! { " · "<Code text /> })}
-        </p>
-    }
-    .into_any()
-}
-
-fn countdown(ask: &Ask) -> AnyView {
-    let left = ask.expires_at.timestamp().duration_since(Time::now().timestamp()).as_secs().max(0);
-    view! {
-        <p class="countdown" role="timer">
-            <span class="visually-hidden">"Time left before it is denied: "</span>
-            <time datetime=ask.expires_at.to_string() data-since=ask.created_at.to_string()>
-                {format!("{}:{:02}", left / 60, left % 60)}
-            </time>
-        </p>
-    }
-    .into_any()
-}
-
-fn cause(verdict: &Verdict) -> AnyView {
-    let label = match verdict.code {
-        policy::Code::AskRule => "Ask rule",
-        policy::Code::OpaqueCommand => "Cannot be checked",
-        policy::Code::OutsideProject => "Outside the project",
-        policy::Code::ProtectedFile => "Protected file",
-        policy::Code::Plan => "Plan",
-        policy::Code::ClientPrompt => "The agent’s own prompt",
-        _ => "Needs approval",
-    };
-    let text = match verdict.code {
-        policy::Code::Plan => "Approving it lifts this session’s permission prompts, until you end the phase.",
-        _ => &verdict.reason,
-    };
-    let text = text.to_owned();
-    let tone = if verdict.routine || verdict.code == policy::Code::Plan { Tone::Plain } else { Tone::Ask };
-    view! { <p class="muted text-sm"><Badge tone text=label />" "<Reason text /></p> }.into_any()
-}
-
-/// Each answer is a form of its own, so that Enter in the message can only deny.
-fn answers(ask: &Ask) -> AnyView {
-    let fields = |decision: &str| vec![("id", ask.id.to_string()), ("decision", decision.to_owned())];
-    let (allow, deny) = (fields("allow"), fields("deny"));
-    let approve = if ask.tool == PLAN_TOOL { "Approve the plan" } else { "Approve" };
-    view! {
-        <div class="answers">
-            <Form action=AnswerAsk::PATH with=allow inline=true>
-                <Button tone=Tone::Allow key="y">{approve}</Button>
-            </Form>
-            <Form action=AnswerAsk::PATH with=deny inline=true>
-                <input
-                    name="message"
-                    placeholder="Deny with a message to the agent"
-                    aria-label="Deny with a message to the agent"
-                    aria-keyshortcuts="m"
-                    autocomplete="off"
-                />
-                <Button tone=Tone::Deny key="n">"Deny"</Button>
-            </Form>
-        </div>
-        {(!ask.suggested_rules.is_empty()).then(|| standing(ask))}
-    }
-    .into_any()
-}
-
-fn standing(ask: &Ask) -> AnyView {
-    let rules = ask.suggested_rules.iter().enumerate().map(|(index, rule)| {
-        view! {
-            <input
-                class="font-mono"
-                name=format!("rules[{index}]")
-                value=shown(rule)
-                aria-label=format!("Rule {}", index + 1)
-                autocomplete="off"
-                autocapitalize="off"
-                spellcheck="false"
-            />
+/// The cards of those asks that still wait. Without `whole`, a long one holds only the start of its input.
+#[server(prefix = "/ui", endpoint = "cards", input = Json)]
+pub(super) async fn cards_of(ids: Vec<AskId>, whole: bool) -> Result<Vec<Card>, Failure> {
+    let visit = crate::ui::Visit::current()?;
+    let most = if whole { 1 } else { super::list::MOST_CARDS };
+    let mut cards = Vec::new();
+    for id in ids.iter().take(most) {
+        if let Some(ask) = visit.gate().pending_ask(&visit.caller, id).await? {
+            cards.push(super::describe::card(&visit, ask, whole).await?);
         }
-    });
-    let rules = rules.collect_view();
-    let spans = [("session", "For this session"), ("hour", "For an hour"), ("always", "Always")];
-    let spans = spans.into_iter().skip(usize::from(ask.session_id.is_none()));
-    let buttons = spans.map(|(span, label)| view! { <button class="button" name="span" value=span>{label}</button> });
-    let buttons = buttons.collect_view();
-    let with = [("id", ask.id.to_string())];
-    view! {
-        <details class="remember">
-            <summary aria-keyshortcuts="s">"Approve, and stop asking about calls like this"</summary>
-            <Form action=ApproveAndRemember::PATH with>
-                {rules}
-                <p class="hint">"Later calls that match are approved in your name. Deny and ask rules still hold."</p>
-                <div class="flex flex-wrap gap-2">{buttons}</div>
-            </Form>
-        </details>
     }
-    .into_any()
-}
-
-#[server(prefix = "/ui", endpoint = "answer")]
-async fn answer_ask(id: AskId, decision: Ruling, message: Option<String>) -> Result<Done, Failure> {
-    let visit = Visit::current()?;
-    let message = message.filter(|message| !message.trim().is_empty());
-    visit.gate().answer(&visit.caller, &id, Answer { decision, message, standing: None }).await?;
-    Ok(Done::default())
-}
-
-#[server(prefix = "/ui", endpoint = "approve_and_remember")]
-async fn approve_and_remember(id: AskId, rules: Vec<String>, span: Span) -> Result<Done, Failure> {
-    let visit = Visit::current()?;
-    let rules = rules.iter().map(|rule| rule.trim().to_owned()).filter(|rule| !rule.is_empty()).collect();
-    let answer = Answer { decision: Ruling::Allow, message: None, standing: Some(NewStanding { rules, span }) };
-    visit.gate().answer(&visit.caller, &id, answer).await?;
-    Ok(Done::notice("Approved. You can revoke the rule under Standing."))
+    Ok(cards)
 }

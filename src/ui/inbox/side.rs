@@ -2,46 +2,58 @@
 
 use leptos::prelude::*;
 
-use crate::model::{Entry, Project};
+use crate::model::{AskId, CredentialKind, Entry, Filter, Project};
 use crate::policy::{self, Call, Decision};
-use crate::ui::parts::{Badge, Code, Live, LocalTime, Notice, Panel, Snippet, shown, summary};
+use crate::ui::live::Row;
+use crate::ui::parts::{Badge, Code, Empty, LocalTime, Notice, Panel, Snippet, capitalised, decision_in_words, shown, summary, why};
+use crate::ui::{Failure, Visit, projects};
 
-const KEYS: [(&str, &str); 6] =
-    [("Y", "approve"), ("N", "deny"), ("M", "message"), ("S", "stop asking"), ("J", "next"), ("K", "previous")];
+const LATEST: u32 = 8;
 
-/// Leads an owner from an empty server to a first decision.
-#[component]
-pub(super) fn FirstSteps(projects: Vec<Project>) -> impl IntoView {
-    let project = projects.into_iter().max_by(|a, b| a.created_at.cmp(&b.created_at));
-    let has_policy = project.as_ref().is_some_and(|project| project.revision > 1);
-    let editor = project.as_ref().map(|project| {
-        view! {
-            <a href=format!("/projects/{}/policy", project.id)>
-                {format!("Edit the policy of {}", shown(&project.name))}
-            </a>
-        }
+/// What stands in for the cards when none waits. It leads an owner from an empty server to a first decision.
+pub(in crate::ui) async fn guide(visit: &Visit) -> Result<Vec<Row>, Failure> {
+    let nothing_waits = || {
+        let about = "When a policy says to ask, the call appears here and the agent waits for your answer.";
+        Ok(Row::only(view! { <Empty title="Nothing is waiting for you">{about}</Empty> }))
+    };
+    if !visit.owns_all() {
+        return nothing_waits();
+    }
+    let mut all = visit.projects().list(&visit.caller).await?;
+    all.sort_by_key(|project| project.created_at.clone());
+    let mut has_policy = false;
+    for project in &all {
+        has_policy = has_policy || !projects::allows_everything(visit, &project.id).await?;
+    }
+    let any_call = Filter { limit: Some(1), ..Filter::default() };
+    let has_calls = !visit.insight().history_in_brief(&visit.caller, &any_call).await?.items.is_empty();
+    if has_calls && has_policy {
+        return nothing_waits();
+    }
+    let tokens = visit.accounts().credentials(&visit.caller).await?;
+    let has_agent = tokens.iter().any(|token| token.kind == CredentialKind::Agent);
+    Ok(Row::only(first_steps([has_agent, has_policy, has_calls], all.pop())))
+}
+
+fn first_steps([has_agent, has_policy, has_calls]: [bool; 3], newest: Option<Project>) -> AnyView {
+    let editor = newest.map(|project| {
+        view! { <a href=format!("/projects/{}/policy", project.id)>{format!("Edit the policy of {}", shown(&project.name))}</a> }
     });
-    let has_project = project.is_some();
     view! {
-        <Panel
-            title="Three steps to your first decision"
-            about="To look around first, run “sayso demo”: its agent is a script, and runs nothing."
-        >
+        <Panel title="Three steps to your first decision" about="To look around first, run “sayso demo”: its agent is a script, and runs nothing.">
             <ol class="steps p-4">
-                <li data-done=has_project>
-                    <strong>"Put an agent behind Sayso"</strong>
-                    <p class="muted">"In your project’s directory. For other agents, write codex or gemini."</p>
-                    <Snippet text="sayso install claude" />
-                    <p class="muted">
-                        "For an agent of your own, "<a href="/projects">"add a project here"</a>" and make a token."
-                    </p>
+                <li data-done=has_agent>
+                    <strong>"Put your agents behind Sayso"</strong>
+                    <p class="muted">"This finds the agents on a machine, and gates them in every directory."</p>
+                    <Snippet text="sayso install" />
+                    <p class="muted">"For an agent of your own, "<a href="/projects">"add a project here"</a>" and make a token."</p>
                 </li>
                 <li data-done=has_policy>
                     <strong>"Say when to ask"</strong>
-                    <p class="muted">"A new project allows everything, and only keeps the history. "{editor}</p>
+                    <p class="muted">"The recommended policy lets an agent work, and asks before what cannot be taken back. "{editor}</p>
                 </li>
-                <li>
-                    <strong>"Give the agent some work"</strong>
+                <li data-done=has_calls>
+                    <strong>"Give an agent some work"</strong>
                     <p class="muted">"A call that needs you appears on this page, and waits for your answer."</p>
                 </li>
             </ol>
@@ -50,53 +62,46 @@ pub(super) fn FirstSteps(projects: Vec<Project>) -> impl IntoView {
     .into_any()
 }
 
-#[component]
-pub(super) fn Recent(entries: Vec<Entry>) -> impl IntoView {
-    let rows: Vec<_> = entries.into_iter().filter(|entry| entry.verdict.decision != Decision::Ask).map(row).collect();
-    let none = rows.is_empty().then(|| view! { <p class="muted text-sm">"None yet."</p> });
-    let keys = KEYS.map(|(key, meaning)| view! { <li><kbd>{key}</kbd>" "{meaning}</li> }).to_vec();
-    view! {
-        <aside class="flex flex-col gap-2 min-w-0">
-            <h2 class="py-2">"Latest decisions"</h2>
-            <Live id="recent" on="logged"><ul class="recent">{rows}</ul>{none}</Live>
-            <ul class="keys hint needs-script mt-4" aria-label="Keys">{keys}</ul>
-        </aside>
+/// The latest allows and denies. They are read apart from the asks, of which any number may have come since.
+pub(in crate::ui) async fn latest_decisions(visit: &Visit) -> Result<Vec<Row>, Failure> {
+    let mut entries = Vec::new();
+    for decision in [Decision::Allow, Decision::Deny] {
+        let filter = Filter { decision: Some(decision), limit: Some(LATEST), ..Filter::default() };
+        entries.extend(visit.insight().history_in_brief(&visit.caller, &filter).await?.items);
     }
-    .into_any()
+    if entries.is_empty() {
+        return Ok(Row::only(view! { <p class="muted text-sm">"None yet."</p> }));
+    }
+    entries.sort_by_key(|entry| std::cmp::Reverse(entry.id));
+    Ok(entries.into_iter().take(LATEST as usize).map(decision_row).collect())
 }
 
-fn row(entry: Entry) -> AnyView {
+fn decision_row(entry: Entry) -> Row {
     let (decision, text) = (entry.verdict.decision, outcome(&entry));
     let call = summary(&Call::new(entry.tool, entry.input));
-    view! {
-        <li>
-            <a class="plain-link one-line block" href=format!("/history/{}", entry.id)><Code text=call /></a>
-            <p class="hint mt-1"><Badge tone=decision text />" "<LocalTime time=entry.created_at relative=true /></p>
-        </li>
-    }
-    .into_any()
+    let content = view! {
+        <a class="plain-link one-line block" href=format!("/history/{}", entry.id)><Code text=call /></a>
+        <p class="hint mt-1"><Badge tone=decision text />" "<LocalTime time=entry.created_at relative=true /></p>
+    };
+    Row::new(entry.id, content)
 }
 
 fn outcome(entry: &Entry) -> String {
-    let by = entry.answered_by.as_deref().map(|name| format!(" by {}", shown(name))).unwrap_or_default();
-    match (entry.verdict.code, entry.verdict.decision) {
-        (policy::Code::Approved, _) => format!("Approved{by}"),
-        (policy::Code::Rejected, _) => format!("Denied{by}"),
-        (policy::Code::StandingApproval, _) => "Standing approval".to_owned(),
-        (policy::Code::Timeout, _) => "Timed out".to_owned(),
-        (policy::Code::Withdrawn, _) => "Withdrawn".to_owned(),
-        (_, Decision::Allow) => "Allowed".to_owned(),
-        (_, Decision::Ask) => "Asked".to_owned(),
-        (_, Decision::Deny) => "Denied".to_owned(),
+    use policy::Code::{Approved, Rejected, StandingApproval, Timeout, Withdrawn};
+
+    match entry.verdict.code {
+        Approved | Rejected | StandingApproval | Timeout | Withdrawn => why(entry),
+        _ => capitalised(decision_in_words(entry.verdict.decision)),
     }
 }
 
 /// For a link to an ask that no longer waits: its last row in the log, if the reader may see one.
-pub(super) fn ended(last: Option<Entry>) -> AnyView {
-    let Some(entry) = last else {
-        return view! { <Notice>"That link names no ask in your projects."</Notice> }.into_any();
+pub(super) async fn how_it_ended(visit: &Visit, id: &AskId) -> Result<AnyView, Failure> {
+    let filter = Filter { ask_id: Some(id.clone()), limit: Some(1), ..Filter::default() };
+    let Some(entry) = visit.insight().history_in_brief(&visit.caller, &filter).await?.items.pop() else {
+        return Ok(view! { <Notice>"That link names no ask in your projects."</Notice> }.into_any());
     };
     let (decision, text) = (entry.verdict.decision, format!("That ask is no longer waiting. {}. ", outcome(&entry)));
     let href = format!("/history/{}", entry.id);
-    view! { <Notice tone=decision>{text}<a href=href>"See it in the history"</a></Notice> }.into_any()
+    Ok(view! { <Notice tone=decision>{text}<a href=href>"See it in the history"</a></Notice> }.into_any())
 }

@@ -1,15 +1,15 @@
-//! Tones, and the badge that is a word in one.
+//! Tones, and the badge and the notice that wear them.
 
 use leptos::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::policy::Decision;
 
-/// The colour of a button, badge, notice or mark.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+/// The colour of a button, badge, notice or mark. The gravest of several is their `max`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Tone {
     #[default]
     Plain,
-    #[cfg(feature = "ssr")]
     Accent,
     Allow,
     Ask,
@@ -20,7 +20,6 @@ impl Tone {
     pub(crate) fn as_str(self) -> &'static str {
         match self {
             Self::Plain => "plain",
-            #[cfg(feature = "ssr")]
             Self::Accent => "accent",
             Self::Allow => "allow",
             Self::Ask => "ask",
@@ -42,4 +41,10 @@ impl From<Decision> for Tone {
 #[component]
 pub(crate) fn Badge(#[prop(optional, into)] tone: Tone, #[prop(into)] text: String) -> impl IntoView {
     view! { <span class="badge" data-tone=tone.as_str()>{text}</span> }.into_any()
+}
+
+/// A warning, an error or a tip, in the flow of the page.
+#[component]
+pub(crate) fn Notice(#[prop(optional, into)] tone: Tone, children: Children) -> impl IntoView {
+    view! { <div class="notice text-sm" data-tone=tone.as_str()>{children()}</div> }.into_any()
 }

@@ -3,24 +3,12 @@
 use leptos::prelude::*;
 use serde_json::{Map, Value};
 
-use super::{Code, Diff, Mark, Patch, markdown, shown};
+use super::summary::SUBJECTS;
+use super::{Code, Diff, Mark, Notice, Patch, Tone, markdown, shown};
 use crate::policy::{Call, Decision, Kind, PLAN_TOOL, Verdict};
 
-/// The fields that name what a call acts on, most telling first.
-const SUBJECTS: [&str; 7] = ["file_path", "path", "notebook_path", "url", "pattern", "query", "dir_path"];
 /// The pairs of fields in which an edit gives the text before and after.
 const REPLACEMENTS: [(&str, &str); 2] = [("old_string", "new_string"), ("old_text", "new_text")];
-
-/// The call in a few words, for a list that links to the whole of it.
-pub(crate) fn summary(call: &Call) -> String {
-    let text = |field: &str| call.input.get(field)?.as_str();
-    let subject = call
-        .command()
-        .or_else(|| call.paths().first().copied())
-        .or_else(|| SUBJECTS.into_iter().find_map(text))
-        .or_else(|| text("plan")?.trim_start_matches(['#', ' ', '\n']).lines().next());
-    subject.unwrap_or(&call.tool).chars().take(200).collect()
-}
 
 /// The parts of a command that were not allowed.
 pub(crate) fn marks(verdict: &Verdict) -> Vec<Mark> {
@@ -78,8 +66,11 @@ fn plan(text: String) -> AnyView {
 
 fn changes(fields: &mut Map<String, Value>) -> Vec<AnyView> {
     let mut blocks = replacements(fields);
-    if let Some(new) = take(fields, "content").or_else(|| take(fields, "new_source")) {
-        blocks.push(view! { <Diff old="" new /><p class="hint">"This replaces whatever is there now."</p> }.into_any());
+    for name in ["content", "new_source"] {
+        if let Some(new) = fields.get(name).and_then(Value::as_str).map(str::to_owned) {
+            fields.shift_remove(name);
+            blocks.push(whole_content(new));
+        }
     }
     let edits = fields.get("edits").and_then(Value::as_array);
     let edits: Option<Vec<_>> = edits.and_then(|edits| edits.iter().map(|edit| edit.as_object().cloned()).collect());
@@ -91,6 +82,15 @@ fn changes(fields: &mut Map<String, Value>) -> Vec<AnyView> {
         }
     }
     blocks
+}
+
+fn whole_content(new: String) -> AnyView {
+    let lines = (!new.is_empty()).then(|| view! { <Diff old="" new=new.clone() /> });
+    if new.trim().is_empty() {
+        view! { {lines}<Notice tone=Tone::Deny>"This empties the file. Whatever is there now is lost."</Notice> }.into_any()
+    } else {
+        view! { {lines}<p class="hint">"This replaces whatever is there now."</p> }.into_any()
+    }
 }
 
 fn replacements(fields: &mut Map<String, Value>) -> Vec<AnyView> {

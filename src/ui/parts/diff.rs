@@ -13,32 +13,40 @@ const MAX_LINES: usize = 4000;
 
 /// What changes from `old` to `new`.
 #[component]
-pub(crate) fn Diff(
-    #[prop(into)] old: String,
-    #[prop(into)] new: String,
-    /// Shows only this many unchanged lines around each change. All of them by default.
-    #[prop(optional)]
-    context: Option<usize>,
-) -> impl IntoView {
-    view! { <div class="diff" inner_html=diff(&old, &new, context)></div> }.into_any()
+pub(crate) fn Diff(#[prop(into)] old: String, #[prop(into)] new: String) -> impl IntoView {
+    view! { <div class="diff" inner_html=diff(&old, &new)></div> }.into_any()
 }
 
 /// A patch that is already written as one.
 #[component]
 pub(crate) fn Patch(text: String) -> impl IntoView {
+    view! { <div class="diff" inner_html=patch(&text)></div> }.into_any()
+}
+
+fn patch(text: &str) -> String {
+    let lines: Vec<_> = text.split_terminator('\n').collect();
+    // In Codex's format, which has headers of its own, such a pair is a removed line and an added one.
+    let is_unified = !text.trim_start().starts_with("*** ");
+    let names_files = |at: usize| match lines.get(at..at + 2) {
+        Some([old, new]) => is_unified && old.starts_with("--- ") && new.starts_with("+++ "),
+        _ => false,
+    };
     let mut html = String::new();
-    for line in text.split_terminator('\n') {
+    for (at, line) in lines.iter().enumerate() {
+        let is_header = line.trim_start().starts_with("***") || line.starts_with("@@") || line.starts_with("diff ");
         match line.split_at_checked(1) {
+            _ if is_header || names_files(at) || at.checked_sub(1).is_some_and(names_files) => {
+                push_line(&mut html, "b", line)
+            }
             Some(("+", rest)) => push_line(&mut html, "ins", rest),
             Some(("-", rest)) => push_line(&mut html, "del", rest),
-            _ if line.trim_start().starts_with("***") || line.starts_with("@@") => push_line(&mut html, "b", line),
             _ => push_line(&mut html, "div", line.strip_prefix(' ').unwrap_or(line)),
         }
     }
-    view! { <div class="diff" inner_html=html></div> }.into_any()
+    html
 }
 
-fn diff(old: &str, new: &str, context: Option<usize>) -> String {
+fn diff(old: &str, new: &str) -> String {
     // Only a line feed ends a line here, so that a carriage return shows as an escape.
     // A last line break that only one side has joins or parts two lines of the file, so it shows as an empty line.
     let uneven = !old.is_empty() && !new.is_empty() && old.ends_with('\n') != new.ends_with('\n');
@@ -51,20 +59,13 @@ fn diff(old: &str, new: &str, context: Option<usize>) -> String {
         new.iter().for_each(|line| push_line(&mut html, "ins", line));
         return html;
     }
-    let diff = TextDiff::from_slices(&old, &new);
-    let groups = context.map_or_else(|| vec![diff.ops().to_vec()], |lines| diff.grouped_ops(lines));
-    for (index, group) in groups.iter().enumerate() {
-        if index > 0 {
-            push_line(&mut html, "b", "⋯");
-        }
-        for (tag, before, after) in group.iter().map(DiffOp::as_tag_tuple) {
-            let (before, after) = (&old[before], &new[after]);
-            if tag == DiffTag::Equal {
-                before.iter().for_each(|line| push_line(&mut html, "div", line));
-            } else {
-                push_side(&mut html, "del", Tone::Deny, before, after);
-                push_side(&mut html, "ins", Tone::Allow, after, before);
-            }
+    for (tag, before, after) in TextDiff::from_slices(&old, &new).ops().iter().map(DiffOp::as_tag_tuple) {
+        let (before, after) = (&old[before], &new[after]);
+        if tag == DiffTag::Equal {
+            before.iter().for_each(|line| push_line(&mut html, "div", line));
+        } else {
+            push_side(&mut html, "del", Tone::Deny, before, after);
+            push_side(&mut html, "ins", Tone::Allow, after, before);
         }
     }
     html
@@ -100,13 +101,19 @@ mod tests {
 
     #[test]
     fn removing_only_a_last_line_break_is_a_change() {
-        assert_eq!(diff("# note\n", "# note", None), "<div># note</div><del></del>");
+        assert_eq!(diff("# note\n", "# note"), "<div># note</div><del></del>");
+    }
+
+    #[test]
+    fn the_headers_of_a_unified_patch_are_not_changed_lines() {
+        assert_eq!(patch("--- a/x\n+++ b/x\n-old"), "<b>--- a/x</b><b>+++ b/x</b><del>old</del>");
+        assert_eq!(patch("*** Begin Patch\n--- a\n+++ b"), "<b>*** Begin Patch</b><del>-- a</del><ins>++ b</ins>");
     }
 
     #[test]
     fn the_part_of_a_line_that_changed_is_marked() {
         assert_eq!(
-            diff("x = é;", "x = è + 1;", None),
+            diff("x = é;", "x = è + 1;"),
             r#"<del>x = <mark data-tone="deny">é</mark>;</del><ins>x = <mark data-tone="allow">è + 1</mark>;</ins>"#
         );
     }
@@ -114,7 +121,7 @@ mod tests {
     #[test]
     fn a_diff_keeps_unchanged_lines_and_shows_a_carriage_return() {
         assert_eq!(
-            diff("a\n<b>\n", "a\nc\r\n", None),
+            diff("a\n<b>\n", "a\nc\r\n"),
             r#"<div>a</div><del>&lt;b&gt;</del><ins>c<span class="escape">\r</span></ins>"#
         );
     }

@@ -1,8 +1,8 @@
-//! Forms that work with no script, and better with `public/forms.js`.
+//! Forms that work with no script, and better with the wasm.
 
 use leptos::prelude::*;
 
-use super::Tone;
+use super::{Post, PostedForm, Tone};
 
 /// Posts to a server function that returns `Done`, and shows its error in place.
 #[component]
@@ -23,35 +23,15 @@ pub(crate) fn Form(
     clear: bool,
     children: Children,
 ) -> impl IntoView {
-    let hidden = with.into_iter().map(|(name, value)| view! { <input type="hidden" name=name value=value /> });
-    let hidden = hidden.collect_view();
-    let after = if clear { "clear" } else { "keep" };
-    view! {
-        <form class="form" method="post" action=action data-form=after data-confirm=confirm data-inline=inline>
-            {hidden}
-            {children()}
-            <p class="problem" role="alert"></p>
-        </form>
-    }
-    .into_any()
+    let hidden = with.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+    let post = Post { action: action.to_owned(), hidden, confirm, inline, clear };
+    view! { <PostedForm post>{children()}</PostedForm> }.into_any()
 }
 
 /// Submits its form.
 #[component]
-pub(crate) fn Button(
-    #[prop(optional)] tone: Tone,
-    /// The key that presses it.
-    #[prop(optional)]
-    key: Option<&'static str>,
-    children: Children,
-) -> impl IntoView {
-    view! {
-        <button class="button" data-tone=tone.as_str() aria-keyshortcuts=key>
-            {children()}
-            {key.map(|key| view! { <kbd class="needs-script" aria-hidden="true">{key.to_uppercase()}</kbd> })}
-        </button>
-    }
-    .into_any()
+pub(crate) fn Button(#[prop(optional)] tone: Tone, children: Children) -> impl IntoView {
+    view! { <button class="button" data-tone=tone.as_str()>{children()}</button> }.into_any()
 }
 
 /// A label around its control.
@@ -82,14 +62,14 @@ pub(crate) fn Choice(
 ) -> impl IntoView {
     view! {
         <label class="choice">
-            <input type=kind name=name value=value checked=checked />
+            <input type=kind name=name value=value checked=checked autocomplete="off" />
             <span>{label}{hint.map(|hint| view! { <span class="hint block">{hint}</span> })}</span>
         </label>
     }
     .into_any()
 }
 
-/// A `<select>` of values and their labels.
+/// A `<select>` of values and their labels. It shows what is saved, and never what a browser remembers after Back.
 #[component]
 pub(crate) fn Select(
     #[prop(into)] name: String,
@@ -98,5 +78,5 @@ pub(crate) fn Select(
 ) -> impl IntoView {
     let options =
         options.iter().map(|&(value, label)| view! { <option value=value selected={value == chosen}>{label}</option> });
-    view! { <select name=name>{options.collect_view()}</select> }.into_any()
+    view! { <select name=name autocomplete="off">{options.collect_view()}</select> }.into_any()
 }

@@ -4,18 +4,21 @@
 
 mod badge;
 mod code;
+mod html;
+mod panel;
+mod post;
+mod summary;
+mod wording;
 
-#[cfg(feature = "ssr")]
-mod call;
-#[cfg(feature = "ssr")]
-mod diff;
-#[cfg(feature = "ssr")]
-mod form;
-#[cfg(feature = "ssr")]
-mod markdown;
-#[cfg(feature = "ssr")]
-mod text;
+pub(crate) use self::{badge::*, code::*, html::*, panel::*, post::*, summary::*, wording::*};
 
-pub(crate) use self::{badge::*, code::*};
-#[cfg(feature = "ssr")]
-pub(crate) use self::{call::*, diff::*, form::*, text::*};
+server_only! {
+    mod call;
+    mod diff;
+    mod form;
+    mod markdown;
+    mod outcome;
+    mod text;
+
+    pub(crate) use self::{call::*, diff::*, form::*, outcome::*, text::*};
+}

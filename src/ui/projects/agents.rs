@@ -5,32 +5,22 @@ use axum::response::Response;
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
 
-use crate::model::{Credential, CredentialKind, NewToken, Pipe, Project, ProjectId, Role};
-use crate::ui::credentials::CredentialRow;
+use crate::model::{NewToken, Pipe, Project, ProjectId, Role};
 use crate::ui::layout::{ProjectHeader, ProjectTab};
-use crate::ui::parts::{Button, Empty, Field, Form, Live, Notice, Panel, Select, Snippet, Tone, shown};
+use crate::ui::live::{Listing, Live, Source};
+use crate::ui::parts::{Button, Field, Form, Panel, Select, Snippet, shown};
 use crate::ui::{Done, Failure, Section, Visit};
 
 const PIPE_MODES: &[(&str, &str)] = &[("off", "Off"), ("ask", "On: ask here"), ("deny", "On: deny asks")];
 
 pub(super) async fn page(visit: Visit, Path(id): Path<ProjectId>) -> Result<Response, Failure> {
-    let project = visit.gate().project(&visit.caller, &id).await?;
-    let mut tokens = visit.gate().credentials(&visit.caller).await?;
-    tokens.retain(|token| token.kind == CredentialKind::Agent && token.project_id.as_ref() == Some(&id));
-    let (title, server) = (project.name.clone(), address(&visit));
+    let project = visit.projects().get(&visit.caller, &id).await?;
+    let tokens = Listing::read(&visit, Source::AgentTokens(id)).await?;
+    let (title, server) = (format!("Agents of {}", project.name), address(&visit));
     let body = move || {
-        let open = (project.revision == 1).then(|| {
-            let href = format!("/projects/{id}/policy");
-            view! {
-                <Notice tone=Tone::Ask>
-                    "This project allows everything. "<a href=href>"Choose what to ask about or deny"</a>"."
-                </Notice>
-            }
-        });
         let connect = (project.role >= Role::Approver).then(|| connect(&project, &server));
         let list = list(&project, tokens);
-        view! { <ProjectHeader project tab=ProjectTab::Agents /><div class="stack narrow">{open}{list}{connect}</div> }
-            .into_any()
+        view! { <ProjectHeader project tab=ProjectTab::Agents /><div class="stack narrow">{list}{connect}</div> }.into_any()
     };
     Ok(visit.page(Section::Projects, &title, body).await)
 }
@@ -39,15 +29,7 @@ fn address(visit: &Visit) -> String {
     visit.server.public_url.origin().ascii_serialization()
 }
 
-fn list(project: &Project, tokens: Vec<Credential>) -> AnyView {
-    let none = tokens
-        .is_empty()
-        .then(|| view! { <Empty title="No agents yet">"Each agent that you connect is listed here."</Empty> });
-    let rows = tokens.into_iter().map(|credential| {
-        let detail = Some(credential.person.clone());
-        view! { <CredentialRow credential detail /> }
-    });
-    let rows = rows.collect_view();
+fn list(project: &Project, listing: Listing) -> AnyView {
     let form = (project.role >= Role::Approver).then(|| {
         let with = [("project", project.id.to_string())];
         view! {
@@ -63,10 +45,10 @@ fn list(project: &Project, tokens: Vec<Credential>) -> AnyView {
     });
     view! {
         <Panel
-            title="Agents"
+            title="Tokens"
             about="An agent’s token can only submit calls. It cannot answer an ask or read the history."
         >
-            <Live id="tokens" on="changed logged">{none}<ul>{rows}</ul></Live>
+            <Live listing />
             {form}
         </Panel>
     }
@@ -78,7 +60,7 @@ fn connect(project: &Project, server: &str) -> AnyView {
     let ways = [
         ("From a machine other than the server’s, first sign in there.", format!("sayso login {server}")),
         (
-            "Claude Code, in the project’s directory. For the others, write codex or gemini.",
+            "One agent, in the project’s directory. “sayso install --help” names the others.",
             format!("sayso install claude --project {id}"),
         ),
         (
@@ -97,7 +79,7 @@ fn connect(project: &Project, server: &str) -> AnyView {
 async fn add_agent_token(project: ProjectId, name: String, pipe: Pipe) -> Result<Done, Failure> {
     let visit = Visit::current()?;
     let title = format!("The token “{}”", shown(&name));
-    let token = visit.gate().add_agent_token(&visit.caller, &project, &NewToken { name, pipe }, None).await?.token;
+    let token = visit.accounts().add_agent_token(&visit.caller, &project, &NewToken { name, pipe }, None).await?.token;
     let example = format!(
         "curl {}/api/v1/decide \\\n  -H 'Authorization: Bearer {token}' \\\n  \
          -H 'Content-Type: application/json' \\\n  \

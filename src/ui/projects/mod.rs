@@ -1,7 +1,9 @@
-//! The list of projects, and each one's agents and settings.
+//! The list of projects, and each one's overview, agents and settings.
 
 mod agents;
+mod overview;
 mod settings;
+mod unclaimed;
 
 use axum::Router;
 use axum::response::Response;
@@ -9,32 +11,39 @@ use axum::routing::get;
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
 
-use super::parts::{Badge, Button, Empty, Field, Form, Live, LocalTime, PageHeader, Panel, Snippet, Tone, shown};
+pub(super) use self::overview::last_week;
+pub(super) use self::unclaimed::unclaimed;
+use super::editor::sentence;
+use super::live::{Listing, Live, Row, Source};
+use super::parts::{Badge, Button, Field, Form, PageHeader, Panel, Tone, shown};
 use super::{Done, Failure, Section, Visit};
-use crate::model::{Credential, Project, Role};
+use crate::model::{Project, ProjectId, ProjectSetup};
+use crate::policy::{Policy, starters};
+
+/// The starter that a new project gets unless someone chooses another.
+const RECOMMENDED: &str = "recommended";
 
 pub(super) fn routes() -> Router {
     Router::new()
         .route("/projects", get(page))
-        .route("/projects/{id}", get(agents::page))
+        .route("/projects/{id}", get(overview::page))
+        .route("/projects/{id}/agents", get(agents::page))
         .route("/projects/{id}/settings", get(settings::page))
 }
 
+pub(super) async fn allows_everything(visit: &Visit, project: &ProjectId) -> Result<bool, Failure> {
+    Ok(visit.projects().policy(&visit.caller, project).await?.policy.allows_everything())
+}
+
 async fn page(visit: Visit) -> Result<Response, Failure> {
-    let projects = visit.gate().projects(&visit.caller).await?;
-    let tokens = visit.gate().credentials(&visit.caller).await?;
-    let may_add = visit.person.roles.everywhere == Some(Role::Owner);
+    let listing = Listing::read(&visit, Source::Projects).await?;
+    let may_add = visit.owns_all();
     let body = move || {
-        let list = if projects.is_empty() {
-            let advice = if may_add { "Add the first one below." } else { "Ask an owner to give you a role in one." };
-            view! { <Empty title="No projects yet">{advice}</Empty> }.into_any()
-        } else {
-            view! { <ul class="panel">{projects.into_iter().map(|project| row(project, &tokens)).collect_view()}</ul> }
-                .into_any()
-        };
         view! {
-            <PageHeader title="Projects" about="Each project has one policy, which holds for all of its agents." />
-            <Live id="projects" on="changed">{list}</Live>
+            <PageHeader title="Projects" about="Each project has one policy, which holds for all of its agents.">
+                <div class="phone-only"><a class="button" href="/projects/baseline/policy">"Baseline"</a><a class="button" href="/machines">"Machines"</a></div>
+            </PageHeader>
+            <div class="panel"><Live listing /></div>
             {may_add.then(add)}
         }
         .into_any()
@@ -42,47 +51,47 @@ async fn page(visit: Visit) -> Result<Response, Failure> {
     Ok(visit.page(Section::Projects, "Projects", body).await)
 }
 
-fn row(project: Project, tokens: &[Credential]) -> AnyView {
-    let agents = tokens.iter().filter(|token| token.project_id.as_ref() == Some(&project.id));
-    let heard = agents.filter_map(|token| token.last_used_at.clone()).max();
-    let Project { id, name, revision, .. } = project;
-    view! {
-        <li class="row">
-            <div>
-                <a class="plain-link font-medium" href=format!("/projects/{id}")>{shown(&name)}</a>
-                <p class="muted text-sm">
-                    {format!("Policy revision {revision}")}
-                    {heard.map(|time| view! { " · last call "<LocalTime time relative=true /> })}
-                </p>
-            </div>
-            {(revision == 1).then(|| view! { <Badge tone=Tone::Ask text="allows everything" /> })}
-            <a class="button" href=format!("/projects/{id}/policy")>"Policy"</a>
-        </li>
+pub(super) async fn rows(visit: &Visit) -> Result<Vec<Row>, Failure> {
+    let mut rows = Vec::new();
+    for project in visit.projects().list(&visit.caller).await? {
+        rows.push(row(&project, &visit.projects().policy(&visit.caller, &project.id).await?.policy));
     }
-    .into_any()
+    let advice = if visit.owns_all() { "Run “sayso install”, or add one below." } else { "Ask an owner to give you a role in one." };
+    Ok(Row::or_empty(rows, "No projects yet", advice))
+}
+
+fn row(Project { id, name, catch_all, .. }: &Project, policy: &Policy) -> Row {
+    let content = view! {
+        <p class="flex flex-wrap items-center gap-2">
+            <a class="plain-link font-medium" href=format!("/projects/{id}")>{shown(name)}</a>
+            {catch_all.then(|| view! { <Badge tone=Tone::Accent text="every other directory" /> })}
+            {policy.allows_everything().then(|| view! { <Badge tone=Tone::Ask text="allows everything" /> })}
+        </p>
+        <a class="plain-link muted text-sm one-line block" href=format!("/projects/{id}/policy")>{sentence(policy)}</a>
+    };
+    Row::new(id, content)
 }
 
 fn add() -> AnyView {
+    let options = starters().into_iter().map(|starter| view! { <option value=starter.id selected={starter.id == RECOMMENDED}>{starter.name}</option> });
+    let options = options.collect_view();
     view! {
-        <Panel title="Add a project">
-            <div class="flex flex-col gap-2 p-4">
-                <p class="muted">"Run this in its directory, or name it below."</p>
-                <Snippet text="sayso project add" />
-            </div>
-            <footer>
+        <Panel title="Add a project" about="Or run “sayso project add” in its directory.">
+            <div class="p-4">
                 <Form action=AddProject::PATH inline=true>
                     <Field label="Name"><input name="name" autocomplete="off" required /></Field>
+                    <Field label="First policy"><select name="starter">{options}<option value="">"None: allow everything"</option></select></Field>
                     <Button tone=Tone::Accent>"Add the project"</Button>
                 </Form>
-            </footer>
+            </div>
         </Panel>
     }
     .into_any()
 }
 
 #[server(prefix = "/ui", endpoint = "add_project")]
-async fn add_project(name: String) -> Result<Done, Failure> {
+async fn add_project(name: String, starter: Option<String>) -> Result<Done, Failure> {
     let visit = Visit::current()?;
-    let project = visit.gate().add_project(&visit.caller, &name).await?;
-    Ok(Done::go(format!("/projects/{}", project.id)))
+    let setup = ProjectSetup { name, starter: starter.filter(|id| !id.is_empty()), ..ProjectSetup::default() };
+    Ok(Done::go(format!("/projects/{}", visit.projects().add(&visit.caller, &setup).await?.id)))
 }

@@ -1,4 +1,4 @@
-//! A project's settings: its webhook, and where its asks may be answered.
+//! A project's settings: its webhook, where its asks may be answered, and what is kept of its sessions.
 
 use axum::extract::Path;
 use axum::response::Response;
@@ -7,7 +7,7 @@ use leptos::server_fn::ServerFn;
 
 use crate::model::{ProjectId, Settings, Webhook, WebhookFormat};
 use crate::ui::layout::{ProjectHeader, ProjectTab};
-use crate::ui::parts::{Button, Choice, Field, Form, Live, Panel, Snippet, Tone};
+use crate::ui::parts::{Button, Choice, Field, Form, Panel, Snippet, Tone};
 use crate::ui::{Done, Failure, Section, Visit};
 
 const FORMATS: [(WebhookFormat, &str, &str, &str); 3] = [
@@ -17,15 +17,15 @@ const FORMATS: [(WebhookFormat, &str, &str, &str); 3] = [
 ];
 
 pub(super) async fn page(visit: Visit, Path(id): Path<ProjectId>) -> Result<Response, Failure> {
-    let project = visit.gate().project(&visit.caller, &id).await?;
-    let settings = visit.gate().settings(&visit.caller, &id).await?;
+    let project = visit.projects().get(&visit.caller, &id).await?;
+    let settings = visit.projects().settings(&visit.caller, &id).await?;
     let title = format!("Settings of {}", project.name);
     let body = move || {
         let name = name(&id, project.name.clone());
         view! {
             <ProjectHeader project tab=ProjectTab::Settings />
             <div class="stack narrow">
-                {webhook(&id, settings.webhook)}{answers(&id, settings.dashboard_answers_only)}{name}
+                {webhook(&id, settings.webhook)}{answers(&id, settings.dashboard_answers_only)}{prompts(&id, settings.omit_prompts)}{name}
             </div>
         }
         .into_any()
@@ -44,7 +44,7 @@ fn webhook(id: &ProjectId, saved: Option<Webhook>) -> AnyView {
     let secret = saved.map(|webhook| {
         let with = with.clone();
         view! {
-            <div class="flex flex-col gap-2 px-4 pb-4">
+            <div class="flex flex-col gap-2 px-4 pb-4" id="secret">
                 <p class="label">"Signing secret"</p>
                 <Snippet text=webhook.secret />
                 <Form action=TestWebhook::PATH with inline=true><Button>"Send a test"</Button></Form>
@@ -65,7 +65,7 @@ fn webhook(id: &ProjectId, saved: Option<Webhook>) -> AnyView {
                     <p><Button tone=Tone::Accent>"Save the webhook"</Button></p>
                 </Form>
             </div>
-            <Live id="secret" on="">{secret}</Live>
+            {secret}
         </Panel>
     }
     .into_any()
@@ -93,6 +93,28 @@ fn answers(id: &ProjectId, checked: bool) -> AnyView {
     .into_any()
 }
 
+fn prompts(id: &ProjectId, checked: bool) -> AnyView {
+    let with = [("project", id.to_string())];
+    view! {
+        <Panel title="What people ask their agents to do">
+            <div class="p-4">
+                <Form action=SavePrompts::PATH with>
+                    <Choice
+                        kind="checkbox"
+                        name="omit"
+                        value="true"
+                        checked
+                        label="Keep prompts off the server"
+                        hint="Hooks then send none, and cards and sessions show no task."
+                    />
+                    <p><Button>"Save this choice"</Button></p>
+                </Form>
+            </div>
+        </Panel>
+    }
+    .into_any()
+}
+
 fn name(id: &ProjectId, name: String) -> AnyView {
     let with = [("project", id.to_string())];
     view! {
@@ -109,15 +131,15 @@ fn name(id: &ProjectId, name: String) -> AnyView {
 #[server(prefix = "/ui", endpoint = "rename_project")]
 async fn rename_project(project: ProjectId, name: String) -> Result<Done, Failure> {
     let visit = Visit::current()?;
-    visit.gate().rename_project(&visit.caller, &project, &name).await?;
+    visit.projects().rename(&visit.caller, &project, &name).await?;
     Ok(Done::go(format!("/projects/{project}/settings")))
 }
 
 async fn change(project: &ProjectId, edit: impl FnOnce(&mut Settings)) -> Result<(), Failure> {
     let visit = Visit::current()?;
-    let mut settings = visit.gate().settings(&visit.caller, project).await?;
+    let mut settings = visit.projects().settings(&visit.caller, project).await?;
     edit(&mut settings);
-    visit.gate().save_settings(&visit.caller, project, settings).await?;
+    visit.projects().save_settings(&visit.caller, project, settings).await?;
     Ok(())
 }
 
@@ -127,18 +149,24 @@ async fn save_webhook(project: ProjectId, url: String, format: WebhookFormat) ->
     let notice = if url.is_empty() { "This project has no webhook now." } else { "Saved." };
     let webhook = (!url.is_empty()).then_some(Webhook { url, format, secret: String::new() });
     change(&project, |settings| settings.webhook = webhook).await?;
-    Ok(Done::notice(notice))
+    Ok(Done::notice(notice).then_go(format!("/projects/{project}/settings")))
 }
 
 #[server(prefix = "/ui", endpoint = "test_webhook")]
 async fn test_webhook(project: ProjectId) -> Result<Done, Failure> {
     let visit = Visit::current()?;
-    visit.gate().try_webhook(&visit.caller, &project).await?;
+    visit.server.notifier.try_webhook(&visit.caller, &project).await?;
     Ok(Done::notice("The test was delivered."))
 }
 
 #[server(prefix = "/ui", endpoint = "save_answering")]
 async fn save_answering(project: ProjectId, dashboard_only: Option<bool>) -> Result<Done, Failure> {
     change(&project, |settings| settings.dashboard_answers_only = dashboard_only.unwrap_or(false)).await?;
+    Ok(Done::notice("Saved."))
+}
+
+#[server(prefix = "/ui", endpoint = "save_prompts")]
+async fn save_prompts(project: ProjectId, omit: Option<bool>) -> Result<Done, Failure> {
+    change(&project, |settings| settings.omit_prompts = omit.unwrap_or(false)).await?;
     Ok(Done::notice("Saved."))
 }

@@ -1,0 +1,54 @@
+import { answered } from "./support/editor.js";
+import { expect, expectAccessible, live, test } from "./support/fixtures.js";
+import { waiting } from "./support/inbox.js";
+
+test("a person ends a session's phase, pauses it and resumes it", async ({ page, project, server }) => {
+  await project.setPolicy({ permissions: { defaultMode: "default" } });
+  await page.goto("/sessions");
+  await live(page);
+  const plan = project.call("ExitPlanMode", { plan: "Do it." });
+  await server.api("POST", `/approvals/${(await waiting(server, 1))[0].id}`, { decision: "allow" });
+  await plan;
+  const row = page.locator(".live-row").filter({ hasText: "claude in shop" });
+  await expect(row).toContainText("implement");
+  await row.getByRole("button", { name: "End the phase" }).click();
+  await expect(row).not.toContainText("implement");
+
+  const asked = project.run("make");
+  await waiting(server, 1);
+  await row.getByRole("button", { name: "Pause" }).click();
+  expect((await asked).code).toBe("paused");
+  expect((await project.call("Read", { file_path: "a" })).code).toBe("paused");
+  await row.getByRole("button", { name: "Resume" }).click();
+  await expect(row.getByRole("button", { name: "Pause" })).toBeEnabled();
+  expect((await project.call("Read", { file_path: "a" })).decision).toBe("allow");
+});
+
+test("calls that name no session can be paused too", async ({ page, project }) => {
+  await project.run("make", { session_id: undefined });
+  await page.goto("/sessions");
+  await page.getByRole("button", { name: "Pause" }).click();
+  await expect(page.getByRole("button", { name: "Resume" })).toBeEnabled();
+  expect((await project.run("make", { session_id: undefined })).code).toBe("paused");
+});
+
+test("a session's page has its task, its state, a summary, and each ask with its answer as one row", async ({ page, project, server }) => {
+  await project.setPolicy({ shell: "parsed", deny: ["sudo"], ask: ["git push *"] });
+  await project.call("Edit", { file_path: "src/cart.rs", old_string: "a", new_string: "b" }, { prompt: "Fix the cart", branch: "cart" });
+  await project.run("sudo ls");
+  await answered(project, "git push origin cart");
+  await project.run("ls", { session_id: "other" });
+  await page.goto("/sessions");
+  await page.locator(".live-row", { hasText: "session s1" }).getByRole("link").click();
+  await expect(page.locator("dl")).toContainText(/Fix the cart.*\/home\/dev\/shop.*cart/);
+  await expect(page.getByText("working")).toBeVisible();
+  await expect(page.locator(".thirds > *")).toHaveText(["Changedsrc/cart.rs", "Publishedgit push origin cart", "Refusedsudo ls"]);
+  await expect(page.locator(".log-row")).toHaveText([/git push.*Asked · Approved by owner/, /sudo ls/, /src\/cart.rs/]);
+
+  const asked = project.run("git push --tags");
+  await waiting(server, 1);
+  await expect(page.locator(".badge", { hasText: "waiting for an answer" })).toBeVisible();
+  await expectAccessible(page);
+  await page.getByRole("button", { name: "Pause" }).click();
+  expect((await asked).code).toBe("paused");
+});

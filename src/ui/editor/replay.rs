@@ -1,0 +1,45 @@
+//! The past calls that a draft would decide differently.
+
+use std::collections::BTreeMap;
+
+use leptos::prelude::*;
+
+use super::action::{Action, ActionButton};
+use crate::insight::{Change, Replay};
+use crate::policy::Decision;
+use crate::ui::parts::{Badge, Code, Panel, code_in_words, count, number, summary};
+
+/// How many are listed at first, for each pair of old and new decision.
+const FIRST_FEW: usize = 25;
+
+pub(super) fn view(Replay { calls, totals, mut examples, .. }: Replay, all: bool) -> AnyView {
+    let changed: usize = totals.values().sum();
+    let headline = match (calls, changed) {
+        (0, _) => "There are no calls to replay yet.".to_owned(),
+        (_, 0) => format!("Of the last {}, none would be decided differently.", count(calls, "call")),
+        _ => format!("Of the last {}, {} would be decided differently.", count(calls, "call"), number(changed)),
+    };
+    let (distinct, mut listed) = (examples.len(), BTreeMap::<_, usize>::new());
+    examples.retain(|change| all || *listed.entry((change.from, change.to.decision)).and_modify(|seen| *seen += 1).or_default() < FIRST_FEW);
+    let rest = (examples.len() < distinct).then(|| {
+        view! { <footer><ActionButton action=Action::Replay(true)>{format!("Show all {}", number(distinct))}</ActionButton></footer> }
+    });
+    let totals = totals.into_iter().map(|((from, to), times)| view! { <li>{shift(from, to)}<strong>{number(times)}</strong></li> });
+    let (totals, rows) = (totals.collect_view(), examples.into_iter().map(change).collect_view());
+    view! { <Panel title="Replay" about=headline><ul class="shifts">{totals}</ul><ul class="changes">{rows}</ul>{rest}</Panel> }.into_any()
+}
+
+fn shift(from: Decision, to: Decision) -> AnyView {
+    view! { <span class="shift"><Badge tone=from text=from.as_str() />" → "<Badge tone=to text=to.as_str() /></span> }.into_any()
+}
+
+fn change(Change { id, call, from, to, times, .. }: Change) -> AnyView {
+    let rule = to.rule.map(|text| view! { " "<span class="rule"><Code text /></span> });
+    view! {
+        <li>
+            <a class="plain-link one-line block" href=format!("/history/{id}") target="_blank"><Code text=summary(&call) /></a>
+            <p class="hint">{shift(from, to.decision)}" "{code_in_words(to.code)}{rule}{(times > 1).then(|| format!(" · {} times", number(times)))}</p>
+        </li>
+    }
+    .into_any()
+}

@@ -1,0 +1,156 @@
+//! What a card says: what is at stake, the call, and what the agent was doing.
+
+use leptos::prelude::*;
+
+use super::card::{Answers, Card};
+use super::{plan, remember};
+use crate::model::{Ask, Entry, Filter, Role};
+use crate::policy::{self, Call, Decision, Kind, Verdict};
+use crate::ui::parts::{
+    Badge, CallView, Code, EffectBadges, FactList, Html, Notice, Reason, Tone, code_in_words, layer_in_words, marks, number,
+    shown, summary, weight,
+};
+use crate::ui::{Failure, Visit, sessions};
+
+/// A command longer than this may not fit on the screen, so the card says how long it is.
+const LONG_COMMAND: usize = 2000;
+const EARLIER_CALLS: usize = 3;
+
+/// With `whole`, an ask that was cut short is fetched in full.
+pub(super) async fn card(visit: &Visit, ask: Ask, whole: bool) -> Result<Card, Failure> {
+    let ask = if whole && ask.clipped { visit.gate().whole_ask(&visit.caller, &ask.id).await? } else { ask };
+    let earlier = earlier_calls(visit, &ask).await?;
+    let lifts = if plan::is_plan(&ask) { Some(plan::Lifts::read(visit, &ask.project_id).await?) } else { None };
+    let role = visit.person.roles.in_project(&ask.project_id);
+    let answers = match &lifts {
+        _ if role < Some(Role::Approver) => Answers::None,
+        _ if ask.clipped => Answers::ReadFirst,
+        Some(lifts) => Answers::Plan { can_lift: lifts.any() },
+        None => Answers::Call { stop_asking: remember::controls(visit, &ask).await?.map(Html::of) },
+    };
+    let weight = ask.verdict.effects.iter().map(weight).max().unwrap_or_default();
+    let is_readers = ask.person_id.as_ref().is_none_or(|id| *id == visit.person.id);
+    let cause = lifts.map_or_else(|| cause(&ask.verdict), |lifts| lifts.view());
+    Ok(Card { id: ask.id.clone(), weight, answers, body: Html::of(body(ask, is_readers, earlier, cause)) })
+}
+
+/// The session's last few calls that were decided before this one was asked, oldest first.
+async fn earlier_calls(visit: &Visit, ask: &Ask) -> Result<Vec<Entry>, Failure> {
+    let filter = Filter {
+        project: Some(ask.project_id.clone()),
+        session_id: Some(ask.session_id.clone().unwrap_or_default()),
+        // An ask and its answer are two rows, and other asks may be waiting beside this one.
+        limit: Some(4 * EARLIER_CALLS as u32),
+        ..Filter::default()
+    };
+    let mut entries = visit.insight().history_in_brief(&visit.caller, &filter).await?.items;
+    entries.retain(|entry| entry.verdict.decision != Decision::Ask && entry.created_at <= ask.created_at);
+    Ok(entries.into_iter().take(EARLIER_CALLS).rev().collect())
+}
+
+fn body(mut ask: Ask, is_readers: bool, earlier: Vec<Entry>, cause: AnyView) -> AnyView {
+    let description = take_description(&mut ask);
+    let call = Call::new(&ask.tool, std::mem::take(&mut ask.input));
+    let (header, length, marks) = (header(&ask, &call, is_readers), length_notice(&ask, &call), marks(&ask.verdict));
+    let words = |text: String| view! { <span class="spoken">{shown(&text)}</span> }.into_any();
+    let facts = vec![
+        ("Pushes to", ask.push_target.map(|text| view! { <Code text /> }.into_any())),
+        ("Agent says", description.map(words)),
+        ("Task", ask.prompt.filter(|prompt| !prompt.trim().is_empty()).map(words)),
+        ("Before this", (!earlier.is_empty()).then(|| earlier_list(earlier))),
+    ];
+    let warning = |text: String| view! { <Notice tone=Tone::Ask>{shown(&text)}</Notice> };
+    let warnings = ask.verdict.warnings.into_iter().map(warning).collect_view();
+    view! { {header}{length}<CallView call marks /><FactList facts />{cause}{warnings} }.into_any()
+}
+
+/// What the agent says of its own command. In any other tool's input, a description may be what is acted on.
+fn take_description(ask: &mut Ask) -> Option<String> {
+    let fields = ask.input.as_object_mut().filter(|_| Kind::of(&ask.tool) == Kind::Command)?;
+    let text = fields.get("description")?.as_str()?.to_owned();
+    fields.shift_remove("description");
+    Some(text)
+}
+
+fn header(ask: &Ask, call: &Call, is_readers: bool) -> AnyView {
+    let owner = if is_readers { String::new() } else { format!("{}’s ", ask.person) };
+    let who = shown(&format!("{owner}{} {}", ask.agent, intent(call)));
+    let (title, who) = match ask.verdict.stake.clone().filter(|_| !plan::is_plan(ask)) {
+        Some(text) => (view! { <Reason text /> }.into_any(), Some(who)),
+        None => (who.into_any(), None),
+    };
+    let code = |text: String| view! { <li><Code text /></li> };
+    let session = ask.session_id.as_deref().unwrap_or_default();
+    let left = ask.expires_at.timestamp().duration_since(jiff::Timestamp::now()).as_secs().max(0);
+    let effects = ask.verdict.effects;
+    view! {
+        <header>
+            <div class="min-w-0">
+                <h2>{title}</h2>
+                <ul class="origin">
+                    {who.map(|who| view! { <li>{who}</li> })}
+                    <li><a class="plain-link" href=format!("/projects/{}", ask.project_id)>{shown(&ask.project)}</a></li>
+                    {ask.branch.as_deref().map(|branch| view! { <li>"on "<Code text=branch /></li> })}
+                    {ask.cwd.clone().or_else(|| ask.root.clone()).map(code)}
+                    <li><a class="plain-link" href=sessions::url(&ask.project_id, session)>{sessions::short_name(session)}</a></li>
+                </ul>
+            </div>
+            {(!plan::is_plan(ask)).then(|| view! { <EffectBadges effects /> })}
+            <p class="countdown" role="timer">
+                <span class="visually-hidden">"Time left before it is denied: "</span>
+                <time datetime=ask.expires_at.to_string() data-as="countdown">{format!("{}:{:02}", left / 60, left % 60)}</time>
+            </p>
+        </header>
+    }
+    .into_any()
+}
+
+fn intent(call: &Call) -> String {
+    match call.kind() {
+        _ if call.tool == policy::PLAN_TOOL => "has a plan".to_owned(),
+        Kind::Command => "wants to run a command".to_owned(),
+        Kind::Edit if call.paths().len() > 1 => format!("wants to change {} files with {}", call.paths().len(), call.tool),
+        Kind::Edit => format!("wants to change a file with {}", call.tool),
+        _ => format!("wants to use {}", call.tool),
+    }
+}
+
+fn length_notice(ask: &Ask, call: &Call) -> Option<AnyView> {
+    let text = if ask.clipped {
+        "This call is long, so only its start is shown.".to_owned()
+    } else {
+        let length = call.command().map(|command| command.chars().count()).filter(|length| *length > LONG_COMMAND)?;
+        format!("This command is {} characters long. All of it is below, and the buttons follow it.", number(length))
+    };
+    Some(view! { <Notice tone=Tone::Ask>{text}</Notice> }.into_any())
+}
+
+fn earlier_list(entries: Vec<Entry>) -> AnyView {
+    let line = |entry: Entry| {
+        let denied = (entry.verdict.decision == Decision::Deny).then(|| view! { <Badge tone=Tone::Deny text="denied" />" " });
+        let (href, text) = (format!("/history/{}", entry.id), summary(&Call::new(entry.tool, entry.input)));
+        view! { <li><a class="plain-link one-line block" href=href>{denied}<Code text /></a></li> }
+    };
+    view! { <ol class="earlier">{entries.into_iter().map(line).collect_view()}</ol> }.into_any()
+}
+
+/// Why a person is asked. The verdict's own reason is written for the agent, and tells it what to do instead.
+fn cause(verdict: &Verdict) -> AnyView {
+    use policy::Code::{Approve, AskRule, ClientPrompt, DefaultMode, Effect, OpaqueCommand, OutsideProject, ProtectedFile};
+
+    let place = verdict.layer.map_or("the project’s policy", layer_in_words);
+    let text = match (verdict.code, &verdict.rule) {
+        (AskRule, Some(rule)) => format!("It matches `{rule}` in {place}."),
+        (OpaqueCommand, Some(rule)) => format!("When it runs, it could match `{rule}` in {place}."),
+        (OpaqueCommand, None) => format!("Sayso cannot tell whether a rule in {place} applies to it."),
+        (OutsideProject, _) => "It may write outside the project.".to_owned(),
+        (ProtectedFile, _) => "It could change this agent’s own limits.".to_owned(),
+        (Approve, _) => format!("`approve` is on in {place}."),
+        (DefaultMode, _) => format!("No allow rule in {place} covers it."),
+        (Effect, _) => format!("Calls with this effect are asked about in {place}."),
+        (ClientPrompt, _) => "The agent’s client would have prompted for it.".to_owned(),
+        _ => String::new(),
+    };
+    let tone = if verdict.routine { Tone::Plain } else { Tone::Ask };
+    view! { <p class="hint"><Badge tone text=code_in_words(verdict.code) />" "<Reason text /></p> }.into_any()
+}

@@ -1,0 +1,176 @@
+//! The inbox's island: the oldest asks as cards, and the rest a line each.
+
+use std::time::Duration;
+
+use leptos::ev;
+use leptos::prelude::*;
+
+use super::card::{Card, CardView, cards_of};
+use super::deck::{Deck, Ending, Point};
+use super::keys;
+use super::waiting::{Waiting, Whose, follow_waiting};
+use crate::model::{AskId, Event, PersonId};
+use crate::ui::browser;
+use crate::ui::news::{self, News};
+use crate::ui::parts::{Code, Tone, number, shown};
+
+pub(super) const MOST_CARDS: usize = 50;
+/// How often the cards' timers and places are looked at.
+const TICK: Duration = Duration::from_millis(100);
+/// Cards that have ended are removed only after this long with no key pressed and the pointer still.
+const QUIET: Duration = Duration::from_secs(2);
+
+/// `linked` is the ask that the address names, which has a card wherever it stands in the line.
+#[island]
+pub fn Inbox(
+    reader: PersonId,
+    whose: Whose,
+    linked: Option<AskId>,
+    waiting: Vec<Waiting>,
+    cards: Vec<Card>,
+) -> impl IntoView {
+    let (waiting, deck, now) =
+        (follow_waiting(waiting), RwSignal::new(Deck::new(cards)), RwSignal::new(Duration::ZERO));
+    let reader = StoredValue::new(reader);
+    let is_in = move |whose: Whose, ask: &Waiting| whose.includes(ask.person_id.as_ref(), &reader.read_value());
+    let in_view = Memo::new(move |_| {
+        waiting.read().iter().filter(|ask| is_in(whose, ask)).map(|ask| ask.id.clone()).collect::<Vec<_>>()
+    });
+    let on_page = Memo::new(move |_| deck.read().slots.iter().map(|slot| slot.card.id.clone()).collect::<Vec<_>>());
+    if cfg!(feature = "hydrate") {
+        deal_cards(deck, in_view, on_page);
+        end_cards(deck, waiting);
+        watch_reader(deck, now);
+        if linked.is_none() {
+            whose.set_last_viewed();
+        }
+        browser::on_window(ev::hashchange, move |_| follow_link(deck));
+        Effect::new(move || follow_link(deck));
+    }
+    let tab = move |tab: Whose, href: &'static str, label: &'static str| {
+        let count = move || number(waiting.read().iter().filter(|ask| is_in(tab, ask)).count());
+        view! { <a href=href aria-current=(tab == whose).then_some("page")>{label}" "<span class="muted figures">{count}</span></a> }
+    };
+    let queue = Memo::new(move |_| {
+        let (waiting, on_page) = (waiting.read(), on_page.read());
+        let later = waiting.iter().filter(|ask| is_in(whose, ask)).skip(MOST_CARDS);
+        later.filter(|ask| !on_page.contains(&ask.id)).cloned().collect::<Vec<_>>()
+    });
+    view! {
+        <nav class="tabs" aria-label="Whose agents">
+            {tab(Whose::Mine, "/?agents=mine", "My agents")}{tab(Whose::All, "/?agents=all", "Everyone’s")}
+        </nav>
+        <div class="cards" data-list>
+            <For each=move || on_page.get() key=Clone::clone children=move |id| view! { <CardView id deck now /> } />
+        </div>
+        <Queue asks=queue />
+        <p class="visually-hidden" role="status">{move || format!("{} waiting", in_view.read().len())}</p>
+    }
+    .into_any()
+}
+
+#[component]
+fn Queue(asks: Memo<Vec<Waiting>>) -> impl IntoView {
+    let line = |Waiting { id, call, origin, .. }| {
+        let href = format!("/?ask={id}#ask-{id}");
+        view! { <a class="queued" href=href><span class="one-line"><Code text=call /></span><span class="hint">{shown(&origin)}</span></a> }
+    };
+    view! {
+        <section class="panel" hidden=move || asks.read().is_empty()>
+            <header><h2>{move || format!("{} more waiting", number(asks.read().len()))}</h2></header>
+            <For each=move || asks.get() key=|ask| ask.id.clone() children=line />
+        </section>
+    }
+    .into_any()
+}
+
+/// Fetches a card for each of the oldest asks that has none.
+fn deal_cards(deck: RwSignal<Deck>, in_view: Memo<Vec<AskId>>, on_page: Memo<Vec<AskId>>) {
+    let missing = Memo::new(move |_| {
+        in_view.read().iter().take(MOST_CARDS).filter(|id| !on_page.read().contains(id)).cloned().collect::<Vec<_>>()
+    });
+    // Any later event is a chance to try again after a failure.
+    let retries = news::changes(move |_| !missing.read_untracked().is_empty());
+    let fetched = LocalResource::new(move || {
+        let (ids, _) = (missing.get(), retries.get());
+        async move { if ids.is_empty() { Vec::new() } else { cards_of(ids, false).await.unwrap_or_default() } }
+    });
+    Effect::new(move || {
+        let selected = deck.read_untracked().selected.clone();
+        for card in fetched.get().unwrap_or_default() {
+            if missing.read_untracked().contains(&card.id) {
+                deck.write().add(card, browser::now(), browser::is_typing());
+            }
+        }
+        // The page may still be scrolled to where the last card ended.
+        if let Some(id) = deck.read_untracked().selected.clone().filter(|id| Some(id) != selected.as_ref()) {
+            request_animation_frame(move || keys::reveal_start(&id));
+        }
+    });
+}
+
+/// Shows on each card how its ask ended.
+fn end_cards(deck: RwSignal<Deck>, waiting: RwSignal<Vec<Waiting>>) {
+    news::listen(move |news| {
+        if let News::Event(Event::Settled(settled)) = news {
+            deck.write().end(&settled.id, settled.into(), browser::now());
+        }
+    });
+    // An ask can also end while the stream is broken.
+    Effect::new(move || {
+        let (waiting, slots) = (waiting.read(), deck.read_untracked().slots.clone());
+        for slot in slots.iter().filter(|slot| slot.is_waiting() && waiting.iter().all(|ask| ask.id != slot.card.id)) {
+            deck.write().end(&slot.card.id, Ending("No longer waiting".into(), Tone::Plain), browser::now());
+        }
+    });
+}
+
+/// Follows the keys, the pointer and the clock.
+fn watch_reader(deck: RwSignal<Deck>, now: RwSignal<Duration>) {
+    let (pointer, active_at) = (StoredValue::new(None::<Point>), StoredValue::new(Duration::ZERO));
+    let pointed = move |event: web_sys::PointerEvent| {
+        pointer.set_value(Some(keys::point_of(&event)));
+        active_at.set_value(browser::now());
+    };
+    browser::on_window(ev::pointermove, pointed);
+    browser::on_window(ev::pointerdown, move |event| {
+        browser::mark_page("input", "pointer");
+        pointed(event);
+    });
+    browser::on_window(ev::keydown, move |event| {
+        active_at.set_value(browser::now());
+        keys::on_key(&event, deck);
+    });
+    // A key that was meant for the last page or window must not answer here.
+    let rest_keys = move || deck.write().rest_keys(browser::now());
+    Effect::new(rest_keys);
+    browser::on_window(ev::focus, move |_| rest_keys());
+    browser::on_window(ev::pageshow, move |_| rest_keys());
+    let tick = move || {
+        let time = browser::now();
+        now.set(time);
+        keys::note_sight(&mut deck.write_untracked(), time);
+        // Removing a field that has the focus would turn the rest of a sentence into shortcuts.
+        let writing = browser::find("[data-settled] :is(input, textarea):focus").is_some()
+            && time < active_at.get_value() + 5 * QUIET;
+        if deck.read_untracked().has_stale(time) && time >= active_at.get_value() + QUIET && !writing {
+            deck.write().sweep(time, pointer.get_value());
+        }
+    };
+    set_interval(tick, TICK);
+}
+
+/// Selects the card that the address names. The server finds one that this view leaves out, or says how it ended.
+fn follow_link(deck: RwSignal<Deck>) {
+    let is_id = |id: &&str| id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+    let fragment = location().hash().unwrap_or_default();
+    let Some(id) = fragment.strip_prefix("#ask-").filter(is_id).map(|id| AskId::from(id.to_owned())) else {
+        return deck.write().select_next(true);
+    };
+    if deck.read_untracked().slot(&id).is_some() {
+        keys::reveal(&id);
+        deck.write().selected = Some(id);
+    } else if location().search() != Ok(format!("?ask={id}")) {
+        let _ = location().replace(&format!("/?ask={id}#ask-{id}"));
+    }
+}

@@ -1,0 +1,67 @@
+//! The inbox's page.
+
+use axum::extract::Query;
+use axum::response::Response;
+use leptos::prelude::*;
+use serde::Deserialize;
+
+use super::list::{Inbox, MOST_CARDS};
+use super::waiting::{Waiting, Whose};
+use super::{describe, side};
+use crate::model::{AskId, CredentialKind};
+use crate::ui::attention::NotificationSwitch;
+use crate::ui::live::{Listing, Live, Source};
+use crate::ui::parts::PageHeader;
+use crate::ui::{Failure, Section, Visit};
+
+const KEYS: [(&str, &str); 6] =
+    [("Y", "approve"), ("N", "deny"), ("M", "message"), ("S", "stop asking"), ("J", "next"), ("K", "previous")];
+
+#[derive(Deserialize)]
+pub(super) struct Params {
+    agents: Option<Whose>,
+    /// An ask that a link names. Its card is whole, however long.
+    ask: Option<AskId>,
+}
+
+pub(super) async fn page(visit: Visit, Query(Params { agents, ask: linked }): Query<Params>) -> Result<Response, Failure> {
+    let reader = visit.person.id.clone();
+    let tokens = visit.accounts().credentials(&visit.caller).await?;
+    let has_agents = tokens.iter().any(|token| token.kind == CredentialKind::Agent && token.person_id == reader);
+    let whose = agents.unwrap_or(if has_agents && linked.is_none() { Whose::Mine } else { Whose::All });
+
+    let asks = visit.gate().pending(&visit.caller, None).await?;
+    let waiting: Vec<_> = asks.iter().map(Waiting::from).collect();
+    let mut cards = Vec::new();
+    for (place, ask) in asks.into_iter().filter(|ask| whose.includes(ask.person_id.as_ref(), &reader)).enumerate() {
+        let is_linked = linked.as_ref() == Some(&ask.id);
+        if place < MOST_CARDS || is_linked {
+            cards.push(describe::card(&visit, ask, is_linked).await?);
+        }
+    }
+    let ended = match &linked {
+        Some(id) if waiting.iter().all(|ask| ask.id != *id) => Some(side::how_it_ended(&visit, id).await?),
+        _ => None,
+    };
+    let (guide, latest) = (Listing::read(&visit, Source::Guide).await?, Listing::read(&visit, Source::LatestDecisions).await?);
+    let body = move || {
+        let keys = KEYS.map(|(key, meaning)| view! { <li><kbd>{key}</kbd>" "{meaning}</li> }).to_vec();
+        view! {
+            <PageHeader title="Inbox"><NotificationSwitch /></PageHeader>
+            <div class="inbox">
+                <div class="stack">
+                    {ended}
+                    <Inbox reader whose linked waiting cards />
+                    <div class="when-empty"><Live listing=guide /></div>
+                </div>
+                <aside class="flex flex-col gap-2 min-w-0">
+                    <h2 class="py-2">"Latest decisions"</h2>
+                    <Live listing=latest />
+                    <ul class="keys hint needs-wasm mt-4" aria-label="Keys">{keys}</ul>
+                </aside>
+            </div>
+        }
+        .into_any()
+    };
+    Ok(visit.page(Section::Inbox, "Inbox", body).await)
+}

@@ -1,0 +1,99 @@
+//! "Stop asking": the widths that a card offers, and approving with one.
+
+use leptos::prelude::*;
+
+use crate::model::{Ask, AskId, NewAnswer, NewStanding, Role, Ruling, Span};
+use crate::policy::{Code, Effect, Layer, Standings, Treatment, WidthKind};
+use crate::ui::editor::{read_lines, restore_control, write_lines};
+use crate::ui::parts::{Reason, listed, text_area};
+use crate::ui::{Done, Failure, Visit};
+
+const SPANS: [(&str, &str); 3] = [("session", "For this session"), ("hour", "For an hour"), ("always", "Always")];
+
+/// The fields and buttons of the form, narrowest width first. `None` if nothing could stop such asks.
+pub(super) async fn controls(visit: &Visit, ask: &Ask) -> Result<Option<AnyView>, Failure> {
+    let effects = effects_to_allow(visit, ask).await?;
+    let by_rules = ask.widths.iter().map(|width| {
+        let (name, label) = match width.kind {
+            WidthKind::Command => ("command", "This exact call"),
+            WidthKind::Form => ("form", "Calls of this form"),
+        };
+        (name, label.to_owned(), rules_and_spans(ask, name, label, &width.rules))
+    });
+    let by_effect = (!effects.is_empty()).then(|| {
+        let controls = view! {
+            <p class="hint">"This changes the project’s policy, for every agent and from now on."</p>
+            <p><button class="button">"Allow it in the policy"</button></p>
+        };
+        ("effect", format!("Every call whose effect is {}", names(&effects)), controls.into_any())
+    });
+    let widths = by_rules.chain(by_effect).enumerate().map(|(place, (name, label, controls))| {
+        view! {
+            <div class="width">
+                <label class="choice"><input type="radio" name="width" value=name checked={place == 0} /><Reason text=label /></label>
+                <div class="width-controls">{controls}</div>
+            </div>
+        }
+    });
+    let widths: Vec<_> = widths.collect();
+    Ok((!widths.is_empty()).then(|| widths.into_any()))
+}
+
+fn rules_and_spans(ask: &Ask, name: &str, label: &str, rules: &[String]) -> AnyView {
+    let lines = text_area(write_lines(rules).trim_end());
+    let spans = SPANS.into_iter().skip(usize::from(ask.session_id.is_none()));
+    let buttons = spans.map(|(span, label)| view! { <button class="button" name="span" value=span>{label}</button> });
+    let (name, label) = (format!("rules[{name}]"), format!("Rules for {}", label.to_lowercase()));
+    view! {
+        <textarea class="typed" name=name aria-label=label rows=rules.len() spellcheck="false" autocapitalize="off" inner_html=lines></textarea>
+        <div class="flex flex-wrap gap-2">{buttons.collect_view()}</div>
+    }
+    .into_any()
+}
+
+/// The call's effects that the project's own policy asks about, if that is the only cause and the reader may change it.
+async fn effects_to_allow(visit: &Visit, ask: &Ask) -> Result<Vec<Effect>, Failure> {
+    let verdict = &ask.verdict;
+    let by_effect_alone = verdict.routine && verdict.code == Code::Effect && verdict.layer == Some(Layer::Permissions);
+    if !by_effect_alone || visit.person.roles.in_project(&ask.project_id) < Some(Role::Owner) {
+        return Ok(Vec::new());
+    }
+    let policy = visit.projects().policy(&visit.caller, &ask.project_id).await?.policy;
+    let asks = |effect: &Effect| matches!(policy.effects.get(effect), Some(Treatment::Ask | Treatment::Confine));
+    Ok(verdict.effects.iter().filter(asks).collect())
+}
+
+fn names(effects: &[Effect]) -> String {
+    listed(&effects.iter().map(|effect| format!("`{effect}`")).collect::<Vec<_>>())
+}
+
+/// Approves the call and makes standing approvals, unless they would not have answered it.
+pub(super) async fn by_rules(visit: &Visit, id: &AskId, message: Option<String>, lines: &str, span: Span) -> Result<Done, Failure> {
+    let rules = read_lines(lines);
+    Standings::new(&rules).map_err(crate::error::Error::from)?;
+    // An ask that has ended is left to `answer`, which says how it ended.
+    if let Some(ask) = visit.gate().pending_ask(&visit.caller, id).await?
+        && ask.widths.iter().all(|offered| offered.rules != rules)
+        && !visit.gate().rules_cover(&visit.caller, id, &rules).await?
+    {
+        return Err(Failure::invalid("These rules do not cover this call, so it would be asked about again. Nothing was approved."));
+    }
+    let answer = NewAnswer { message, standing: Some(NewStanding { rules, span }), ..NewAnswer::of(Ruling::Allow) };
+    visit.gate().answer(&visit.caller, id, answer).await?;
+    Ok(Done::notice("Approved. You can revoke the rule under Standing."))
+}
+
+/// Approves the call, and allows its effects in the project's policy.
+pub(super) async fn by_effect(visit: &Visit, id: &AskId, message: Option<String>) -> Result<Done, Failure> {
+    let ask = visit.gate().whole_ask(&visit.caller, id).await?;
+    let effects = effects_to_allow(visit, &ask).await?;
+    if effects.is_empty() {
+        return Err(Failure::invalid("Allowing an effect would not stop this ask, or is not yours to do. Nothing was approved."));
+    }
+    visit.gate().answer(&visit.caller, id, NewAnswer { message, ..NewAnswer::of(Ruling::Allow) }).await?;
+    let mut saved = visit.projects().policy(&visit.caller, &ask.project_id).await?;
+    saved.policy.effects.extend(effects.iter().map(|effect| (*effect, Treatment::Allow)));
+    let number = visit.projects().save_policy(&visit.caller, &ask.project_id, &saved.policy, Some(saved.number)).await?;
+    let undo = restore_control("Undo", &ask.project_id, saved.number, number);
+    Ok(Done::notice(format!("Approved. The policy now allows {}.", names(&effects))).undone_by(undo))
+}

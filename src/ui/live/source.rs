@@ -1,0 +1,109 @@
+//! Every live list: when it changes, how its rows are ordered, and which page draws them.
+
+use leptos::prelude::*;
+use leptos::server_fn::codec::Json;
+use serde::{Deserialize, Serialize};
+
+use super::row::{Order, Row};
+use crate::model::{Event, PersonId, ProjectId};
+use crate::ui::Failure;
+
+/// It displays as the name that the style sheet knows it by.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Source {
+    /// What an empty inbox shows.
+    Guide,
+    LatestDecisions,
+    /// The rows that a query string selects.
+    History(String),
+    Chart(String),
+    Decision(i64),
+    Sessions,
+    /// One session's state and buttons.
+    Session(ProjectId, String),
+    SessionCalls(ProjectId, String),
+    Standing,
+    Projects,
+    /// The checkouts that have fallen to the catch-all project.
+    Unclaimed,
+    Suggestions(ProjectId),
+    Revisions(ProjectId, Option<i64>),
+    LocalFiles(ProjectId),
+    AgentTokens(ProjectId),
+    OwnBrowsers,
+    OwnTokens,
+    CredentialsOf(PersonId),
+    People,
+    Machines,
+}
+
+impl Source {
+    pub(super) const fn follows(&self, event: &Event) -> bool {
+        match self {
+            Self::Standing | Self::Revisions(..) | Self::OwnBrowsers | Self::People => matches!(event, Event::Changed),
+            // Studying the log is too slow to repeat at every call, and only answers bear on it.
+            Self::Suggestions(_) | Self::Decision(_) => matches!(event, Event::Changed | Event::Settled(_)),
+            _ => true,
+        }
+    }
+
+    pub(super) const fn order(&self) -> Order {
+        match self {
+            Self::LatestDecisions | Self::History(_) | Self::SessionCalls(..) | Self::Revisions(..) => Order::Served,
+            _ => Order::Arrived,
+        }
+    }
+
+    /// The page is sent without it, so that the rest need not wait for the counting.
+    pub(super) const fn is_deferred(&self) -> bool {
+        matches!(self, Self::Chart(_))
+    }
+
+    /// What covers the buttons of a row that is gone.
+    pub(super) const fn when_gone(&self) -> &'static str {
+        match self {
+            Self::Standing => "No longer in force",
+            Self::Suggestions(_) => "No longer suggested",
+            Self::Unclaimed => "In a project",
+            Self::AgentTokens(_) | Self::OwnBrowsers | Self::OwnTokens | Self::CredentialsOf(_) => "Revoked",
+            _ => "Gone",
+        }
+    }
+
+    #[cfg(feature = "ssr")]
+    pub(super) async fn rows(&self, visit: &crate::ui::Visit) -> Result<Vec<Row>, Failure> {
+        use crate::ui::{
+            credentials, editor, history, inbox, machines, people, projects, sessions, standing, suggestions,
+        };
+
+        match self {
+            Self::Guide => inbox::guide(visit).await,
+            Self::LatestDecisions => inbox::latest_decisions(visit).await,
+            Self::History(query) => history::rows(visit, query).await,
+            Self::Chart(query) => history::chart(visit, query).await,
+            Self::Decision(id) => history::decision(visit, *id).await,
+            Self::Sessions => sessions::rows(visit).await,
+            Self::Session(project, id) => sessions::state(visit, project, id).await,
+            Self::SessionCalls(project, id) => sessions::calls(visit, project, id).await,
+            Self::Standing => standing::rows(visit).await,
+            Self::Projects => projects::rows(visit).await,
+            Self::Unclaimed => projects::unclaimed(visit).await,
+            Self::Suggestions(project) => suggestions::rows(visit, project).await,
+            Self::Revisions(project, newest) => editor::revisions(visit, project, *newest).await,
+            Self::LocalFiles(project) => editor::local_files(visit, project).await,
+            Self::AgentTokens(project) => credentials::of_project(visit, project).await,
+            Self::OwnBrowsers => credentials::own_browsers(visit).await,
+            Self::OwnTokens => credentials::own_tokens(visit).await,
+            Self::CredentialsOf(person) => credentials::of_person(visit, person).await,
+            Self::People => people::rows(visit).await,
+            Self::Machines => machines::rows(visit).await,
+        }
+    }
+}
+
+#[server(prefix = "/ui", endpoint = "rows", input = Json)]
+pub(super) async fn rows_of(source: Source) -> Result<Vec<Row>, Failure> {
+    source.rows(&crate::ui::Visit::current()?).await
+}

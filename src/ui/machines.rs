@@ -1,0 +1,47 @@
+//! The machines whose agents call this server.
+
+use axum::Router;
+use axum::response::Response;
+use axum::routing::get;
+use leptos::prelude::*;
+
+use super::live::{Listing, Live, Row, Source};
+use super::parts::{Badge, Code, LocalTime, PageHeader, shown};
+use super::{Failure, Section, Visit};
+use crate::model::Machine;
+
+const HEADS: [&str; 5] = ["Machine", "Person", "Agents", "Version", "Last heard from"];
+
+pub(super) fn routes() -> Router {
+    Router::new().route("/machines", get(page))
+}
+
+async fn page(visit: Visit) -> Result<Response, Failure> {
+    let listing = Listing::read(&visit, Source::Machines).await?;
+    let about = "Where agents are gated, and when each machine last put a call.";
+    let body = move || view! { <PageHeader title="Machines" about /><div class="panel"><Live listing /></div> }.into_any();
+    Ok(visit.page(Section::Machines, "Machines", body).await)
+}
+
+pub(super) async fn rows(visit: &Visit) -> Result<Vec<Row>, Failure> {
+    let mut rows: Vec<_> = visit.accounts().machines(&visit.caller).await?.into_iter().map(row).collect();
+    if !rows.is_empty() {
+        let heads = HEADS.map(|head| view! { <span>{head}</span> }).to_vec();
+        rows.insert(0, Row::new("heads", view! { <div class="machine log-heads">{heads}</div> }));
+    }
+    Ok(Row::or_empty(rows, "No machines yet", view! { "Run "<Code text="sayso install" />" on one, and it is listed here." }))
+}
+
+fn row(Machine { person, host, agents, version, last_seen_at, .. }: Machine) -> Row {
+    let agents = agents.iter().map(|agent| view! { <Badge text=shown(agent) /> }).collect_view();
+    let content = view! {
+        <div class="machine">
+            <strong class="one-line">{shown(&host)}</strong>
+            <span class="one-line">{shown(&person)}</span>
+            <span class="flex flex-wrap gap-1">{agents}</span>
+            <span class="muted one-line">{version.as_deref().map(shown)}</span>
+            <span class="muted one-line"><LocalTime time=last_seen_at relative=true /></span>
+        </div>
+    };
+    Row::new(format!("{person}\n{host}"), content)
+}

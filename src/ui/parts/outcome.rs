@@ -1,0 +1,33 @@
+//! What became of a call in the log, and what it does.
+
+use leptos::prelude::*;
+
+use super::{Badge, Tone, code_in_words, shown};
+use crate::model::Entry;
+use crate::policy::{Code, Effect, Effects};
+
+/// Why a row of the log was decided as it was, with the name of a person who answered.
+pub(crate) fn why(entry: &Entry) -> String {
+    let words = code_in_words(entry.verdict.code);
+    match (entry.verdict.code, &entry.answered_by) {
+        (Code::Approved | Code::Rejected, Some(name)) => format!("{words} by {}", shown(name)),
+        _ => words.to_owned(),
+    }
+}
+
+/// Red for what cannot be taken back, amber for what reaches beyond the project or cannot be told.
+pub(crate) const fn weight(effect: Effect) -> Tone {
+    match effect {
+        Effect::Read | Effect::Edit | Effect::Run | Effect::Install | Effect::Fetch => Tone::Plain,
+        Effect::System | Effect::Publish | Effect::Unknown => Tone::Ask,
+        Effect::Discard | Effect::Secret => Tone::Deny,
+    }
+}
+
+/// A badge for each effect. Reading is left out beside any other, since nearly every call reads.
+#[component]
+pub(crate) fn EffectBadges(effects: Effects) -> impl IntoView {
+    let telling = effects.iter().filter(|effect| *effect != Effect::Read || effects.iter().count() == 1);
+    let badges = telling.map(|effect| view! { <Badge tone=weight(effect) text=effect.as_str() /> }).collect_view();
+    view! { <span class="effects">{badges}</span> }.into_any()
+}

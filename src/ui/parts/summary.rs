@@ -1,0 +1,17 @@
+//! A call in a few words.
+
+use crate::policy::Call;
+
+/// The fields that name what a call acts on, most telling first.
+pub(super) const SUBJECTS: [&str; 7] = ["file_path", "path", "notebook_path", "url", "pattern", "query", "dir_path"];
+
+/// For a list that links to the whole call.
+pub(crate) fn summary(call: &Call) -> String {
+    let text = |field: &str| call.input.get(field)?.as_str();
+    let subject = call
+        .command()
+        .or_else(|| call.paths().first().copied())
+        .or_else(|| SUBJECTS.into_iter().find_map(text))
+        .or_else(|| text("plan")?.trim_start_matches(['#', ' ', '\n']).lines().next());
+    subject.unwrap_or(&call.tool).chars().take(200).collect()
+}

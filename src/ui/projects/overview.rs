@@ -1,0 +1,94 @@
+//! A project at a glance: what its policy does, how often it asks, and what would stop that.
+
+use axum::extract::Path;
+use axum::response::Response;
+use leptos::prelude::*;
+
+use crate::insight::Digest;
+use crate::model::{Project, ProjectId, Time};
+use crate::policy::Policy;
+use crate::ui::editor::sentence;
+use crate::ui::history::Search;
+use crate::ui::layout::{ProjectHeader, ProjectTab};
+use crate::ui::live::{Listing, Live, Source};
+use crate::ui::parts::{Badge, Code, Notice, Panel, Tone, capitalised, count, number, weight};
+use crate::ui::{Failure, Section, Visit, suggestions};
+
+const WEEK_SECONDS: i64 = 7 * 24 * 3600;
+
+/// Of one project, or of all that the reader sees.
+pub(in crate::ui) async fn last_week(visit: &Visit, project: Option<&ProjectId>) -> Result<Digest, Failure> {
+    Ok(visit.insight().digest(&visit.caller, project, &Time::in_seconds(-WEEK_SECONDS)).await?)
+}
+
+pub(super) async fn page(visit: Visit, Path(id): Path<ProjectId>) -> Result<Response, Failure> {
+    let project = visit.projects().get(&visit.caller, &id).await?;
+    let policy = visit.projects().policy(&visit.caller, &id).await?.policy;
+    let week = last_week(&visit, Some(&id)).await?;
+    let suggested = Listing::read(&visit, Source::Suggestions(id)).await?;
+    let unclaimed = if project.catch_all { Some(Listing::read(&visit, Source::Unclaimed).await?) } else { None };
+    let title = project.name.clone();
+    let body = move || {
+        let about = "Each is under this project’s policy until it has one of its own.";
+        let unclaimed = unclaimed.map(|listing| view! { <Panel title="Directories with no project" about><Live listing /></Panel> });
+        let (policy, figures, causes) = (policy_panel(&project, &policy), figures(&project.id, &week), causes(&project.id, &week));
+        view! {
+            <ProjectHeader project tab=ProjectTab::Overview />
+            <div class="stack narrow">{policy}{unclaimed}{figures}{causes}{suggestions::panel(suggested)}</div>
+        }
+        .into_any()
+    };
+    Ok(visit.page(Section::Projects, &title, body).await)
+}
+
+fn policy_panel(project: &Project, policy: &Policy) -> AnyView {
+    let href = format!("/projects/{}/policy", project.id);
+    if policy.allows_everything() {
+        return view! { <Notice tone=Tone::Ask>"This project allows everything. "<a href=href>"Choose what to ask about or deny"</a>"."</Notice> }.into_any();
+    }
+    let origins = project.origins.iter().map(|origin| view! { " · "<Code text=origin /> }).collect_view();
+    view! { <div><p class="sentence">{sentence(policy)}</p><p class="hint"><a href=href>"Edit the policy"</a>{origins}</p></div> }.into_any()
+}
+
+fn in_last_week(project: &ProjectId) -> Search {
+    Search::default().with("project", project).with("range", "week")
+}
+
+fn figures(project: &ProjectId, week: &Digest) -> AnyView {
+    let share = |part: usize| match (100 * part + week.calls / 2).checked_div(week.calls) {
+        Some(0) if part > 0 => " (under 1%)".to_owned(),
+        Some(percent) => format!(" ({percent}%)"),
+        None => String::new(),
+    };
+    let figure = |search: Search, value: usize, label: String| {
+        view! { <a class="panel figure" href=search.url()><strong>{number(value)}</strong><span class="muted text-sm">{label}</span></a> }
+    };
+    view! {
+        <div class="thirds">
+            {figure(in_last_week(project), week.calls, "calls in the last week".into())}
+            {figure(in_last_week(project).with("decision", "ask"), week.asked, format!("asked{}", share(week.asked)))}
+            {figure(in_last_week(project).with("decision", "deny"), week.denied, format!("denied{}", share(week.denied)))}
+        </div>
+    }
+    .into_any()
+}
+
+/// The effects of the calls that were asked about, commonest first.
+fn causes(project: &ProjectId, week: &Digest) -> Option<AnyView> {
+    let mut asked: Vec<_> = week.effects.iter().filter(|(_, tally)| tally.asked > 0).collect();
+    asked.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.asked));
+    let most = asked.first()?.1.asked;
+    let rows = asked.into_iter().map(|(&effect, tally)| {
+        let href = in_last_week(project).with("decision", "ask").with("effect", effect.as_str()).url();
+        view! {
+            <li class="row usage">
+                <p><Badge tone=weight(effect) text=effect.as_str() />" "<a class="plain-link" href=href>{capitalised(effect.summary())}</a></p>
+                <meter max=most value=tally.asked aria-hidden="true"></meter>
+                <span class="tally">{count(tally.asked, "ask")}</span>
+            </li>
+        }
+    });
+    let rows = rows.collect_view();
+    let about = "Allowing an effect in the policy stops the asks that it causes. A rule is narrower.";
+    Some(view! { <Panel title="What was asked about" about><ul>{rows}</ul></Panel> }.into_any())
+}
