@@ -9,13 +9,11 @@
 pub mod policy;
 
 #[cfg(any(feature = "ssr", feature = "hydrate"))]
-#[allow(dead_code)]
 mod model;
 #[cfg(any(feature = "ssr", feature = "hydrate"))]
 mod ui;
 
 #[cfg(feature = "ssr")]
-#[allow(dead_code)]
 mod accounts;
 #[cfg(feature = "ssr")]
 mod admin;
@@ -34,12 +32,8 @@ mod error;
 #[cfg(feature = "ssr")]
 mod executor;
 #[cfg(feature = "ssr")]
-mod forwarding;
-#[cfg(feature = "ssr")]
-#[allow(dead_code)]
 mod gate;
 #[cfg(feature = "ssr")]
-#[allow(dead_code)]
 mod insight;
 #[cfg(feature = "ssr")]
 mod mcp;

@@ -10,10 +10,6 @@
 mod agents;
 #[path = "../client/mod.rs"]
 mod client;
-// `model` still names these two. This goes with the library's file of the same name.
-mod forwarding {
-    pub(crate) use crate::model::{NewAnswer as Answer, ProjectSetup as NewProject};
-}
 #[path = "../model/mod.rs"]
 mod model;
 #[path = "../outbound.rs"]

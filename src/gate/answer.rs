@@ -16,8 +16,7 @@ const REVIEW_POLL: Duration = Duration::from_millis(10);
 
 impl Gate {
     /// If the answer does not count, because the ask was settled first or a newer change denies it, the error says why.
-    pub(crate) async fn answer(&self, caller: &Caller, id: &AskId, answer: impl Into<NewAnswer>) -> Result<Settled> {
-        let answer = answer.into();
+    pub(crate) async fn answer(&self, caller: &Caller, id: &AskId, answer: NewAnswer) -> Result<Settled> {
         caller.person()?;
         let Some(ask) = self.store.pending_ask(id).await? else { return self.explain_settled(caller, id).await };
         let person = caller.in_project(&ask.card.project_id, Role::Approver)?;

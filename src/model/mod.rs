@@ -12,8 +12,6 @@ mod people;
 mod project;
 mod session;
 
-#[cfg(feature = "ssr")]
-pub(crate) use crate::forwarding::{Answer, NewProject};
 pub(crate) use ask::*;
 pub(crate) use clip::*;
 pub(crate) use decide::*;
