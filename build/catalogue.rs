@@ -11,7 +11,7 @@ use std::{env, fs};
 use toml::Table;
 
 /// The keys about a program as a whole. The rest of a record is its form.
-const PROGRAM_KEYS: [&str; 11] = [
+const PROGRAM_KEYS: [&str; 12] = [
     "style",
     "help",
     "versioned",
@@ -21,6 +21,7 @@ const PROGRAM_KEYS: [&str; 11] = [
     "walks",
     "only_reads",
     "interprets",
+    "confinable",
     "reader",
     "wraps",
 ];

@@ -28,6 +28,10 @@ pub(crate) enum Fault {
     TooSlow,
     /// The call must be put again, with the prompt that it offered.
     PromptWanted,
+    /// The same, once the caller knows whether its sandbox works.
+    SandboxWanted,
+    /// The same, with what it would discard.
+    LossWanted,
     TooMany,
     Unavailable,
 }
@@ -45,6 +49,8 @@ impl Fault {
             Self::TooLarge => ("too_large", 413),
             Self::TooSlow => ("too_slow", 408),
             Self::PromptWanted => ("prompt_wanted", 428),
+            Self::SandboxWanted => ("sandbox_wanted", 428),
+            Self::LossWanted => ("loss_wanted", 428),
             Self::TooMany => ("too_many", 429),
             Self::Unavailable => ("unavailable", 503),
         }

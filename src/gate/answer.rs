@@ -6,7 +6,7 @@ use super::settle::{Ending, Settling};
 use super::{Gate, standing};
 use crate::accounts::Caller;
 use crate::error::{Error, Fault, Result};
-use crate::model::{AskId, Entry, NewAnswer, Person, Role, Ruling, Settled, Time};
+use crate::model::{AskId, Entry, NewAnswer, NewStanding, Person, Role, Ruling, Settled, Span, Time};
 use crate::policy::{Code, Phase};
 use crate::store::{Consequence, PATIENCE, PendingAsk};
 
@@ -69,6 +69,16 @@ fn consequences_of_approval(person: &Person, ask: &PendingAsk, answer: &NewAnswe
     let (card, mut consequences) = (&ask.card, Vec::new());
     if let Some(new) = &answer.standing {
         let all = standing::make(person, &card.project_id, card.session_id.as_deref(), new)?;
+        consequences.extend(all.into_iter().map(Consequence::Standing));
+    }
+    // A host is asked for once a session.
+    if card.verdict.code == Code::NewHost
+        && answer.standing.is_none()
+        && card.session_id.is_some()
+        && !card.suggested_rules.is_empty()
+    {
+        let new = NewStanding { rules: card.suggested_rules.clone(), span: Span::Session };
+        let all = standing::make(person, &card.project_id, card.session_id.as_deref(), &new)?;
         consequences.extend(all.into_iter().map(Consequence::Standing));
     }
     if let (Code::Plan, Some(session)) = (card.verdict.code, card.session_id.clone()) {

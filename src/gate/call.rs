@@ -29,6 +29,8 @@ pub(super) struct CheckedCall {
     tool_use_id: Option<String>,
     pub(super) wanted_phase: Option<Phase>,
     pub(super) prompting: bool,
+    /// The facts say that the caller can confine, but it has yet to try its sandbox.
+    pub(super) sandbox_is_untried: bool,
     pub(super) details: Details,
     /// About how many bytes of memory it takes.
     pub(super) size: usize,
@@ -51,6 +53,9 @@ pub(super) struct Details {
     pub(super) prompt: Option<String>,
     /// The caller has a prompt that it has not sent.
     pub(super) offers_prompt: bool,
+    pub(super) loss: Option<String>,
+    /// The caller could say what would be lost, and has not.
+    pub(super) offers_loss: bool,
 }
 
 impl CheckedCall {
@@ -77,6 +82,8 @@ impl CheckedCall {
             protected: request.protected,
             phase: Phase::Idle,
             pipe: caller.credential().pipe != Pipe::Off,
+            can_confine: request.can_confine || request.may_confine,
+            reached_by: optional("reached_by", request.reached_by)?,
         };
         Ok(Self {
             caller: caller.clone(),
@@ -89,6 +96,7 @@ impl CheckedCall {
             tool_use_id: optional("tool_use_id", request.tool_use_id)?,
             wanted_phase: request.phase,
             prompting: request.prompting,
+            sandbox_is_untried: request.may_confine && !request.can_confine,
             details,
         })
     }
@@ -116,7 +124,19 @@ impl CheckedCall {
 
     /// The call and its verdict as the log may hold them, and the masker that knows their secrets.
     pub(super) fn entry(&self, judgement: &Judgement) -> (Entry, Masker) {
-        let Facts { root, cwd, home, real_paths, worktrees, protected, pipe, phase: _, files: _ } = &self.facts;
+        let Facts {
+            root,
+            cwd,
+            home,
+            real_paths,
+            worktrees,
+            protected,
+            pipe,
+            can_confine,
+            reached_by,
+            phase: _,
+            files: _,
+        } = &self.facts;
         let mut masker = Masker::for_call(&self.call);
         // An approver must see all of what they approve.
         let is_asked = judgement.verdict.decision == Decision::Ask;
@@ -144,6 +164,8 @@ impl CheckedCall {
                 protected: protected.clone(),
                 phase: judgement.phase,
                 pipe: *pipe,
+                can_confine: *can_confine,
+                reached_by: reached_by.clone(),
             },
             verdict: masker.verdict(judgement.verdict.clone()),
             policy_revision: judgement.project().revision,
@@ -179,6 +201,8 @@ impl Details {
         };
         Self {
             offers_prompt: request.has_prompt && request.prompt.is_none(),
+            offers_loss: request.can_tell_loss && request.loss.is_none(),
+            loss: tidy(&mut request.loss, LONGEST_PROMPT).map(|text| visible(&text).into_owned()),
             host: line(&mut request.host),
             version: line(&mut request.version),
             branch: line(&mut request.branch),

@@ -31,6 +31,7 @@ pub(super) fn card(id: AskId, call: &CheckedCall, judgement: &Judgement, entry: 
         machine: entry.machine.clone(),
         branch: call.details.branch.clone(),
         push_target: call.details.push_target.clone(),
+        loss: call.details.loss.clone().filter(|loss| !loss.is_empty()),
         prompt: call.prompt(judgement),
         verdict: entry.verdict.clone(),
         suggested_rules: Some(suggest_rules(&call.call, &facts, verdict)).filter(can_offer).unwrap_or_default(),

@@ -13,8 +13,8 @@ use super::{Decided, Gate};
 use crate::accounts::Caller;
 use crate::crypto::new_id;
 use crate::error::{Error, Fault, Result};
-use crate::model::{Ask, DecideRequest, Outcome, Pipe};
-use crate::policy::{Code, Decision};
+use crate::model::{Ask, DecideRequest, Outcome, Pipe, Ruling};
+use crate::policy::{Code, Decision, Effect};
 use crate::store::{Condition, Consequence, PendingAsk, Refusal, Row, Write};
 
 /// How often a call is judged again because something changed before its row was written.
@@ -57,7 +57,7 @@ impl Gate {
         &self,
         call: Arc<CheckedCall>,
         logged: Logged<'_>,
-        judgement: Judgement,
+        mut judgement: Judgement,
     ) -> Result<Decided> {
         let outcome = match logged {
             Logged::Answer(outcome) => outcome,
@@ -66,7 +66,15 @@ impl Gate {
                 self.notifier.announce(&ask, &judgement.project().settings);
                 let expires_at = ask.expires_at.clone();
                 drop(ask);
-                Box::pin(waiter.wait_until(&expires_at)).await?
+                let outcome = Box::pin(waiter.wait_until(&expires_at)).await?;
+                // The policy may have changed while the call waited, and the sandbox must be the present one's.
+                if outcome.decision == Ruling::Allow && call.facts.can_confine {
+                    let snapshot = self.snapshot_for(&call.target).await?;
+                    let mut present = Box::pin(self.judge(&snapshot, &call)).await?;
+                    present.verdict.confinement = present.verdict.confinement.or(judgement.verdict.confinement);
+                    judgement = present;
+                }
+                outcome
             }
         };
         Ok(Decided::new(outcome, call, judgement))
@@ -76,7 +84,9 @@ impl Gate {
     pub(super) async fn log_call(&self, call: &Arc<CheckedCall>, ask_in: AskIn) -> Result<(Logged<'_>, Judgement)> {
         let started = Instant::now();
         let logged = self.keep_trying(call, ask_in).await;
-        if !logged.as_ref().is_err_and(|error| error.fault == Fault::PromptWanted) {
+        let is_sent_back =
+            |error: &Error| matches!(error.fault, Fault::PromptWanted | Fault::SandboxWanted | Fault::LossWanted);
+        if !logged.as_ref().is_err_and(is_sent_back) {
             let decision = logged.as_ref().ok().map(|(_, judgement)| judgement.verdict.decision);
             self.notifier.metrics.note_call(started.elapsed(), decision);
         }
@@ -125,12 +135,8 @@ impl Gate {
             || call.details.prompt.is_some()
             || self.presences.is_due(&snapshot.project, call);
         // A fresh approval has been spent on this request, so it must not be sent away.
-        if notes_presence
-            && call.details.offers_prompt
-            && !judgement.project().settings.omit_prompts
-            && tries.approved_by.is_none()
-        {
-            return Err(Error::new(Fault::PromptWanted, "put this call again, with `prompt`"));
+        if tries.approved_by.is_none() {
+            require_what_is_offered(call, &judgement, notes_presence)?;
         }
         // A change of phase costs a transaction of its own, which other projects' calls wait for.
         if judgement.moves_to.is_some() && !std::mem::replace(&mut tries.has_had_phase_turn, true) {
@@ -210,6 +216,21 @@ impl From<Refusal> for NotLogged {
                 PendingAsk::MOST_IN_A_PROJECT
             )),
         }
+    }
+}
+
+/// Some things cost a caller time to find out, so it only offers them. One that matters sends the call back.
+fn require_what_is_offered(call: &CheckedCall, judgement: &Judgement, notes_presence: bool) -> Result<()> {
+    let verdict = &judgement.verdict;
+    if call.sandbox_is_untried && verdict.confinement.is_some() {
+        Err(Error::new(Fault::SandboxWanted, "put this call again, with `can_confine` or without `may_confine`"))
+    } else if call.details.offers_loss && verdict.decision == Decision::Ask && verdict.effects.contains(Effect::Discard)
+    {
+        Err(Error::new(Fault::LossWanted, "put this call again, with `loss`"))
+    } else if call.details.offers_prompt && notes_presence && !judgement.project().settings.omit_prompts {
+        Err(Error::new(Fault::PromptWanted, "put this call again, with `prompt`"))
+    } else {
+        Ok(())
     }
 }
 

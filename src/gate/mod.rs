@@ -30,11 +30,9 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::conversation::Conversation;
 pub(crate) use self::permit::{Decided, Permit};
-pub(crate) use crate::accounts::Caller;
 use crate::accounts::{Accounts, Projects};
 use crate::crypto::{new_id, signature};
-pub(crate) use crate::error::{Error, Result};
-pub(crate) use crate::insight;
+use crate::error::Result;
 use crate::notify::{Load, Notifier};
 use crate::store::{Store, Writer};
 

@@ -7,7 +7,7 @@ use super::call::CheckedCall;
 use super::judge::Judgement;
 use super::snapshot::Rules;
 use crate::model::{Outcome, Ruling};
-use crate::policy::{Call, Code, Decision, Facts, Phase, Policy, Verdict};
+use crate::policy::{Call, Code, Decision, Effect, Facts, Phase, Policy, Verdict};
 
 /// A final answer, which is in the log.
 #[must_use]
@@ -18,14 +18,20 @@ pub(crate) struct Decided {
 }
 
 impl Decided {
-    pub(super) fn new(outcome: Outcome, call: Arc<CheckedCall>, judgement: Judgement) -> Self {
+    pub(super) fn new(mut outcome: Outcome, call: Arc<CheckedCall>, judgement: Judgement) -> Self {
+        let Verdict { confinement, effects, .. } = judgement.verdict;
+        if outcome.decision == Ruling::Allow && (confinement.is_some() || effects.contains(Effect::Discard)) {
+            let limits = judgement.rules.engine.path_limits(&call.facts);
+            outcome.input = confinement.as_ref().and_then(|places| places.input_for(&call.call, &call.facts, &limits));
+            (outcome.confinement, outcome.limits) = (confinement, Some(limits));
+        }
         let permit = Permit { call, phase: judgement.phase, rules: judgement.rules, code: outcome.code };
         Self { permit: (outcome.decision == Ruling::Allow).then_some(permit), outcome }
     }
 
     /// Leave to run the call, or why there is none.
-    pub(crate) fn permit(self) -> Result<Permit, Outcome> {
-        self.permit.ok_or(self.outcome)
+    pub(crate) fn permit(self) -> Result<Permit, Box<Outcome>> {
+        self.permit.ok_or_else(|| self.outcome.into())
     }
 }
 
@@ -64,7 +70,20 @@ impl Permit {
 
 /// What the caller hears of the row `id`. Anything but an allow is a deny.
 pub(super) fn outcome(id: i64, verdict: Verdict) -> Outcome {
-    let Verdict { decision, code, reason, explicit, warnings, .. } = verdict;
+    let Verdict { decision, code, reason, explicit, warnings, effects, .. } = verdict;
     let decision = if decision == Decision::Allow { Ruling::Allow } else { Ruling::Deny };
-    Outcome { decision, code, reason, explicit: explicit && decision == Ruling::Allow, warnings, id, retry: false }
+    let explicit = explicit && decision == Ruling::Allow;
+    Outcome {
+        decision,
+        code,
+        reason,
+        explicit,
+        warnings,
+        id,
+        retry: false,
+        effects,
+        input: None,
+        confinement: None,
+        limits: None,
+    }
 }

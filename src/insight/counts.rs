@@ -21,8 +21,6 @@ const MINUTE: (usize, &str) = ("2026-01-31T09:30".len(), ":00Z");
 const HOUR: (usize, &str) = ("2026-01-31T09".len(), ":00:00Z");
 
 pub(crate) struct Timeline {
-    /// When the first bar begins.
-    pub(crate) start: Time,
     /// Oldest first. Each has a count for each of `Decision::ALL`.
     pub(crate) bars: Vec<[usize; 3]>,
     /// Only the latest [`MOST_CHARTED`] rows were counted.
@@ -81,7 +79,7 @@ impl Insight {
                 bar[decision as usize] += total;
             }
         }
-        Ok(Timeline { start: start.clone(), bars, cut_short })
+        Ok(Timeline { bars, cut_short })
     }
 
     /// Of one project, or of all that the caller may read; from at most the latest [`MOST_CHARTED`] rows.

@@ -32,6 +32,8 @@ pub(crate) struct Ask {
     pub(crate) branch: Option<String>,
     /// Where a `git push` in the call would go.
     pub(crate) push_target: Option<String>,
+    /// What the call would discard, and whether undo covers it.
+    pub(crate) loss: Option<String>,
     /// What the person last asked the agent to do.
     pub(crate) prompt: Option<String>,
     /// Why it was asked.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::ProjectId;
-use crate::policy::{Code, Phase};
+use crate::policy::{Code, Confinement, Effects, PathLimits, Phase};
 
 /// One tool call, with what the caller knows of its own disk. The server never reads that disk.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -62,6 +62,21 @@ pub(crate) struct DecideRequest {
     /// The caller could send `prompt`. If the server wants it, it answers 428, and the caller puts the call again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) has_prompt: bool,
+    /// The caller's sandbox works, and it will run the answer's `input` in place of this one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) can_confine: bool,
+    /// The caller could find that out. If it matters, the server answers 428, and the caller puts the call again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) may_confine: bool,
+    /// The call is a confined program's request for a host, and this is the program's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) reached_by: Option<String>,
+    /// What the call would discard, and whether undo covers it, in words for its card.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) loss: Option<String>,
+    /// The caller could send `loss`. If the server wants it, it answers 428, and the caller puts the call again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) can_tell_loss: bool,
 }
 
 /// A final answer.
@@ -90,6 +105,21 @@ pub(crate) struct Outcome {
     /// The server stopped before anyone answered, so the call is worth putting again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) retry: bool,
+    /// What the call does.
+    #[serde(default, skip_serializing_if = "Effects::is_empty")]
+    #[cfg_attr(feature = "ssr", schema(value_type = Vec<String>))]
+    pub(crate) effects: Effects,
+    /// If some of the call is confined: the input that must run instead of the one that was sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) input: Option<Value>,
+    /// The same as places in the command, for Sayso's own hook, which takes no command from a server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "ssr", schema(value_type = Option<Object>))]
+    pub(crate) confinement: Option<Confinement>,
+    /// If the call is confined or discards: what the policy says about paths, for the sandbox and for undo.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "ssr", schema(value_type = Option<Object>))]
+    pub(crate) limits: Option<PathLimits>,
 }
 
 /// The body of every HTTP error.
@@ -99,7 +129,7 @@ pub(crate) struct Problem {
     /// The cause, in words.
     pub(crate) error: String,
     /// `unauthenticated`, `forbidden`, `not_found`, `invalid`, `conflict`, `stale`, `too_large`, `too_slow`,
-    /// `prompt_wanted`, `too_many` or `unavailable`.
+    /// `prompt_wanted`, `sandbox_wanted`, `loss_wanted`, `too_many` or `unavailable`.
     pub(crate) code: String,
 }
 

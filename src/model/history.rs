@@ -56,13 +56,17 @@ pub(crate) struct Context {
     #[cfg_attr(feature = "ssr", schema(value_type = String))]
     pub(crate) phase: Phase,
     pub(crate) pipe: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) can_confine: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) reached_by: Option<String>,
 }
 
 impl Context {
     /// The facts again, with those local files.
     pub(crate) fn into_facts(self, files: BTreeMap<String, String>) -> Facts {
-        let Self { root, cwd, home, real_paths, worktrees, protected, phase, pipe } = self;
-        Facts { root, cwd, home, files, real_paths, worktrees, protected, phase, pipe }
+        let Self { root, cwd, home, real_paths, worktrees, protected, phase, pipe, can_confine, reached_by } = self;
+        Facts { root, cwd, home, files, real_paths, worktrees, protected, phase, pipe, can_confine, reached_by }
     }
 }
 

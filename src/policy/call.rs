@@ -97,6 +97,10 @@ pub struct Facts {
     pub phase: Phase,
     /// Nobody is at a terminal.
     pub pipe: bool,
+    /// The caller can run a changed command, in a sandbox. Without this, `confine` means `ask`.
+    pub can_confine: bool,
+    /// The call is a confined program's request for a host, and this is the program's name.
+    pub reached_by: Option<String>,
 }
 
 impl Facts {

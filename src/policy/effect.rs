@@ -97,7 +97,7 @@ named_enum! {
     Treatment {
         /// The call runs, with no prompt from the agent's client either.
         Allow = "allow",
-        /// The call runs in a sandbox, and asks where there is none. Sayso has none yet.
+        /// The call runs in a sandbox, and asks where there is none.
         Confine = "confine",
         /// A person must answer first.
         Ask = "ask",

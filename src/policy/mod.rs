@@ -18,6 +18,8 @@ mod bytes;
 mod call;
 mod catalogue;
 mod config;
+mod confine;
+mod discards;
 mod effect;
 mod effects;
 mod judge;
@@ -53,6 +55,9 @@ pub use self::{
     agents::protected_settings,
     call::PACKAGE_FILE,
     config::{List, MAX_RULES},
+    confine::{ASSIGNED_PREFIX, Confinement, Fence, Guard, PathLimits, RUN_OUTSIDE},
+    discards::{Discard, discards},
+    effects::is_secret_variable,
     local::{Effective, effective, exeora::to_toml},
     shell::MAX_COMMAND,
     standing::Standings,

@@ -27,6 +27,8 @@ pub(super) struct Subject<'a> {
     pub paths_in_fields: Vec<Location>,
     /// The policy has the key `effects`.
     pub is_judged_by_effects: bool,
+    /// The caller can confine, and the policy leaves confined code some files to work with.
+    pub may_confine: bool,
     impacts: OnceCell<Vec<Impact>>,
     passes_names_on: OnceCell<bool>,
 }
@@ -66,6 +68,7 @@ impl<'a> Subject<'a> {
             files: files.collect(),
             paths_in_fields: paths_in_fields(call, tool).into_iter().map(|path| site.locate(path)).collect(),
             is_judged_by_effects: false,
+            may_confine: false,
             impacts: OnceCell::new(),
             passes_names_on: OnceCell::new(),
         }

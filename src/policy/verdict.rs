@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::confine::Confinement;
 use super::effect::Effects;
 use super::named::named_enum;
 
@@ -79,6 +80,10 @@ named_enum! {
         TooMany = "too_many",
         /// The policy's `effects` decides, by what the call does.
         Effect = "effect",
+        /// The call runs in the sandbox, as the policy's `effects` says.
+        Confined = "confined",
+        /// Confined code wants to reach a host that no rule allows.
+        NewHost = "new_host",
     }
 }
 
@@ -142,9 +147,13 @@ pub struct Verdict {
     /// An allow that someone chose: the account's allow rules cover the whole call, or a plan was approved.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub explicit: bool,
-    /// An ask whose every cause is `approve`, `default_mode` or `effect`, so that a standing approval may answer it.
+    /// An ask whose every cause is `approve`, `default_mode`, `effect` or `new_host`. A standing approval may answer it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub routine: bool,
+    /// Where the command must enter the sandbox, if it runs. It is not logged: the log has what the agent wrote.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub confinement: Option<Confinement>,
 }
 
 impl Verdict {
@@ -163,6 +172,7 @@ impl Verdict {
             warnings: Vec::new(),
             explicit: false,
             routine: false,
+            confinement: None,
         }
     }
 }

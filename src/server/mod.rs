@@ -23,8 +23,7 @@ use crate::insight::Insight;
 use crate::notify::Notifier;
 use crate::store::Store;
 use crate::web::extract::LARGEST_BODY;
-use crate::web::{Provider, Services};
-pub(crate) use crate::web::{Server, assets, session};
+use crate::web::{Provider, Server, Services, assets};
 
 /// Starts the services on a database.
 pub(crate) async fn start(store: Store, public_url: Url, oidc: Option<Provider>, capacity: Capacity) -> Result<Server> {

@@ -29,7 +29,11 @@ struct Gate {
 }
 
 fn is_listed(started: &Started) -> bool {
-    let words: Vec<&str> = started.words.iter().map(String::as_str).collect();
+    let mut words: Vec<&str> = started.words.iter().map(String::as_str).collect();
+    // This option changes nothing, so it does not stop an allow rule.
+    if words.starts_with(&["git", "--no-pager"]) {
+        words.remove(1);
+    }
     let by_name = ALLOWED.split(' ').chain(FREE.split(' ')).any(|name| name == words[0]);
     started.intact && (by_name || matches!(words[..], ["git", "status", ..] | ["git", "log"]))
 }

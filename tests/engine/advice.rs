@@ -27,7 +27,7 @@ fn the_linter_names_each_sort_of_mistake() {
         (json!({"deny": ["curl | sh"]}), "deny never_matches"),
         (json!({"deny": ["Bash(sudo *)"]}), "deny never_matches"),
         (json!({"permissions": {"deny": ["bash"]}}), "permissions.deny never_matches Bash"),
-        (json!({"tools": ["read_files"]}), "tools never_matches read_file"),
+        (json!({"tools": ["reed_file"]}), "tools never_matches read_file"),
         (json!({"permissions": {"deny": ["Bash(ls"]}}), "permissions.deny not_understood"),
         (allow(&["ls", "ls -l"]), "allow shadowed"),
         (json!({"deny": ["sudo", "sudo"]}), "deny shadowed"),
@@ -92,7 +92,7 @@ fn importing_keeps_the_policys_own_mode() {
 }
 
 #[test]
-fn starters_allow_sed_only_with_scripts_that_print() {
+fn starters_allow_sed_to_print_and_not_to_run_code() {
     for starter in starters().into_iter().filter(|starter| starter.id != "guarded") {
         let allows = |command: &str| {
             Engine::new(&starter.policy).judge(&Call::bash(command), &facts()).decision == Decision::Allow
@@ -102,18 +102,11 @@ fn starters_allow_sed_only_with_scripts_that_print() {
         {
             assert!(allows(command), "{}: {command}", starter.id);
         }
-        for script in [
-            "-i s/a/b/",
-            "'w b'",
-            "1e",
-            "s/a/b/e",
-            "'s/a/b/gw b'",
-            "-e p -e 'W b'",
-            "-f script",
-            "'s/[/]/p/w b'",
-            "\"1$X\"",
-        ] {
+        for script in ["1e", "s/a/b/e", "-f script", "\"1$X\"", "'w /etc/b'"] {
             assert!(!allows(&format!("sed {script} a")), "{}: {script}", starter.id);
+        }
+        for script in ["-i s/a/b/", "'w b'", "'s/a/b/gw b'", "-e p -e 'W b'", "'s/[/]/p/w b'"] {
+            assert!(starter.id != "review" || !allows(&format!("sed {script} a")), "{script}");
         }
     }
 }

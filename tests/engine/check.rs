@@ -48,6 +48,7 @@ fn every_labelled_case_passes_in_a_batch() {
         include_str!("../cases/rules.jsonl"),
         include_str!("../cases/reports.jsonl"),
         include_str!("../cases/effects.jsonl"),
+        include_str!("../cases/confine.jsonl"),
     ];
     for cases in files {
         let (status, out, errors) = Scratch::new(json!({})).check(&["--batch"], cases);
@@ -86,7 +87,7 @@ fn one_command_is_explained_part_by_part_and_its_status_is_the_decision() {
     let check = |arguments: &[&str]| scratch.check(&[&["--policy", "policy.json"], arguments].concat(), "");
     let (status, out, _) = check(&["npm test && rm -rf x"]);
     assert_eq!(status, 1);
-    assert!(out.ends_with("  allow  npm test  allowed\n  deny   rm -rf x  deny_rule `rm -rf *` (project)\n"), "{out}");
+    assert!(out.ends_with("  allow  npm test  run            allowed\n  deny   rm -rf x  edit, discard  deny_rule `rm -rf *` (project)\n"), "{out}");
     assert_eq!([check(&["ls"]).0, check(&["--", "git", "push", "-f"]).0, check(&["--input", "["]).0], [0, 3, 2]);
     let verdict: Value = serde_json::from_str(&check(&["git push", "--json"]).1).unwrap();
     assert_eq!((&verdict["rule"], &verdict["parts"][0]["text"]), (&json!("git push *"), &json!("git push")));

@@ -13,7 +13,7 @@ fn shared(name: &str) -> Option<PathBuf> {
     if !path.exists() {
         assert!(std::env::var_os("CI").is_none(), "CI needs {}", path.display());
         // The test runner would hide what `eprintln!` prints.
-        writeln!(std::io::stderr(), "SKIPPED a test, as there is no {}", path.display()).unwrap();
+        _ = writeln!(std::io::stderr(), "SKIPPED a test, as there is no {}", path.display());
     }
     path.exists().then_some(path)
 }

@@ -105,17 +105,18 @@ fn stalled_uploads_are_ended_and_only_those_with_a_token_count_against_the_budge
     let small = stall(&server, "unknown", 100, 10);
     assert_eq!(verdict(&project.decide(write(100_000))), "allow allowed");
 
-    let agents: Vec<_> = (0..10).map(|_| stall(&server, &project.agent.token, 8 << 20, 100_000)).collect();
+    let mut agents: Vec<_> = (0..9).map(|_| stall(&server, &project.agent.token, 8 << 20, 100_000)).collect();
     let refusal = eventually("the budget to be spent", || {
+        // The last upload is refused if it comes while the call below has a share.
+        agents.push(stall(&server, &project.agent.token, 8 << 20, 100_000));
         Some(project.agent.post("/decide", write(100_000))).filter(|reply| reply.status != 200)
     });
     refusal.refused(429, "80 MiB");
     assert_eq!(verdict(&project.decide(bash("ls"))), "allow allowed");
 
     strangers.into_iter().for_each(|socket| assert!(last_words(socket).starts_with("HTTP/1.1 401")));
-    for socket in agents.into_iter().chain([small]) {
-        assert!(last_words(socket).contains("must arrive within 30 seconds"));
-    }
+    let ended = agents.into_iter().chain([small]).map(last_words);
+    assert_eq!(ended.filter(|words| words.contains("must arrive within 30 seconds")).count(), 11);
     assert_eq!(verdict(&project.decide(write(100_000))), "allow allowed");
 }
 

@@ -45,11 +45,12 @@ pub(super) fn run(default: &Policy) -> anyhow::Result<ExitCode> {
         let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
         let result = match judge.case(text, too_long) {
             Ok(None) => continue,
-            Ok(Some((verdict, None))) => json_line(&verdict)?,
-            Ok(Some((verdict, Some(mismatch)))) => {
-                failed = true;
-                writeln!(io::stderr(), "line {number}: {mismatch}: {}", one_line(&verdict.reason))?;
-                json_line(&Failed { verdict: &verdict, failed: &mismatch })?
+            Ok(Some(judged)) => {
+                if let Some(mismatch) = &judged.failed {
+                    failed = true;
+                    writeln!(io::stderr(), "line {number}: {mismatch}: {}", one_line(&judged.verdict.reason))?;
+                }
+                json_line(&judged)?
             }
             Err(error) => {
                 bad = true;
@@ -62,15 +63,20 @@ pub(super) fn run(default: &Policy) -> anyhow::Result<ExitCode> {
 }
 
 #[derive(Serialize)]
-struct Failed<'a> {
+struct Judged {
     #[serde(flatten)]
-    verdict: &'a Verdict,
-    failed: &'a str,
+    verdict: Verdict,
+    /// What must run instead, if some of the call is confined.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    input: Option<Value>,
+    /// How the verdict differs from what was expected.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failed: Option<String>,
 }
 
 impl Judge {
-    /// A line's verdict, and how it differs from what was expected. A blank line has none.
-    fn case(&mut self, line: &[u8], too_long: bool) -> anyhow::Result<Option<(Verdict, Option<String>)>> {
+    /// A blank line has no result.
+    fn case(&mut self, line: &[u8], too_long: bool) -> anyhow::Result<Option<Judged>> {
         ensure!(!too_long, "it is longer than the limit of 8 MiB");
         ensure!(!line.contains(&0), "it holds NUL bytes. If the file is UTF-16, save it as UTF-8");
         if line.is_empty() {
@@ -83,15 +89,18 @@ impl Judge {
         ensure!(call.in_common_form().iter().all(|call| call.input.is_object()), "input: must be a JSON object");
         let facts: Facts = serde_path_to_error::deserialize(&case)?;
         let Expectation { expect, expect_code } = serde_path_to_error::deserialize(&case)?;
-        let verdict = self.engine(case.get("policy"))?.judge(&call, &facts);
+        let engine = self.engine(case.get("policy"))?;
+        let verdict = engine.judge(&call, &facts);
+        let confinement = verdict.confinement.as_ref();
+        let input = confinement.and_then(|places| places.input_for(&call, &facts, &engine.path_limits(&facts)));
         let holds = expect.is_none_or(|decision| decision == verdict.decision)
             && expect_code.is_none_or(|code| code == verdict.code);
-        let mismatch = (!holds).then(|| {
+        let failed = (!holds).then(|| {
             let wanted: Vec<&str> =
                 expect.map(Decision::as_str).into_iter().chain(expect_code.map(Code::as_str)).collect();
             format!("expected {}, got {} {}", wanted.join(" "), verdict.decision, verdict.code)
         });
-        Ok(Some((verdict, mismatch)))
+        Ok(Some(Judged { verdict, input, failed }))
     }
 
     fn engine(&mut self, policy: Option<&Value>) -> anyhow::Result<&Engine> {

@@ -23,7 +23,7 @@ pub(super) fn card(ask: &Ask) -> String {
         let branch = ask.branch.as_ref().map(|branch| format!(", on the branch {branch}")).unwrap_or_default();
         lines.push(format!("  {DIM}in {}{DIM:#}", one_line(&format!("{directory}{branch}"))));
     }
-    for (label, text) in [("pushes to", &ask.push_target), ("was asked:", &ask.prompt)] {
+    for (label, text) in [("would lose:", &ask.loss), ("pushes to", &ask.push_target), ("was asked:", &ask.prompt)] {
         lines.extend(text.iter().map(|text| format!("  {DIM}{label} {}{DIM:#}", one_line(text))));
     }
     lines.push(format!("  {}", one_line(&ask.verdict.reason)));

@@ -198,7 +198,7 @@ fn misspelled(tool: &str, rule: &str) -> Option<Flaw> {
     // Some agents call their tools `bash` and `read`, but a rule is meant for every agent.
     if let Some(family) = Tool::named(tool)
         .names()
-        .find(|name| *name != tool && name.eq_ignore_ascii_case(tool))
+        .find(|name| tool.starts_with(char::is_lowercase) && *name != tool && name.eq_ignore_ascii_case(tool))
         .filter(|_| !Tool::named(tool).stands_for_its_family())
     {
         let problem = format!("misses the agents that call this tool `{family}`. Did you mean `{family}`?");

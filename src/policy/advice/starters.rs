@@ -7,7 +7,7 @@ use crate::policy::config::Policy;
 /// A policy to start from.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Starter {
-    /// `recommended`, `review`, `node`, `python`, `rust` or `guarded`.
+    /// `recommended`, `unattended`, `review`, `node`, `python`, `rust` or `guarded`.
     pub id: &'static str,
     /// Its title.
     pub name: &'static str,
@@ -27,8 +27,14 @@ pub fn starters() -> Vec<Starter> {
         starter(
             "recommended",
             "Recommended",
-            "Works freely in the project. Asks before what cannot be taken back, and about what it cannot tell.",
+            "Works freely in the project. Asks before what cannot be taken back, and confines what it cannot tell.",
             include_str!("../../../starters/recommended.json"),
+        ),
+        starter(
+            "unattended",
+            "Unattended",
+            "All code runs in a sandbox, and changes to the machine are denied. What discards, publishes or shows a secret asks.",
+            include_str!("../../../starters/unattended.json"),
         ),
         starter(
             "review",

@@ -230,7 +230,7 @@ impl<'w> Reading<'w> {
         let name = lowered.as_deref().unwrap_or(name);
         let grouping = self.forms().find(|form| form.groups > 0);
         // After a group, the word may be the value of an option that the record does not know.
-        let may_be_a_value = self.groups > 0 && self.given.iter().any(|given| *given == Given::Unknown);
+        let may_be_a_value = self.groups > 0 && self.given.contains(&Given::Unknown);
         let found = [Some(self.form), grouping].into_iter().flatten().find_map(|form| form.commands.find(name).next());
         match found {
             Some(form) if !may_be_a_value => {

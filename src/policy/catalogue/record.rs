@@ -21,6 +21,7 @@ pub(in crate::policy) struct Program {
     pub walks: bool,
     pub only_reads: bool,
     pub interprets: bool,
+    pub confinable: Option<bool>,
     pub reader: Option<Reader>,
     pub wraps: Option<Wrapper>,
     #[serde(skip)]

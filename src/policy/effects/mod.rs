@@ -13,7 +13,10 @@ pub(super) mod sed;
 mod sql;
 
 pub(super) use self::places::Place;
-pub(super) use self::secrets::names_a_credential;
+pub use self::secrets::is_secret_variable;
+pub(super) use self::secrets::{
+    credential_places, expands_a_secret, holds_credentials, is_credential, names_a_credential,
+};
 
 use self::command::Scene;
 use self::scripts::Package;

@@ -28,7 +28,10 @@ const PUBLIC_IN_THEM: &[&str] = &["/.ssh/config", "/.ssh/known_hosts", "/.ssh/au
 const IN_THE_HOME: &[&str] = &[
     "/.npmrc", "/.yarnrc.yml", "/.docker/config.json", "/.config/gcloud", "/.config/gh", "/.config/glab-cli", "/.config/op",
     "/.config/doctl", "/.config/rclone", "/.config/sops", "/.config/sayso", "/.local/share/sayso", "/.local/share/keyrings",
-    "/.cargo/credentials", "/.gem/credentials", "/.m2/settings.xml", "/.gradle/gradle.properties", "/.terraform.d",
+    "/.cargo/credentials", "/.cargo/credentials.toml", "/.claude/.credentials.json", "/.gemini/oauth_creds.json",
+    "/.qwen/oauth_creds.json", "/.pi/agent/auth.json", "/.local/share/opencode/auth.json", "/.config/git/credentials",
+    "/.config/github-copilot", "/.cache/huggingface/token", "/.config/containers/auth.json", "/.Xauthority",
+    "/.gem/credentials", "/.m2/settings.xml", "/.gradle/gradle.properties", "/.terraform.d",
     "/.fly", "/.oci", "/.claude.json", "/.codex/auth.json", "/.mozilla", "/.config/google-chrome", "/.config/chromium",
     "/Library/Keychains", "/Library/Cookies", "/Library/Application Support/sayso",
     "/Library/Application Support/Google/Chrome",
@@ -38,7 +41,7 @@ const ON_THE_MACHINE: &[&str] =
     &["/etc/shadow", "/etc/gshadow", "/etc/ssl/private", "/run/secrets", "/var/run/secrets"];
 
 /// Whether reading this absolute path, which may be a glob or a directory, shows a credential.
-pub(super) fn is_credential(path: &str, site: &Site) -> bool {
+pub(in crate::policy) fn is_credential(path: &str, site: &Site) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     if is_named_as_one(name) {
         return true;
@@ -66,6 +69,18 @@ pub(super) fn is_credential(path: &str, site: &Site) -> bool {
     is_environment || site.homes().iter().any(in_home) || ON_THE_MACHINE.iter().any(|own| beneath(own, path).is_some())
 }
 
+/// Whether a directory is named as one that credentials are kept in.
+pub(in crate::policy) fn holds_credentials(directory: &str) -> bool {
+    segments(directory).next_back().is_some_and(|name| DIRECTORIES.contains(&name))
+}
+
+/// Where credentials are kept in the home and on the machine, apart from the files that are named as one.
+pub(in crate::policy) fn credential_places(site: &Site) -> Vec<String> {
+    let in_home =
+        site.home().into_iter().flat_map(|home| IN_THE_HOME.iter().map(move |place| format!("{home}{place}")));
+    in_home.chain(ON_THE_MACHINE.iter().map(|place| (*place).to_owned())).collect()
+}
+
 /// Whether a rule's pattern is about credentials, and not about a place that merely holds some.
 pub(in crate::policy) fn names_a_credential(pattern: &str, site: &Site) -> bool {
     let path = site.joined(site.root(), pattern.trim_end_matches(['/', '*']), true);
@@ -88,7 +103,7 @@ fn is_named_as_one(name: &str) -> bool {
 }
 
 /// Whether a variable of the environment is named as a secret.
-pub(super) fn is_secret_variable(name: &str) -> bool {
+pub fn is_secret_variable(name: &str) -> bool {
     const ENDS: &[&str] = &["TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIALS", "APIKEY"];
     const WORDS: &[&str] = &["KEY", "PASS", "PAT", "DSN", "AUTH", "JWT", "COOKIE", "WEBHOOK"];
     const STORES: &[&str] = &["DATABASE", "DB", "POSTGRES", "MYSQL", "REDIS", "MONGO", "MONGODB", "AMQP", "CONNECTION"];
@@ -98,16 +113,23 @@ pub(super) fn is_secret_variable(name: &str) -> bool {
         matches!(last, "PATH" | "FILE" | "DIR" | "SOCK" | "NAME") || words().any(|word| word == "PUBLIC");
     let is_address = matches!(last, "URL" | "URI" | "STRING") && words().any(|word| STORES.contains(&word));
     let is_secret = |word: &str| WORDS.contains(&word) || ENDS.iter().any(|end| word.ends_with(end));
+    // These hold the names of git's settings.
+    let is_about_one = is_about_one || name.starts_with("GIT_CONFIG_KEY_");
     !is_about_one && (is_address || name == "MYSQL_PWD" || words().any(is_secret))
 }
 
 /// Whether the value of such a variable is part of a word.
 pub(super) fn holds_a_secret(word: &Word) -> bool {
+    word.is_expanded() && expands_a_secret(&word.text[word.unknown.clone()])
+}
+
+/// The same for any text, whatever its quotes.
+pub(in crate::policy) fn expands_a_secret(text: &str) -> bool {
     let shows = |after: &str| {
         let inside = after.strip_prefix('{').unwrap_or(after);
         let name = leading_name(inside);
         // `${NAME:+set}` only tells whether there is one.
         is_secret_variable(name) && !inside[name.len()..].trim_start_matches(':').starts_with('+')
     };
-    word.is_expanded() && word.text[word.unknown.clone()].split('$').skip(1).any(shows)
+    text.split('$').skip(1).any(shows)
 }

@@ -3,16 +3,19 @@
 use std::collections::BTreeMap;
 
 use super::tally::{Finding, Tally};
+use crate::policy::confine::Confinable;
 use crate::policy::effect::{Effect, Effects, Treatment};
 use crate::policy::lifting::{Lift, lift};
 use crate::policy::rules::Grants;
 use crate::policy::subject::Subject;
 use crate::policy::verdict::{Code, Decision, Layer};
 
-/// The effects that the key allows, asks about and denies.
+/// The effects that the key allows, confines, asks about and denies.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Treatments {
     allowed: Effects,
+    /// Where a part cannot be confined, these are among the asked or, under a plan, the allowed.
+    confined: Effects,
     asked: Effects,
     denied: Effects,
 }
@@ -32,9 +35,9 @@ impl Treatments {
         let treated = |wanted: &[Treatment]| {
             key.iter().filter(|(_, own)| wanted.contains(own)).map(|(effect, _)| *effect).collect()
         };
-        // With no sandbox to confine a call in, it asks.
         Self {
             allowed: treated(&[Treatment::Allow]),
+            confined: treated(&[Treatment::Confine]),
             asked: treated(&[Treatment::Confine, Treatment::Ask]),
             denied: treated(&[Treatment::Deny]),
         }
@@ -55,7 +58,38 @@ impl Treatments {
     /// The key once a plan is approved, which lifts only ordinary work.
     pub fn under_a_plan(self, lifts_deny: bool) -> Self {
         let denied = if lifts_deny { self.denied - Effects::ORDINARY } else { self.denied };
-        Self { allowed: self.allowed | (Effects::ORDINARY - denied), asked: self.asked - Effects::ORDINARY, denied }
+        let allowed = self.allowed | (Effects::ORDINARY - denied);
+        Self { allowed, asked: self.asked - Effects::ORDINARY, denied, ..self }
+    }
+
+    fn stopped(self) -> Effects {
+        (self.asked - self.confined) | self.denied
+    }
+
+    /// Whether reads or edits need a person, or are denied.
+    pub fn stops_file_work(self) -> bool {
+        self.stopped().contains(Effect::Read) || self.stopped().contains(Effect::Edit)
+    }
+
+    fn confinable<'s>(self, subject: &'s Subject<'s>) -> Option<Confinable<'s>> {
+        let script = subject.script.filter(|_| subject.may_confine && !self.confined.is_empty())?;
+        Confinable::new(subject.command?, script, subject.impacts(), self.stopped())
+    }
+
+    /// Confines a step if one of these effects calls for that and it can be, and gives the effects that are left.
+    fn confine(
+        self,
+        step: usize,
+        effects: Effects,
+        command: Option<&Confinable>,
+        layer: Layer,
+        tally: &mut Tally,
+    ) -> Effects {
+        let effect = (effects & self.confined).weightiest();
+        let Some(places) = effect.and(command).and_then(|command| command.of_step(step)) else { return effects };
+        tally.confinement.get_or_insert_default().add(places);
+        tally.add(Finding { effect, ..Finding::new(Decision::Allow, Code::Confined, layer).about(step) });
+        effects - self.confined
     }
 
     /// The key's objection to the weightiest of these effects that it treats most strictly.
@@ -66,11 +100,13 @@ impl Treatments {
 
     /// Judges a call by a local file's key, which only narrows, and which no rule lifts.
     pub fn narrow(self, layer: Layer, subject: &Subject, tally: &mut Tally) {
+        let confinable = self.confinable(subject);
         for (index, impact) in subject.impacts().iter().enumerate() {
-            if let Some((decision, effect)) = self.objection(impact.effects) {
+            let effects = self.confine(index, impact.effects, confinable.as_ref(), layer, tally);
+            if let Some((decision, effect)) = self.objection(effects) {
                 let part = subject.part(index);
                 tally.add(Finding { part, effect: Some(effect), ..Finding::new(decision, Code::Effect, layer) });
-                tally.ask_for(part, impact.effects & self.asked);
+                tally.ask_for(part, effects & self.asked);
             }
         }
     }
@@ -84,6 +120,7 @@ impl Treatments {
         tally: &mut Tally<'r>,
     ) -> Vec<Rest> {
         let mut rests = vec![Rest::Nothing; subject.impacts().len()];
+        let confinable = self.confinable(subject);
         for (index, impact) in subject.impacts().iter().enumerate().filter(|(_, impact)| !impact.effects.is_empty()) {
             let part = subject.part(index);
             // An ask rule comes before the key, which might have denied.
@@ -91,6 +128,7 @@ impl Treatments {
                 continue;
             }
             let Lift { rule, remaining } = lift(grants, subject, index, self.allowed);
+            let remaining = self.confine(index, remaining, confinable.as_ref(), Layer::Permissions, tally);
             let left_out = remaining - self.named();
             let finding = match (self.objection(remaining), rule) {
                 (Some((decision, effect)), _) => Some(Finding { effect: Some(effect), ..says(decision, Code::Effect) }),

@@ -8,7 +8,7 @@ use crate::policy::effect::{Effect, Effects};
 use crate::policy::shell::{Action, MAX_COMMAND};
 use crate::policy::subject::Subject;
 use crate::policy::text::visible;
-use crate::policy::verdict::{Decision, Part, Verdict};
+use crate::policy::verdict::{Code, Decision, Part, Verdict};
 
 /// The most text that a verdict's parts hold together, beyond which each is cut short.
 const MAX_PART_TEXT: usize = 2 * MAX_COMMAND;
@@ -22,12 +22,17 @@ impl Engine {
         };
         let index = finding.part.unwrap_or(0);
         let does = finding.effect.map(|effect| subject.impacts()[index].words_for(effect));
+        // It is the confined program that wants the host.
+        let reached_by = subject.site.facts.reached_by.as_deref().filter(|_| finding.code == Code::NewHost);
+        let wish = reached_by.map(|program| reason::wish(program, subject));
         let is_asked = finding.decision == Decision::Ask;
         Verdict {
             parts: parts(subject, tally),
             routine: is_asked && tally.routine,
             asked_effects: if is_asked { tally.asked_effects } else { Effects::NONE },
-            ..self.verdict(finding, tool, &text_of(subject, finding.part), does)
+            confinement: tally.confinement.clone().filter(|_| finding.decision != Decision::Deny),
+            stake: wish.clone(),
+            ..self.verdict(finding, tool, &text_of(subject, finding.part), wish.as_deref().or(does))
         }
     }
 
@@ -57,7 +62,7 @@ pub(super) fn with_effects(verdict: Verdict, subject: &Subject) -> Verdict {
         }
         Some(_) | None => reason::ONLY_READS.into(),
     };
-    Verdict { effects: effects | weightiest, stake: Some(stake), ..verdict }
+    Verdict { effects: effects | weightiest, stake: verdict.stake.or(Some(stake)), ..verdict }
 }
 
 /// A part of a call as a person should see it, or else the whole.

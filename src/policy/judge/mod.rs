@@ -1,6 +1,7 @@
 //! The engine: every layer judges a call, and the strictest answer wins.
 
 mod baseline;
+mod confining;
 mod effects;
 mod explain;
 mod permissions;
@@ -13,6 +14,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub(super) use permissions::not_understood;
+pub(super) use protected::is_protected;
 
 use self::effects::Treatments;
 use self::permissions::{Lifted, PermissionsHalf};
@@ -100,8 +102,13 @@ impl Engine {
     /// Decides a call.
     pub fn judge(&self, call: &Call, facts: &Facts) -> Verdict {
         match &*call.in_common_form() {
-            [call] => self.judge_one(call, facts),
-            calls => strictest(calls.iter().map(|call| self.judge_one(call, facts)).collect()),
+            [one] if !facts.can_confine || one.command() == call.text("command") => self.judge_one(one, facts),
+            [one] => self.judge_one(one, &Facts { can_confine: false, ..facts.clone() }),
+            calls => {
+                // No one changed command could stand for them all.
+                let facts = Facts { can_confine: false, ..facts.clone() };
+                strictest(calls.iter().map(|call| self.judge_one(call, &facts)).collect())
+            }
         }
     }
 
@@ -151,6 +158,8 @@ impl Engine {
         };
         let mut subject = Subject::new(call, tool, &site, script.as_ref());
         subject.is_judged_by_effects = layers().any(|layers| !layers.effects.is_empty());
+        subject.may_confine =
+            facts.can_confine && !tool.has_role(ToolRole::ForeignShell) && !self.guards_every_file(local);
         let verdict = refusal.unwrap_or_else(|| self.weigh(&subject, local));
         Ok(explain::with_effects(verdict, &subject))
     }
@@ -189,6 +198,9 @@ impl Engine {
         if subject.tool.has_role(ToolRole::HandsInPlan) {
             tally.add(Finding { decision: Decision::Ask, code: Code::Plan, ..Finding::ALLOWED });
         }
+        if facts.reached_by.is_some() && subject.tool.has_role(ToolRole::Fetches) {
+            confining::judge_host(&self.account.permissions, subject, &mut tally);
+        }
 
         let mut finding = tally.strictest;
         let explicit = finding.decision == Decision::Allow && (is_chosen || lifted != Lifted::Nothing);
@@ -206,7 +218,7 @@ impl Engine {
         // Under `shell = true` a rule sees only the leading words, and an effect is still of the whole command.
         let rules_prove_it = !(subject.command.is_some() && self.policy.shell == Shell::On);
         match tally.strictest.code {
-            Code::Effect if granted => true,
+            Code::Effect | Code::Confined if granted => true,
             code => rules_prove_it && (listed || (granted && code == Code::AllowRule)),
         }
     }

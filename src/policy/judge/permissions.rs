@@ -59,7 +59,17 @@ impl PermissionsHalf {
         self.deny.name(tool).is_some()
     }
 
-    fn says(&self, decision: Decision, code: Code) -> Finding<'_> {
+    /// Whether a rule stops every read, or every edit.
+    pub fn guards_every_file(&self) -> bool {
+        let tools = ["read_file", "edit_file", "write_file"].map(Tool::named);
+        tools.into_iter().any(|tool| self.forbids(tool) || self.ask.name(tool).is_some())
+    }
+
+    pub fn allows_whole(&self, subject: &Subject) -> bool {
+        self.allow.whole(subject).is_some()
+    }
+
+    pub fn says(&self, decision: Decision, code: Code) -> Finding<'_> {
         let never_asks = self.mode == Some(DefaultMode::DontAsk);
         Finding::new(if decision == Ask && never_asks { Deny } else { decision }, code, self.layer)
     }

@@ -223,7 +223,7 @@ impl Target<'_> {
     }
 }
 
-fn is_protected(path: &str, is_glob: bool, own: &[String], site: &Site) -> bool {
+pub(in crate::policy) fn is_protected(path: &str, is_glob: bool, own: &[String], site: &Site) -> bool {
     let target = Target { path, is_glob };
     let (parent, name) = path.rsplit_once('/').unwrap_or_default();
     let in_root = || {

@@ -20,6 +20,12 @@ pub(super) fn stake(piece: &str, does: &str, subject: &Subject) -> String {
     [&tool, &quoted(piece), " ", does, "."].concat()
 }
 
+/// What a confined program wants, for a person.
+pub(super) fn wish(program: &str, subject: &Subject) -> String {
+    let host = subject.hosts().into_iter().flatten().next();
+    format!("{} wants to reach {}.", quoted(program), visible(host.as_deref().unwrap_or("an address")))
+}
+
 pub(super) const fn past(limit: Limit) -> &'static str {
     match limit {
         Limit::Length => "The command is longer than the limit of 256 KiB. Write the text to a file with an edit tool.",
@@ -109,6 +115,8 @@ pub(super) fn of(finding: &Finding, policy: &str, tool: &str, piece: &str, does:
                 false => format!("{piece} {does}. That is `{effect}`, which needs a person's approval under {owner}."),
             }
         }
+        (Code::Confined, _) => format!("{piece} {does}, so {owner} runs it in a sandbox."),
+        (Code::NewHost, _) => format!("{does} No rule in {owner} allows that host, and the request {needs}."),
         (Code::Phase, _) => "Allowed, since a person approved this session's plan.".into(),
         (Code::Plan, _) => "A plan needs a person's approval.".into(),
         (Code::PipeMode, _) => {

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use crate::policy::confine::Confinement;
 use crate::policy::effect::{Effect, Effects};
 use crate::policy::shell::Doubt;
 use crate::policy::verdict::{Code, Decision, Layer};
@@ -31,7 +32,7 @@ const fn turn(code: Code) -> i8 {
         Code::AskRule => 6,
         Code::OpaqueCommand => 7,
         Code::OutsideProject => 8,
-        Code::Approve => 9,
+        Code::Approve | Code::NewHost => 9,
         Code::AllowRule => 10,
         Code::Effect => 11,
         Code::DefaultMode => 12,
@@ -71,6 +72,7 @@ impl<'r> Finding<'r> {
             (Decision::Ask, Code::ProtectedFile) => 5,
             (Decision::Ask, Code::OpaqueCommand) => 4,
             (Decision::Ask, Code::OutsideProject) => 3,
+            (Decision::Allow, Code::Confined) => 3,
             (_, Code::Allowed) => u8::from(self.rule.is_some()),
             _ => 2,
         };
@@ -99,6 +101,8 @@ pub(super) struct Tally<'r> {
     pub routine: bool,
     /// Every ask so far may be answered by pipe mode.
     pub pipeable: bool,
+    /// Where the parts that are confined enter the sandbox.
+    pub confinement: Option<Confinement>,
 }
 
 impl<'r> Tally<'r> {
@@ -112,6 +116,7 @@ impl<'r> Tally<'r> {
             ask_rules: BTreeSet::default(),
             routine: true,
             pipeable: true,
+            confinement: None,
         }
     }
 
@@ -122,7 +127,7 @@ impl<'r> Tally<'r> {
             self.ask_rules.insert((finding.layer, finding.part));
         }
         if finding.decision == Decision::Ask {
-            self.routine &= matches!(finding.code, Code::Approve | Code::DefaultMode | Code::Effect);
+            self.routine &= matches!(finding.code, Code::Approve | Code::DefaultMode | Code::Effect | Code::NewHost);
             self.pipeable &= !matches!(finding.code, Code::OpaqueCommand | Code::ProtectedFile | Code::Plan)
                 && !finding.layer.is_some_and(Layer::is_local);
         }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::index::Index;
 use super::narrow::{Cover, Narrow};
-use super::path::{Access, PathRules};
+use super::path::{Access, PathPattern, PathRules};
 use super::phrase::{CommandForm, Stars};
 use super::tool::{Form, ToolRule, subject_fields};
 use super::wide::Wide;
@@ -213,6 +213,10 @@ impl Guards {
 
     pub fn file(&self, access: Access, location: &Location, site: &Site) -> Hit<'_> {
         Hit::from(self.name(access.tool)).or(self.paths.find(access, location, site))
+    }
+
+    pub fn path_patterns(&self) -> impl Iterator<Item = &PathPattern> {
+        self.paths.patterns()
     }
 
     /// `denies` says that this is the deny list.

@@ -29,6 +29,8 @@ pub(in crate::policy) struct PathPattern {
     segments: Vec<String>,
     /// It ends in `/` or `/**`, and so is about what a directory holds.
     inside: bool,
+    /// The segments before the first wildcard, as they were written, each after a `/`.
+    fixed: String,
 }
 
 impl PathPattern {
@@ -52,6 +54,7 @@ impl PathPattern {
                 _ => parts.push(segment.to_owned()),
             }
         }
+        let fixed = parts.iter().take_while(|part| !is_glob(part)).flat_map(|part| ["/", part]).collect();
         if anchor == Anchor::Bare && parts.len() == 1 {
             parts.insert(0, "**".into());
         }
@@ -60,7 +63,7 @@ impl PathPattern {
         if parts.len() > MAX_SEGMENTS {
             Err("its path is too deep")
         } else {
-            Ok(Self { anchor, segments: parts, inside })
+            Ok(Self { anchor, segments: parts, inside, fixed })
         }
     }
 
@@ -82,6 +85,24 @@ impl PathPattern {
             found.push(path);
         }
         found
+    }
+
+    /// The part before its first wildcard, from each directory that a deny or ask rule may start in.
+    pub fn starts(&self, site: &Site) -> Vec<String> {
+        let above = |root: &'_ String, levels| root.rsplitn(levels + 1, '/').last().unwrap_or_default().to_owned();
+        let bases = match self.anchor {
+            Anchor::FileSystem => vec![String::new()],
+            Anchor::Home => site.homes().to_vec(),
+            Anchor::Root(levels) => site.roots().iter().map(|root| above(root, levels)).collect(),
+            Anchor::Slash if !self.fixed.is_empty() => site.roots().iter().cloned().chain([String::new()]).collect(),
+            Anchor::Slash | Anchor::Bare => site.roots().to_vec(),
+        };
+        bases.into_iter().map(|base| base + &self.fixed).collect()
+    }
+
+    /// Whether it is about all that one directory holds, and has no wildcard before that.
+    pub fn names_a_directory(&self) -> bool {
+        self.inside && self.segments.iter().all(|segment| !is_glob(segment))
     }
 
     /// Whether a deny or ask rule matches at any depth.
@@ -167,6 +188,10 @@ impl PathRules {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn patterns(&self) -> impl Iterator<Item = &PathPattern> {
+        self.0.all().iter().map(|rule| &rule.pattern)
     }
 
     /// The first deny or ask rule that is about this access at all.

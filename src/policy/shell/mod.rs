@@ -10,6 +10,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+pub(super) use names::is_builtin;
 pub(super) use syntax::Joint;
 pub(super) use walk::{Places, find};
 pub(super) use word::{Shape, Word, is_name, leading_name, program_name};
@@ -82,6 +83,9 @@ pub(super) struct Script<'a> {
     pub functions: Vec<Cow<'a, str>>,
     /// The steps whose program may instead be a script of the package, as in `pnpm lint`.
     pub may_be_scripts: Vec<usize>,
+    /// If the caller can confine: the steps of each command that the agent's own shell starts, and that stands in the
+    /// text as it is read.
+    pub started: Vec<Range<usize>>,
 }
 
 #[derive(Debug, Clone)]

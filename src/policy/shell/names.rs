@@ -3,6 +3,19 @@
 /// Builtins whose arguments are assignments.
 pub(super) const DECLARERS: [&str; 5] = ["export", "declare", "typeset", "local", "readonly"];
 
+/// Whether bash runs this by itself, so that no other program could start it.
+pub(in crate::policy) fn is_builtin(name: &str) -> bool {
+    #[rustfmt::skip]
+    const BUILTINS: &[&str] = &[
+        ".", ":", "[", "alias", "bg", "bind", "break", "builtin", "caller", "cd", "command", "compgen", "complete",
+        "compopt", "continue", "coproc", "dirs", "disown", "echo", "enable", "eval", "exec", "exit", "false", "fc", "fg",
+        "getopts", "hash", "help", "history", "jobs", "kill", "let", "logout", "mapfile", "popd", "printf", "pushd",
+        "pwd", "read", "readarray", "return", "set", "shift", "shopt", "source", "suspend", "test", "times", "trap",
+        "true", "type", "ulimit", "umask", "unalias", "unset", "wait",
+    ];
+    BUILTINS.contains(&name) || DECLARERS.contains(&name) || super::parse::is_keyword(name)
+}
+
 /// Commands that need no allow rule, whatever their arguments.
 pub(super) fn is_harmless(name: &str) -> bool {
     matches!(name, "pwd" | "true" | "false" | ":" | "echo" | "exit" | "sleep")
@@ -18,7 +31,7 @@ const HARMLESS_VARIABLES: &[&str] = &[
     "NO_COLOR", "FORCE_COLOR", "CLICOLOR", "CLICOLOR_FORCE", "CARGO_TERM_COLOR", "CARGO_INCREMENTAL", "TERM", "COLUMNS",
     "LINES", "DEBUG", "VERBOSE", "LOG_LEVEL", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE", "PYTHONHASHSEED",
     "PYTHONUTF8", "NODE_NO_WARNINGS", "GOOS", "GOARCH", "CGO_ENABLED", "GOMAXPROCS", "GIT_TERMINAL_PROMPT",
-    "GIT_OPTIONAL_LOCKS", "DEBIAN_FRONTEND",
+    "GIT_OPTIONAL_LOCKS", "DEBIAN_FRONTEND", crate::policy::confine::RUN_OUTSIDE,
 ];
 
 /// Variables that name a program, and the values that turn it off.

@@ -37,6 +37,8 @@ pub(in crate::policy) enum Joint {
 
 pub(super) struct Command<'a> {
     pub span: Range<usize>,
+    /// It is read from text that was made from the command's, as that between backticks is, so its spans are rough.
+    pub is_reread: bool,
     /// What expanding its words does.
     pub effects: Vec<SideEffect<'a>>,
     pub redirects: Vec<Redirect<'a>>,

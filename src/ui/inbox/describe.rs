@@ -54,6 +54,7 @@ fn body(mut ask: Ask, is_readers: bool, earlier: Vec<Entry>, cause: AnyView) -> 
     let (header, length, marks) = (header(&ask, &call, is_readers), length_notice(&ask, &call), marks(&ask.verdict));
     let words = |text: String| view! { <span class="spoken">{shown(&text)}</span> }.into_any();
     let facts = vec![
+        ("Would lose", ask.loss.map(|text| shown(&text).into_any())),
         ("Pushes to", ask.push_target.map(|text| view! { <Code text /> }.into_any())),
         ("Agent says", description.map(words)),
         ("Task", ask.prompt.filter(|prompt| !prompt.trim().is_empty()).map(words)),

@@ -47,6 +47,8 @@ pub(crate) const fn code_in_words(code: Code) -> &'static str {
         Code::Approve => "Every change asks",
         Code::AllowRule => "Allow rule",
         Code::Effect => "Its effect",
+        Code::Confined => "Confined",
+        Code::NewHost => "New host",
         Code::DefaultMode => "Default mode",
         Code::PlanningPhase => "Still planning",
         Code::Phase => "Approved plan",

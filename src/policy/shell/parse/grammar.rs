@@ -101,7 +101,14 @@ impl<'a> Parser<'_, 'a> {
             }
             None => self.simple(&mut redirects)?,
         };
-        Ok(Command { span: self.span(start..end), effects: mem::replace(&mut self.effects, outer), redirects, form })
+        let is_reread = matches!(self.origin, super::Origin::Quoted(_));
+        Ok(Command {
+            span: self.span(start..end),
+            is_reread,
+            effects: mem::replace(&mut self.effects, outer),
+            redirects,
+            form,
+        })
     }
 
     /// A simple command and where it ends, or a function that starts like one.

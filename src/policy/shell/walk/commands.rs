@@ -79,6 +79,16 @@ impl<'a> Walker<'a, '_> {
     }
 
     pub(super) fn invoke(&mut self, call: &Invocation<'_, 'a>) -> Walked {
+        let first = self.script.steps.len();
+        let is_noted = self.site.facts.can_confine && call.same_shell && !self.is_reread && !self.context.quoted;
+        let flow = self.start(call)?;
+        if is_noted {
+            self.script.started.push(first..self.script.steps.len());
+        }
+        Ok(flow)
+    }
+
+    fn start(&mut self, call: &Invocation<'_, 'a>) -> Walked {
         let inherited: usize = self.context.environment.iter().map(|index| self.size(*index..*index + 1)).sum();
         self.spend(self.size(call.words.clone()) + inherited)?;
         let step = self.script.steps.len();

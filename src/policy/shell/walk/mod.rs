@@ -96,6 +96,8 @@ struct Walker<'a, 's> {
     joint: Joint,
     /// A simple command has been seen, so no later one is the leading one.
     led: bool,
+    /// The simple command that was begun last has no exact place in the text.
+    is_reread: bool,
     /// An expansion or assignment may have failed. Bash then drops the rest of the line, so an `exit` in it may not run.
     may_abort: bool,
     /// `set -a` is on.
@@ -123,6 +125,7 @@ impl<'a, 's> Walker<'a, 's> {
             context: Context::default(),
             joint: Joint::Then,
             led: false,
+            is_reread: false,
             may_abort: false,
             exports_all: false,
             work: 0,
@@ -291,7 +294,7 @@ impl<'a, 's> Walker<'a, 's> {
     }
 
     fn command(&mut self, command: Command<'a>, at: Places) -> Walked {
-        let Command { span, effects, mut redirects, form } = command;
+        let Command { span, is_reread, effects, mut redirects, form } = command;
         let known = self.mark();
         let leads = matches!(form, Form::Simple { .. }) && !mem::replace(&mut self.led, true);
         let is_literal = |words: &[Word]| words.iter().all(|word| word.known().is_some());
@@ -310,7 +313,7 @@ impl<'a, 's> Walker<'a, 's> {
         let counts = matches!(form, Form::Test) || matches!(&form, Form::Simple { words, .. } if words.is_empty());
         let mut flow = match form {
             Form::Simple { assignments, words } => {
-                self.led = !leads;
+                (self.led, self.is_reread) = (!leads, is_reread);
                 self.simple(assignments, words, span, input, at)?
             }
             Form::Group(list) => self.nested(|walker| walker.list(list, at))?,
