@@ -10,6 +10,10 @@ use crate::Result;
 
 const TARGET: &str = "wasm32-unknown-unknown";
 
+/// All that the library reads when it is built with `hydrate`.
+const INPUTS: [&str; 8] =
+    ["src/lib.rs", "src/model", "src/policy", "src/ui", "catalogue", "starters", "Cargo.toml", "Cargo.lock"];
+
 /// The outer build's settings, which are meant for the host.
 const NOT_INHERITED: [&str; 10] = [
     "CARGO_FEATURE_",
@@ -33,12 +37,12 @@ pub(crate) fn build(out: &Path) -> Result<Vec<(String, Vec<u8>)>> {
     }
     let Some((cargo, rustc)) = toolchain()? else {
         println!(
-            "cargo::warning=This Rust has no wasm target, so the dashboard is server-rendered alone: it works, but the \
-             policy tester does not update as you type. To add it: rustup target add {TARGET}"
+            "cargo::warning=This Rust has no wasm target. The dashboard's forms work and new asks appear, but it has no \
+             keys, notifications or live pages. To get them, use scripts/install, or: rustup target add {TARGET}"
         );
         return Ok(Vec::new());
     };
-    for input in ["src/lib.rs", "src/policy", "catalogue", "Cargo.toml", "Cargo.lock"] {
+    for input in INPUTS {
         println!("cargo::rerun-if-changed={input}");
     }
 

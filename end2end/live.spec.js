@@ -45,6 +45,15 @@ test("a lost connection is shown, and the inbox is right again after a restart",
   await expect(page.locator("article:not([data-settled])")).toHaveCount(0);
 });
 
+test("a card that could not be fetched at first still comes", async ({ page, project, expectedErrors }) => {
+  expectedErrors.push(/ERR_FAILED/);
+  await page.goto("/");
+  await live(page);
+  await page.route("**/ui/cards", (route) => route.abort(), { times: 2 });
+  project.run("touch x");
+  await ready(cardWith(page, "touch x"));
+});
+
 test("a frozen server is not called live", async ({ page, server, expectedErrors }) => {
   expectedErrors.push(/net::ERR_/);
   await page.goto("/");

@@ -19,6 +19,8 @@ pub(super) const MOST_CARDS: usize = 50;
 const TICK: Duration = Duration::from_millis(100);
 /// Cards that have ended are removed only after this long with no key pressed and the pointer still.
 const QUIET: Duration = Duration::from_secs(2);
+/// Cards that could not be fetched are asked for again after this long.
+const RETRY: Duration = Duration::from_secs(1);
 
 /// `linked` is the ask that the address names, which has a card wherever it stands in the line.
 #[island]
@@ -89,11 +91,14 @@ fn deal_cards(deck: RwSignal<Deck>, in_view: Memo<Vec<AskId>>, on_page: Memo<Vec
     let missing = Memo::new(move |_| {
         in_view.read().iter().take(MOST_CARDS).filter(|id| !on_page.read().contains(id)).cloned().collect::<Vec<_>>()
     });
-    // Any later event is a chance to try again after a failure.
-    let retries = news::changes(move |_| !missing.read_untracked().is_empty());
+    let retry = Trigger::new();
     let fetched = LocalResource::new(move || {
-        let (ids, _) = (missing.get(), retries.get());
-        async move { if ids.is_empty() { Vec::new() } else { cards_of(ids, false).await.unwrap_or_default() } }
+        retry.track();
+        let ids = missing.get();
+        async move {
+            let cards = if ids.is_empty() { Ok(Vec::new()) } else { cards_of(ids, false).await };
+            cards.inspect_err(|_| set_timeout(move || retry.notify(), RETRY)).unwrap_or_default()
+        }
     });
     Effect::new(move || {
         let selected = deck.read_untracked().selected.clone();
