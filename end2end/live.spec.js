@@ -30,6 +30,7 @@ test("ten tabs share one stream, and another takes it over when its tab closes",
 
 test("a lost connection is shown, and the inbox is right again after a restart", async ({ page, project, server, expectedErrors }) => {
   expectedErrors.push(/net::ERR_/);
+  await page.goto("/");
   project.run("make before");
   await ready(cardWith(page, "make before"));
   await server.stop();

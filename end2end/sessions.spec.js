@@ -35,15 +35,15 @@ test("calls that name no session can be paused too", async ({ page, project }) =
 test("a session's page has its task, its state, a summary, and each ask with its answer as one row", async ({ page, project, server }) => {
   await project.setPolicy({ shell: "parsed", deny: ["sudo"], ask: ["git push *"] });
   await project.call("Edit", { file_path: "src/cart.rs", old_string: "a", new_string: "b" }, { prompt: "Fix the cart", branch: "cart" });
-  await project.run("sudo ls");
   await answered(project, "git push origin cart");
+  await project.run("sudo ls", { branch: "cart" });
   await project.run("ls", { session_id: "other" });
   await page.goto("/sessions");
   await page.locator(".live-row", { hasText: "session s1" }).getByRole("link").click();
   await expect(page.locator("dl")).toContainText(/Fix the cart.*\/home\/dev\/shop.*cart/);
   await expect(page.getByText("working")).toBeVisible();
   await expect(page.locator(".thirds > *")).toHaveText(["Changedsrc/cart.rs", "Publishedgit push origin cart", "Refusedsudo ls"]);
-  await expect(page.locator(".log-row")).toHaveText([/git push.*Asked · Approved by owner/, /sudo ls/, /src\/cart.rs/]);
+  await expect(page.locator(".log-row")).toHaveText([/sudo ls/, /git push.*Asked · Approved by owner/, /src\/cart.rs/]);
 
   const asked = project.run("git push --tags");
   await waiting(server, 1);
