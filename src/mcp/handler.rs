@@ -165,7 +165,7 @@ async fn while_connected<T>(executor: &Connection, deciding: impl Future<Output 
 
 async fn run(executor: &Connection, decided: Decided) -> Result<Value, Failure> {
     let denied = |outcome: Outcome| Failure(format!("Denied by Sayso ({}): {}", outcome.code, outcome.reason));
-    executor.run(decided.permit().map_err(denied)?).await
+    executor.run(decided.permit().map_err(|outcome| denied(*outcome))?).await
 }
 
 /// Reports progress, if the client wants it, so that it does not give up on a call that waits for a person.
