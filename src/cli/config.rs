@@ -30,7 +30,7 @@ enum Action {
 
 pub(super) fn run(Args { action: Action::Set { key, mode, access } }: Args) -> anyhow::Result<ExitCode> {
     let checkout = here()?;
-    let file = JsonFile::open(checkout.root.join(".ona/settings.json"), false)?;
+    let file = JsonFile::open_own(checkout.root.join(".ona/settings.json"))?;
     let permissions = file.section("permissions")?;
     match permissions.get("defaultMode") {
         Some(property) => property.set_value(mode.as_str().into()),

@@ -58,7 +58,11 @@ pub use self::{
     confine::{ASSIGNED_PREFIX, Confinement, Fence, Guard, PathLimits, RUN_OUTSIDE},
     discards::{Discard, discards},
     effects::is_secret_variable,
-    local::{Effective, effective, exeora::to_toml},
+    local::{
+        Effective, effective,
+        exeora::to_toml,
+        settings::{SETTINGS_SYNTAX, read_settings},
+    },
     shell::MAX_COMMAND,
     standing::Standings,
     text::visible,

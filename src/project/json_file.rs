@@ -8,6 +8,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstObject, CstRootNode};
 
 use super::{read_optional, write_text};
+use crate::policy::SETTINGS_SYNTAX;
 
 /// A JSON object on disk. A file that is missing or blank is an empty one.
 pub(crate) struct JsonFile {
@@ -20,22 +21,19 @@ pub(crate) struct JsonFile {
 impl JsonFile {
     /// Accepts no more than the file's own program does, since that program would ignore all of a file it cannot read.
     pub(crate) fn open(path: PathBuf, allow_comments: bool) -> anyhow::Result<Self> {
-        let options = ParseOptions {
-            allow_comments,
-            allow_loose_object_property_names: false,
-            allow_trailing_commas: false,
-            allow_missing_commas: false,
-            allow_single_quoted_strings: false,
-            allow_hexadecimal_numbers: false,
-            allow_unary_plus_numbers: false,
-            allow_bare_decimal_point_numbers: false,
-            allow_non_finite_numbers: false,
-            allow_extended_string_escapes: false,
-        };
+        Self::read(path, &ParseOptions { allow_comments, allow_trailing_commas: false, ..SETTINGS_SYNTAX })
+    }
+
+    /// Opens a file that only Sayso reads.
+    pub(crate) fn open_own(path: PathBuf) -> anyhow::Result<Self> {
+        Self::read(path, &SETTINGS_SYNTAX)
+    }
+
+    fn read(path: PathBuf, options: &ParseOptions) -> anyhow::Result<Self> {
         let text = read_optional(&path)?.filter(|text| !text.trim().is_empty()).unwrap_or_else(|| "{}\n".to_owned());
         // The syntax tree's own parser keeps comments whatever the options say.
-        let root = jsonc_parser::parse_to_value(&text, &options)
-            .and_then(|_| CstRootNode::parse(&text, &options))
+        let root = jsonc_parser::parse_to_value(&text, options)
+            .and_then(|_| CstRootNode::parse(&text, options))
             .map_err(|cause| anyhow::anyhow!("{} is not valid JSON: {cause}. Fix it and try again", path.display()))?;
         let object =
             root.object_value_or_create().with_context(|| format!("{} is not a JSON object", path.display()))?;

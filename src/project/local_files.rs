@@ -4,15 +4,18 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::read_optional;
-use crate::policy::LOCAL_FILES;
+use crate::policy::{LOCAL_FILES, read_settings};
 
 pub(super) fn read(root: &Path) -> io::Result<BTreeMap<String, String>> {
     let mut files = BTreeMap::new();
     for name in LOCAL_FILES {
-        if let Some(text) = read_optional(&root.join(name))? {
+        let path = root.join(name);
+        // The sandbox holds a missing file's place with an empty directory, so that confined code cannot make one.
+        let is_placeholder = path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+        if !is_placeholder && let Some(text) = read_optional(&path)? {
             files.insert(name.to_owned(), if name.ends_with(".json") { permissions_only(&text) } else { text });
         }
     }
@@ -21,13 +24,12 @@ pub(super) fn read(root: &Path) -> io::Result<BTreeMap<String, String>> {
 
 /// A settings file can hold API keys, so only its `permissions` leave the machine; of a broken one, only the cause.
 fn permissions_only(text: &str) -> String {
-    match serde_json::from_str::<Map<String, Value>>(text) {
+    match read_settings(text) {
         Ok(mut settings) => {
             settings.retain(|key, _| key == "permissions");
             Value::Object(settings).to_string()
         }
-        Err(_) if text.trim().is_empty() => "{}".to_owned(),
-        Err(cause) => json!({ "sayso_error": cause.to_string() }).to_string(),
+        Err(cause) => json!({ "sayso_error": cause }).to_string(),
     }
 }
 

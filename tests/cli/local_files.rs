@@ -32,6 +32,7 @@ fn a_file_narrows_the_next_call_however_it_was_saved() {
     for (name, text) in [
         ("exeora.toml", "deny = [\"make\"]\n"),
         (".ona/settings.json", "{\"permissions\":\n{\"deny\": [\"Bash(make)\"]}}\n"),
+        (".claude/settings.json", "{\"permissions\": { // Ours.\n\"deny\": [\"Bash(make)\", /* More? */ ],},}\n"),
     ] {
         let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
         let wide: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
@@ -45,15 +46,25 @@ fn a_file_narrows_the_next_call_however_it_was_saved() {
 }
 
 #[test]
+fn an_empty_directory_in_a_files_place_is_no_file() {
+    let machine = Machine::gating(&["codex"], json!({}));
+    machine.directory("exeora.toml");
+    assert_eq!(machine.hook("codex", &bash("codex", "make")), Heard::Nothing);
+    machine.write("exeora.toml/rules", "");
+    machine.hook("codex", &bash("codex", "make")).assert_denied("exeora.toml");
+}
+
+#[test]
 fn only_the_permissions_of_a_settings_file_leave_the_machine() {
     let machine = Machine::new();
     machine.write(".claude/settings.json", r#"{"env": {"KEY": "hush"}, "permissions": {"deny": ["WebSearch"]}}"#);
-    machine.write(".claude/settings.local.json", r#"{"env": {"KEY": "hush"},}"#);
+    machine.write(".claude/settings.local.json", r#"{"env": {"KEY": "hush"} hush}"#);
+    machine.write(".ona/settings.json", r#"{"permissions": {/* hush */ "deny": ["Skill",]}}"#);
     let server = Mock::answering("HTTP/1.1 502 No\r\ncontent-length: 0\r\n\r\n");
     let mut hook = machine.bare(&["hook", "claude"]);
     Running::start(hook.env("SAYSO_URL", &server.url).env("SAYSO_TOKEN", "t"), bash("claude", "ls")).heard();
     let sent = server.requests.recv().unwrap();
-    assert!(sent.contains("WebSearch") && !sent.contains("hush"), "{sent}");
+    assert!(sent.contains("WebSearch") && sent.contains("Skill") && !sent.contains("hush"), "{sent}");
 }
 
 #[test]
@@ -68,15 +79,13 @@ fn claude_codes_starting_mode_binds_the_other_clients_only() {
 #[test]
 fn config_set_narrows_the_next_call_and_keeps_the_rest_of_the_file() {
     let machine = Machine::gating(&["claude"], json!({}));
-    let file = machine.write(".ona/settings.json", r#"{ "theme": "dark", "permissions": { "defaultMode": "plan" } }"#);
+    let text = r#"{ "theme": "dark", /* Ours. */ "permissions": { "defaultMode": "plan" }, }"#;
+    let file = machine.write(".ona/settings.json", text);
     let output = machine.ok(&["config", "set", "permissions.defaultMode", "dontAsk"]);
     assert!(!output.contains("warning"), "{output}");
     machine.fails(&["config", "set", "permissions.defaultMode", "yolo"], "acceptEdits");
     machine.fails(&["config", "set", "mode", "plan"], "permissions.defaultMode");
-    assert_eq!(
-        fs::read_to_string(file).unwrap(),
-        r#"{ "theme": "dark", "permissions": { "defaultMode": "dontAsk" } }"#
-    );
+    assert_eq!(fs::read_to_string(file).unwrap(), text.replace("plan", "dontAsk"));
     machine.hook("claude", &bash("claude", "make")).assert_denied("default mode");
 }
 

@@ -1,7 +1,7 @@
 //! A checkout's files narrow a policy, and never widen it.
 
 use fastrand::Rng;
-use sayso::policy::{Call, Decision, Engine, LOCAL_FILES, Phase, effective};
+use sayso::policy::{Call, Decision, Engine, LOCAL_FILES, Phase, effective, import_settings};
 use serde_json::{Map, Value, json};
 
 use crate::{facts, in_phase, policy, said, with_file};
@@ -136,9 +136,9 @@ fn a_problem_in_a_file_is_reported_with_its_place_and_cause() {
         ("exeora.toml", "\r\n\r\nmode = \"read_only\r\n", true, "exeora.toml is ignored: line 3: "),
         (
             ".ona/settings.json",
-            "{\n,}",
+            "{\"a\": 1\n\"b\": 2}",
             true,
-            ".ona/settings.json is ignored: not valid JSON: key must be a string at line 2",
+            ".ona/settings.json is ignored: not valid JSON: Expected comma on line ",
         ),
         (
             ".ona/settings.json",
@@ -158,6 +158,43 @@ fn a_problem_in_a_file_is_reported_with_its_place_and_cause() {
         assert!(matches!(&local.warnings[..], [warning] if warning.starts_with(wanted)), "{:?}", local.warnings);
         assert_eq!(local.ignored.contains(&name.to_owned()), ignored, "{text}");
         assert_eq!(Engine::new(&account).judge(&Call::bash("ls"), &facts).warnings, local.warnings);
+    }
+}
+
+#[test]
+fn comments_and_trailing_commas_leave_a_settings_file_as_it_was() {
+    let clean = r#"{"permissions": {"deny": ["Read(//etc/**)", "Bash(ls /* x */ a,])"], "defaultMode": "plan"}}"#;
+    let saved = r#"// Ours.
+        {"permissions": { /* No "rm", for now: "deny": ["Bash(rm *)"], */
+            "deny": [
+                "Read(//etc/**)", // The machine's.
+                // "WebFetch",
+                "Bash(ls /* x */ a,])",
+            ],
+            "defaultMode": "plan",
+        },} // The end."#;
+    let read = |text: &str| effective(&policy(json!({})), &with_file(".claude/settings.json", text).files);
+    assert_eq!(read(clean).settings.deny, ["Read(//etc/**)", "Bash(ls /* x */ a,])"]);
+    for text in [saved.to_owned(), format!("\u{feff}{}", saved.replace('\n', "\r\n"))] {
+        assert_eq!(read(&text), read(clean));
+        assert_eq!(import_settings(&policy(json!({})), &text), import_settings(&policy(json!({})), clean));
+    }
+    assert_eq!(read("// Nothing yet.\n"), read("{}"));
+}
+
+#[test]
+fn a_file_that_cannot_be_read_loosens_neither_the_policy_nor_another_file() {
+    let engine = Engine::new(&policy(json!({"permissions": {"ask": ["Bash(git *)"]}})));
+    let sound =
+        with_file(".claude/settings.json", r#"{"permissions": {"defaultMode": "dontAsk", "allow": ["Bash(git *)"]}}"#);
+    let loose = r#"{"permissions": {"defaultMode": "bypassPermissions", "allow": ["Bash"]}}"#;
+    let cut_short = (1..loose.len()).map(|end| loose[..end].to_owned());
+    for text in cut_short.chain([format!("{loose} /*"), loose.replace(',', ""), loose.repeat(2), "[".repeat(100_000)]) {
+        let mut facts = sound.clone();
+        facts.files.insert(".claude/settings.local.json".into(), text.clone());
+        let verdicts = ["git push", "make"].map(|command| engine.judge(&Call::bash(command), &facts));
+        assert_eq!(verdicts.each_ref().map(said), ["ask ask_rule", "deny default_mode"], "{text}");
+        assert!(verdicts[0].warnings[0].starts_with(".claude/settings.local.json is ignored: "), "{text}");
     }
 }
 

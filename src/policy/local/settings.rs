@@ -1,6 +1,7 @@
 //! The `permissions` object of a Claude Code or ona settings file.
 
-use serde_json::Value;
+use jsonc_parser::ParseOptions;
+use serde_json::{Map, Value};
 
 use crate::policy::config::{DefaultMode, MAX_RULES, Permissions};
 use crate::policy::rules::ToolRule;
@@ -8,6 +9,30 @@ use crate::policy::text::{unknown, visible, without_bom};
 
 /// What a client sends in place of a file that it could not parse, since the text may hold secrets.
 const CLIENT_ERROR: &str = "sayso_error";
+
+/// JSON with comments and trailing commas, and nothing looser.
+pub const SETTINGS_SYNTAX: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+/// The keys of a settings file. An empty file has none, as it does to Claude Code. The error quotes none of the text.
+pub fn read_settings(text: &str) -> Result<Map<String, Value>, String> {
+    match jsonc_parser::parse_to_serde_value(without_bom(text), &SETTINGS_SYNTAX) {
+        Ok(Value::Object(keys)) => Ok(keys),
+        Ok(Value::Null) => Ok(Map::new()),
+        Ok(_) => Err("it is not a JSON object".into()),
+        Err(error) => Err(format!("not valid JSON: {error}")),
+    }
+}
 
 #[derive(Debug, Default)]
 pub(in crate::policy) struct Settings {
@@ -18,20 +43,14 @@ pub(in crate::policy) struct Settings {
     /// Keys whose values cannot be read, and why.
     pub problems: Vec<(&'static str, String)>,
     /// The rest of the `permissions` object.
-    pub others: serde_json::Map<String, Value>,
+    pub others: Map<String, Value>,
     /// The keys beside `permissions`.
     pub other_keys: Vec<String>,
 }
 
 impl Settings {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let text = without_bom(text);
-        // Claude Code takes an empty file for one with no settings.
-        let file =
-            if text.trim().is_empty() { Ok(Value::Object(Default::default())) } else { serde_json::from_str(text) };
-        let Value::Object(mut file) = file.map_err(|error| format!("not valid JSON: {error}"))? else {
-            return Err("it is not a JSON object".into());
-        };
+        let mut file = read_settings(text)?;
         let others = match (file.shift_remove("permissions"), file.get(CLIENT_ERROR).and_then(Value::as_str)) {
             (Some(Value::Object(permissions)), _) => permissions,
             (None, Some(cause)) => return Err(visible(cause).into_owned()),
