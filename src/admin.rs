@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::accounts::{LINK_SECONDS, email_address, issue_to};
 use crate::error::{Error, Result};
 use crate::model::{CredentialKind, Person, Role, Roles};
-use crate::store::{Broken, Checkpoint, Store};
+use crate::store::{Broken, Checkpoint, Store, TheirTokens};
 
 /// The rights of the machine's operator. No server need be running.
 pub(crate) struct Admin(Store);
@@ -29,7 +29,11 @@ impl Admin {
     }
 
     /// Forgets how a person signs in, signs their browsers out, and gives the secret of a one-time link for them.
+    /// The built-in owner has no address, so it goes by its name, and always gets its role back.
     pub(crate) async fn recover(&self, email: &str, make_owner: bool) -> Result<String> {
+        if email == Role::Owner.as_str() {
+            return self.link().await;
+        }
         let email = email_address(email)?;
         let person =
             self.0.person_with_email(&email).await?.ok_or_else(|| Error::no_such(&format!("person as {email}")))?;
@@ -38,7 +42,7 @@ impl Admin {
                 .set_roles(&person.id, &Roles { everywhere: Some(Role::Owner), ..person.roles.clone() }, None)
                 .await?;
         }
-        self.0.set_password(&person.id, None, None).await?;
+        self.0.set_password(&person.id, None, None, TheirTokens::Keep).await?;
         self.0.forget_subject(&person.id).await?;
         self.link_for(&person).await
     }

@@ -1,12 +1,15 @@
 //! Who is asking, and what they may do.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::Accounts;
 use crate::crypto::hash_of;
 use crate::error::{Error, Fault, Result};
 use crate::model::{Credential, CredentialId, CredentialKind, Person, ProjectId, Role, Time};
 use crate::store::Identity;
+
+const NOTE_USE_EVERY: Duration = Duration::from_secs(60);
 
 /// Someone who has shown a live credential.
 #[derive(Debug, Clone)]
@@ -118,7 +121,24 @@ fn caller_of(identity: Option<Identity>) -> Result<Caller> {
 impl Accounts {
     /// Who holds that secret, as the database says now.
     pub(crate) async fn authenticate(&self, secret: &str) -> Result<Caller> {
-        caller_of(self.store.identity_of_secret(&hash_of(secret)).await?)
+        let caller = caller_of(self.store.identity_of_secret(&hash_of(secret)).await?)?;
+        // An agent's use is noted with its calls.
+        if caller.person().is_ok() {
+            self.note_use(&caller.credential().id);
+        }
+        Ok(caller)
+    }
+
+    /// It writes in the background, so that reading goes on while the database takes no writes.
+    fn note_use(&self, id: &CredentialId) {
+        let mut noted = self.noted_uses.lock();
+        if noted.get(id).is_some_and(|at| at.elapsed() < NOTE_USE_EVERY) {
+            return;
+        }
+        noted.retain(|_, at| at.elapsed() < NOTE_USE_EVERY);
+        noted.insert(id.clone(), Instant::now());
+        let (store, id) = (self.store.clone(), id.clone());
+        tokio::spawn(async move { store.note_use(&id).await });
     }
 
     /// The same caller with today's rights.

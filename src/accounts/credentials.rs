@@ -29,7 +29,7 @@ pub(crate) async fn issue_to(
     seconds: Option<i64>,
 ) -> Result<Issued> {
     let (name, person, expires_at) = (name.trim().into(), person.clone(), seconds.map(Time::in_seconds));
-    issue(store, NewCredential { kind, name, person, project: None, pipe: Pipe::Off, expires_at }).await
+    issue(store, NewCredential { kind, name, person, project: None, pipe: Pipe::Off, expires_at, machine: None }).await
 }
 
 impl Accounts {
@@ -41,11 +41,20 @@ impl Accounts {
         new: &NewToken,
         expires_at: Option<Time>,
     ) -> Result<Issued> {
-        let person = self.projects.member(caller, project, Role::Approver).await?.id.clone();
+        let person = caller.in_project(project, Role::Approver)?.id.clone();
+        self.projects.stored(project).await?.require_active()?;
         let (name, project) = (new.name.trim().into(), Some(project.clone()));
         issue(
             &self.store,
-            NewCredential { kind: CredentialKind::Agent, name, person, project, pipe: new.pipe, expires_at },
+            NewCredential {
+                kind: CredentialKind::Agent,
+                name,
+                person,
+                project,
+                pipe: new.pipe,
+                expires_at,
+                machine: None,
+            },
         )
         .await
     }
@@ -79,6 +88,7 @@ impl Accounts {
                 project: None,
                 pipe: new.pipe,
                 expires_at: None,
+                machine: Some(machine.host),
             },
         )
         .await

@@ -4,11 +4,16 @@
 
 mod caller;
 mod credentials;
+mod devices;
 mod oauth;
 mod people;
 mod projects;
 mod sign_in;
 
+use std::collections::HashMap;
+use std::time::Instant;
+
+use parking_lot::Mutex;
 use url::Url;
 
 pub(crate) use self::caller::Caller;
@@ -16,7 +21,8 @@ pub(crate) use self::credentials::issue_to;
 pub(crate) use self::oauth::{ACCESS_SECONDS, Consent, Proof, Tokens};
 pub(crate) use self::people::{LINK_SECONDS, email_address, sign_in_link};
 pub(crate) use self::projects::Projects;
-pub(crate) use self::sign_in::BROWSER_SECONDS;
+pub(crate) use self::sign_in::{BROWSER_SECONDS, Vouched};
+use crate::model::CredentialId;
 use crate::store::Store;
 
 /// People, their credentials, and the ways to sign in.
@@ -25,10 +31,12 @@ pub(crate) struct Accounts {
     projects: Projects,
     /// Where people reach the dashboard, for links.
     public_url: Url,
+    /// The credentials whose use this server has lately written down, and when.
+    noted_uses: Mutex<HashMap<CredentialId, Instant>>,
 }
 
 impl Accounts {
     pub(crate) fn new(store: Store, public_url: Url) -> Self {
-        Self { projects: Projects::new(store.clone()), store, public_url }
+        Self { projects: Projects::new(store.clone()), store, public_url, noted_uses: Mutex::default() }
     }
 }

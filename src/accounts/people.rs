@@ -7,7 +7,11 @@ use crate::error::{Error, Fault, Result, checked_name};
 use crate::model::{CredentialKind, Invitation, NewPerson, Person, PersonId, Role, Roles};
 
 const INVITATION_SECONDS: i64 = 7 * 86_400;
+const PASSWORD_LINK_SECONDS: i64 = 86_400;
 pub(crate) const LINK_SECONDS: i64 = 15 * 60;
+
+/// The name of a link that makes its person forget their password. Only Sayso names links.
+pub(super) const PASSWORD_LINK: &str = "password link";
 
 /// The page where a link's secret is spent.
 pub(crate) fn sign_in_link(server: &str, secret: &str) -> String {
@@ -45,18 +49,33 @@ impl Accounts {
         Ok(Invitation { link: self.link(&person.id, "invitation", INVITATION_SECONDS).await?, person })
     }
 
-    /// A new invitation for someone who has no way of their own to sign in. For anyone else it would let an
-    /// owner answer in their name.
+    /// A new invitation, in place of the old one, for someone who has no way of their own to sign in. For anyone else it
+    /// would let an owner answer in their name unnoticed.
     pub(crate) async fn invite_again(&self, caller: &Caller, id: &PersonId) -> Result<Invitation> {
         caller.everywhere(Role::Owner)?;
         let person = self.store.person(id).await?.ok_or_else(|| Error::no_such("person"))?;
         if person.has_password || self.store.has_subject(id).await? {
             return Err(Error::new(
                 Fault::Conflict,
-                "they have a password or single sign-on; if they are locked out, run `sayso recover` on the server",
+                "they have a password or single sign-on; if they are locked out, make a password link, or run \
+                 `sayso recover` on the server",
             ));
         }
+        self.store.remove_links(id).await?;
         Ok(Invitation { link: self.link(id, "invitation", INVITATION_SECONDS).await?, person })
+    }
+
+    /// A link for someone who has forgotten their password, which works once within a day. Using it ends the old password
+    /// and signs their browsers out, so nobody can use it behind their back.
+    pub(crate) async fn password_link(&self, caller: &Caller, id: &PersonId) -> Result<Invitation> {
+        let owner = caller.everywhere(Role::Owner)?;
+        let person = self.store.person(id).await?.ok_or_else(|| Error::no_such("person"))?;
+        if !person.has_password {
+            return Err(Error::new(Fault::Conflict, "they have no password; make a new invitation instead"));
+        }
+        self.store.remove_links(id).await?;
+        tracing::info!(by = owner.name, person = person.name, "password link made");
+        Ok(Invitation { link: self.link(id, PASSWORD_LINK, PASSWORD_LINK_SECONDS).await?, person })
     }
 
     /// A link that signs the caller in once on another device, within a quarter of an hour.
@@ -85,7 +104,7 @@ impl Accounts {
         Ok(())
     }
 
-    /// Removes a person, with their sessions and their agents' tokens. The log keeps their name.
+    /// Removes a person, with their sessions, their agents' tokens and their standing approvals. The log keeps their name.
     pub(crate) async fn remove_person(&self, caller: &Caller, id: &PersonId) -> Result<()> {
         let owner = other_than(caller, id)?;
         self.store.remove_person(id).await?.then_some(()).ok_or_else(|| Error::no_such("person"))?;

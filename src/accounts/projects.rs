@@ -6,8 +6,8 @@ use super::Caller;
 use crate::crypto::{new_id, random_hex};
 use crate::error::{Error, Fault, Result, checked_name, checked_text};
 use crate::model::{
-    LONGEST_ORIGIN, LocalFiles, Person, Project, ProjectId, ProjectSetup, Revision, Role, Settings, UnclaimedOrigin,
-    Webhook,
+    Deliveries, LONGEST_ORIGIN, LocalFiles, Person, Project, ProjectId, ProjectSetup, Revision, Role, Settings,
+    UnclaimedOrigin, Webhook,
 };
 use crate::policy::{Policy, starter, starters};
 use crate::store::{NameRule, NewProject, Store, StoredProject, Taken};
@@ -24,7 +24,12 @@ impl Projects {
         Self { store }
     }
 
-    /// Those that the caller has a role in, by name.
+    /// Those that the caller has a role in and that take calls, by name.
+    pub(crate) async fn active(&self, caller: &Caller) -> Result<Vec<Project>> {
+        Ok(self.list(caller).await?.into_iter().filter(|project| project.archived_at.is_none()).collect())
+    }
+
+    /// The same with the archived ones, whose history can still be read.
     pub(crate) async fn list(&self, caller: &Caller) -> Result<Vec<Project>> {
         let roles = &caller.person()?.roles;
         let (projects, origins) = (self.store.projects().await?, self.store.origins().await?);
@@ -82,6 +87,17 @@ impl Projects {
         self.member(caller, project, Role::Owner).await?;
         let name = checked_name("the project's name", name)?;
         if self.store.rename_project(project, name).await? { Ok(()) } else { Err(name_is_taken(name)) }
+    }
+
+    /// An archived project keeps all that it has, its checkouts too, and refuses every call.
+    pub(crate) async fn set_archived(&self, caller: &Caller, project: &ProjectId, is_archived: bool) -> Result<()> {
+        let person = self.member(caller, project, Role::Owner).await?;
+        if project.is_catch_all() && is_archived {
+            return Err(Error::invalid("the catch-all cannot be archived, as every new directory needs it"));
+        }
+        self.store.set_archived(project, is_archived).await?;
+        tracing::info!(by = person.name, %project, "{}", if is_archived { "archived" } else { "restored" });
+        Ok(())
     }
 
     /// Gives the project a checkout. That takes it from the catch-all, so it needs an owner of both.
@@ -164,6 +180,33 @@ impl Projects {
         Ok(settings)
     }
 
+    /// A webhook as it would be if it were saved.
+    pub(crate) async fn draft_webhook(
+        &self,
+        caller: &Caller,
+        project: &ProjectId,
+        mut hook: Webhook,
+    ) -> Result<Webhook> {
+        complete_webhook(&mut hook, self.settings(caller, project).await?.webhook).map(|()| hook)
+    }
+
+    /// How notices to the project's present webhook have fared.
+    pub(crate) async fn deliveries(&self, caller: &Caller, project: &ProjectId) -> Result<Deliveries> {
+        let Some(hook) = self.settings(caller, project).await?.webhook else { return Ok(Deliveries::default()) };
+        Ok(self.store.webhook_deliveries(project, &hook.url).await?)
+    }
+
+    /// For the notifier, which acts for nobody.
+    pub(crate) async fn note_deliveries(&self, project: &ProjectId, url: &str, latest: &Deliveries) -> Result<()> {
+        Ok(self.store.note_webhook_deliveries(project, url, latest).await?)
+    }
+
+    /// Whether the caller may make a standing approval for everyone's agents in the project.
+    pub(crate) async fn may_approve_for_all(&self, caller: &Caller, project: &ProjectId) -> Result<bool> {
+        let is_kept_to_owners = self.stored(project).await?.settings.only_owners_approve_for_all;
+        Ok(caller.in_project(project, if is_kept_to_owners { Role::Owner } else { Role::Approver }).is_ok())
+    }
+
     /// The local files that came with the project's latest call.
     pub(crate) async fn local_files(&self, caller: &Caller, project: &ProjectId) -> Result<Option<LocalFiles>> {
         caller.in_project(project, Role::Viewer)?;
@@ -183,9 +226,9 @@ impl Projects {
 }
 
 fn as_seen(project: StoredProject, role: Role, origins: &[(String, ProjectId)]) -> Project {
-    let StoredProject { id, name, revision, created_at, .. } = project;
+    let StoredProject { id, name, revision, created_at, archived_at, .. } = project;
     let origins = origins.iter().filter(|(_, owner)| *owner == id).map(|(origin, _)| origin.clone()).collect();
-    Project { catch_all: id.is_catch_all(), id, name, revision, role, origins, created_at }
+    Project { catch_all: id.is_catch_all(), id, name, revision, role, origins, archived_at, created_at }
 }
 
 fn starter_policy(id: &str) -> Result<Policy> {

@@ -6,11 +6,12 @@ use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use tokio::sync::Semaphore;
 
 use super::credentials::issue_to;
-use super::people::email_address;
+use super::people::{PASSWORD_LINK, email_address};
 use super::{Accounts, Caller};
 use crate::crypto::hash_of;
 use crate::error::{Error, Fault, Result, checked_name};
 use crate::model::{CredentialKind, Issued, Login, Person, PersonId, Time};
+use crate::store::TheirTokens;
 
 /// How long a browser stays signed in.
 pub(crate) const BROWSER_SECONDS: i64 = 30 * 86_400;
@@ -25,6 +26,13 @@ static HASHING: Semaphore = Semaphore::const_new(1);
 /// Each attempt writes to the database, so a flood of them would queue up in front of the log.
 static CHECKING: Semaphore = Semaphore::const_new(16);
 
+/// Whom an identity provider has vouched for.
+pub(crate) struct Vouched {
+    pub(crate) issuer: String,
+    pub(crate) subject: String,
+    pub(crate) verified_email: Option<String>,
+}
+
 impl Accounts {
     /// Spends a one-time link on a session for the browser called `name`.
     pub(crate) async fn sign_in_with_link(&self, secret: &str, name: &str) -> Result<Issued> {
@@ -32,11 +40,14 @@ impl Accounts {
         let link = self.store.identity_of_secret(&hash_of(secret)).await?;
         match link.filter(|link| link.credential.kind == CredentialKind::Link) {
             Some(link) if self.store.remove_credential(&link.credential.id).await? => {
+                if link.credential.name == PASSWORD_LINK {
+                    self.store.set_password(&link.person.id, None, None, TheirTokens::Keep).await?;
+                }
                 self.session(&link.person.id, name).await
             }
             _ => Err(Error::new(
                 Fault::Unauthenticated,
-                "this link has been used or has expired; `sayso open` makes a new one",
+                "this link has been used or has expired; an owner or `sayso open` makes a new one",
             )),
         }
     }
@@ -53,26 +64,34 @@ impl Accounts {
     }
 
     /// A session for someone whom the identity provider has vouched for. Only people who were invited get one.
-    pub(crate) async fn sign_in_with_provider(
-        &self,
-        issuer: &str,
-        subject: &str,
-        verified_email: Option<&str>,
-        name: &str,
-    ) -> Result<Issued> {
-        let email = verified_email.map(email_address).transpose()?;
-        let Some(person) = self.store.person_with_subject(issuer, subject, email.as_deref()).await? else {
+    pub(crate) async fn sign_in_with_provider(&self, vouched: &Vouched, name: &str) -> Result<Issued> {
+        let email = vouched.verified_email.as_deref().map(email_address).transpose()?;
+        let person = self.store.person_with_subject(&vouched.issuer, &vouched.subject, email.as_deref(), None).await?;
+        let Some(person) = person else {
             let message = match email {
                 Some(email) => format!("{email} has not been invited, or is bound to another account; ask an owner"),
-                None => "the identity provider gave no verified email address".into(),
+                None => "the identity provider gave no verified email address; open your invitation first, and choose \
+                    single sign-on there"
+                    .into(),
             };
             return Err(Error::new(Fault::Forbidden, message));
         };
         self.session(&person.id, name).await
     }
 
+    /// Lets the caller sign in with that account from now on, whatever its email address.
+    pub(crate) async fn bind_to_provider(&self, caller: &Caller, vouched: &Vouched) -> Result<()> {
+        let id = &caller.person()?.id;
+        let bound = self.store.person_with_subject(&vouched.issuer, &vouched.subject, None, Some(id.clone())).await?;
+        match bound {
+            Some(person) if person.id == *id => Ok(()),
+            Some(_) => Err(Error::new(Fault::Conflict, "that account at the identity provider is someone else's here")),
+            None => Err(Error::new(Fault::Conflict, "you are bound to another account at the identity provider")),
+        }
+    }
+
     /// Sets the caller's password, and signs out their other browsers. If they have one, `current` must be it.
-    pub(crate) async fn set_password(&self, caller: &Caller, current: &str, new: &str) -> Result<()> {
+    pub(crate) async fn set_password(&self, caller: &Caller, current: &str, new: &str, end_tokens: bool) -> Result<()> {
         let person = caller.person()?;
         let Some(email) = &person.email else {
             return Err(Error::invalid(
@@ -94,7 +113,8 @@ impl Accounts {
             hashing(move || Argon2::default().hash_password(new.as_bytes()).map(|hash| hash.to_string())).await?;
         let hash =
             hash.map_err(|error| Error::new(Fault::Unavailable, format!("cannot hash the password: {error}")))?;
-        Ok(self.store.set_password(&person.id, Some(&hash), Some(caller.credential().id.clone())).await?)
+        let tokens = if end_tokens { TheirTokens::End } else { TheirTokens::Keep };
+        Ok(self.store.set_password(&person.id, Some(&hash), Some(caller.credential().id.clone()), tokens).await?)
     }
 
     async fn check_password(&self, email: &str, password: &str) -> Result<Person> {

@@ -13,8 +13,8 @@ use serde_json::json;
 use super::{Person, Reply, done, items};
 use crate::error::Result;
 use crate::model::{
-    Ask, AskId, DecideRequest, Entry, Filter, Items, NewAnswer, Outcome, Page, ProjectId, Session, SessionChange,
-    Settled,
+    Ask, AskId, DecideRequest, Entry, Filter, Items, Missed, NewAnswer, Outcome, Page, ProjectId, Session,
+    SessionChange, Settled,
 };
 use crate::web::extract::{Body, Id, Query};
 use crate::web::{Server, session};
@@ -68,6 +68,24 @@ pub(super) async fn answer(
     Body(answer): Body<NewAnswer>,
 ) -> Reply<Settled> {
     server.gate.answer(&caller, &id, answer).await.map(Json)
+}
+
+/// The latest 100 asks that timed out within a day, newest first.
+#[utoipa::path(get, path = "/missed", params(Scope), responses((status = 200, body = Items<Missed>)))]
+pub(super) async fn missed(Person(server, caller): Person, Query(scope): Query<Scope>) -> Reply<Items<Missed>> {
+    server.gate.missed(&caller, scope.project.as_ref()).await.map(items)
+}
+
+/// Allows the agent's next try at a missed ask's call, once.
+#[utoipa::path(post, path = "/missed/{id}", params(("id" = String, Path)), responses((status = 204)))]
+pub(super) async fn allow_missed(Person(server, caller): Person, Id(id): Id<AskId>) -> Result<StatusCode> {
+    server.gate.allow_missed(&caller, &id).await.map(done)
+}
+
+/// Takes a missed ask off the list, with its allowance if that is unused.
+#[utoipa::path(delete, path = "/missed/{id}", params(("id" = String, Path)), responses((status = 204)))]
+pub(super) async fn dismiss_missed(Person(server, caller): Person, Id(id): Id<AskId>) -> Result<StatusCode> {
+    server.gate.dismiss_missed(&caller, &id).await.map(done)
 }
 
 /// Server-sent events: `pending` first, then `asked`, `settled`, `logged` and `changed`.

@@ -24,19 +24,25 @@ pub(crate) fn routes() -> Router<Server> {
         .route("/decide", post(calls::decide))
         .route("/approvals", get(calls::pending))
         .route("/approvals/{id}", get(calls::whole_ask).post(calls::answer))
+        .route("/missed", get(calls::missed))
+        .route("/missed/{id}", post(calls::allow_missed).delete(calls::dismiss_missed))
         .route("/events", get(calls::events))
         .route("/decisions", get(calls::history))
         .route("/decisions/{id}", get(calls::entry))
         .route("/sessions", get(calls::sessions))
         .route("/projects/{id}/sessions", post(calls::change_session))
         .route("/projects", get(projects::list).post(projects::add))
-        .route("/projects/{id}", get(projects::one))
+        .route("/projects/{id}", get(projects::one).delete(projects::archive))
+        .route("/projects/{id}/restore", post(projects::unarchive))
+        .route("/projects/{id}/replay", post(policies::replay))
+        .route("/projects/{id}/deliveries", get(projects::deliveries))
         .route("/projects/{id}/policy", get(policies::of_project).put(policies::save_for_project))
         .route("/baseline", get(policies::baseline).put(policies::save_baseline))
         .route("/projects/{id}/origins", post(projects::add_origin).delete(projects::remove_origin))
         .route("/unclaimed-origins", get(projects::unclaimed_origins))
         .route("/projects/{id}/settings", get(projects::settings).put(projects::save_settings))
         .route("/projects/{id}/standing", get(projects::standing).post(projects::add_standing))
+        .route("/standing/revoke", post(projects::revoke_many))
         .route("/standing/{id}", delete(projects::revoke_standing))
         .route("/projects/{id}/suggestions", get(projects::suggestions))
         .route("/projects/{id}/tokens", post(people::add_token))
@@ -50,6 +56,8 @@ pub(crate) fn routes() -> Router<Server> {
         .route("/people", get(people::everyone).post(people::invite))
         .route("/people/{id}", delete(people::remove))
         .route("/people/{id}/roles", put(people::set_roles))
+        .route("/people/{id}/invitation", post(people::invite_again))
+        .route("/people/{id}/password-link", post(people::password_link))
         .route("/openapi.json", get(description))
         .fallback(async || Error::no_such("route; /api/v1/openapi.json lists them"))
         .method_not_allowed_fallback(async |method: Method| {
@@ -102,7 +110,9 @@ fn done((): ()) -> StatusCode {
         projects::standing, projects::add_standing, projects::suggestions, projects::revoke_standing,
         people::add_token, people::add_machine_token, people::machines, people::tokens, people::revoke,
         people::restore, people::log_in, people::me, people::everyone, people::invite, people::remove,
-        people::set_roles,
+        people::set_roles, people::invite_again, people::password_link, calls::missed, calls::allow_missed,
+        calls::dismiss_missed, projects::archive, projects::unarchive, projects::deliveries, projects::revoke_many,
+        policies::replay,
     )
 )]
 struct Description;

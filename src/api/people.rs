@@ -85,7 +85,19 @@ pub(super) async fn invite(Person(server, caller): Person, Body(new): Body<NewPe
     server.accounts.invite(&caller, new).await.map(created)
 }
 
-/// Removes a person, with their sessions and their agents' tokens.
+/// Makes a new invitation for someone with no password or single sign-on, and ends the old one.
+#[utoipa::path(post, path = "/people/{id}/invitation", params(("id" = String, Path)), responses((status = 201, body = Invitation)))]
+pub(super) async fn invite_again(Person(server, caller): Person, Id(id): Id<PersonId>) -> Created<Invitation> {
+    server.accounts.invite_again(&caller, &id).await.map(created)
+}
+
+/// Makes a link with which a person sets a password that they have forgotten.
+#[utoipa::path(post, path = "/people/{id}/password-link", params(("id" = String, Path)), responses((status = 201, body = Invitation)))]
+pub(super) async fn password_link(Person(server, caller): Person, Id(id): Id<PersonId>) -> Created<Invitation> {
+    server.accounts.password_link(&caller, &id).await.map(created)
+}
+
+/// Removes a person, with their sessions, their agents' tokens and their standing approvals.
 #[utoipa::path(delete, path = "/people/{id}", params(("id" = String, Path)), responses((status = 204)))]
 pub(super) async fn remove(Person(server, caller): Person, Id(id): Id<PersonId>) -> Result<StatusCode> {
     server.accounts.remove_person(&caller, &id).await.map(done)

@@ -4,9 +4,9 @@ use axum::Json;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 
-use super::Person;
+use super::{Person, Reply};
 use crate::error::Result;
-use crate::model::{ProjectId, Role};
+use crate::model::{ProjectId, Replayed, Role};
 use crate::policy::Policy;
 use crate::web::extract::{Id, Text};
 
@@ -53,6 +53,13 @@ pub(super) async fn baseline(person: Person) -> Result<Response> {
 #[utoipa::path(put, path = "/baseline", params(("If-Match" = Option<String>, Header)), request_body = Object, responses((status = 200, body = Object)))]
 pub(super) async fn save_baseline(person: Person, headers: HeaderMap, text: Text) -> Result<Response> {
     save_for_project(person, Id(ProjectId::baseline()), headers, text).await
+}
+
+/// Judges the project's latest 10,000 calls under a draft, and saves nothing. The id `baseline` tries a baseline.
+#[utoipa::path(post, path = "/projects/{id}/replay", params(("id" = String, Path)), request_body = Object, responses((status = 200, body = Replayed)))]
+pub(super) async fn replay(Person(server, caller): Person, Id(id): Id<ProjectId>, Text(text): Text) -> Reply<Replayed> {
+    caller.in_project(&id, Role::Viewer)?;
+    Ok(Json(server.insight.replay(&caller, &id, Policy::from_json(&text)?).await?.into()))
 }
 
 fn tagged(revision: i64, policy: &Policy) -> Response {

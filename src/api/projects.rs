@@ -2,19 +2,30 @@
 
 use axum::Json;
 use axum::http::StatusCode;
+use serde::Deserialize;
 
 use super::{Created, Person, Reply, created, done, items};
 use crate::error::Result;
 use crate::insight::Suggestion;
 use crate::model::{
-    Items, NewOrigin, NewStanding, Project, ProjectId, ProjectSetup, Settings, Standing, StandingId, UnclaimedOrigin,
+    Deliveries, Items, NewOrigin, NewStanding, Project, ProjectId, ProjectSetup, Settings, Standing, StandingId,
+    StandingIds, UnclaimedOrigin,
 };
 use crate::web::extract::{Body, Id, Query};
 
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Which {
+    /// Lists the archived ones too.
+    #[serde(default)]
+    archived: bool,
+}
+
 /// The projects that the caller has a role in.
-#[utoipa::path(get, path = "/projects", responses((status = 200, body = Items<Project>)))]
-pub(super) async fn list(Person(server, caller): Person) -> Reply<Items<Project>> {
-    server.projects.list(&caller).await.map(items)
+#[utoipa::path(get, path = "/projects", params(Which), responses((status = 200, body = Items<Project>)))]
+pub(super) async fn list(Person(server, caller): Person, Query(which): Query<Which>) -> Reply<Items<Project>> {
+    let projects = &server.projects;
+    if which.archived { projects.list(&caller).await } else { projects.active(&caller).await }.map(items)
 }
 
 /// Adds a project, whose policy is a starter's or `{}`.
@@ -27,6 +38,18 @@ pub(super) async fn add(Person(server, caller): Person, Body(new): Body<ProjectS
 #[utoipa::path(get, path = "/projects/{id}", params(("id" = String, Path)), responses((status = 200, body = Project)))]
 pub(super) async fn one(Person(server, caller): Person, Id(id): Id<ProjectId>) -> Reply<Project> {
     server.projects.get(&caller, &id).await.map(Json)
+}
+
+/// Archives a project: it keeps its history, and refuses every call.
+#[utoipa::path(delete, path = "/projects/{id}", params(("id" = String, Path)), responses((status = 204)))]
+pub(super) async fn archive(Person(server, caller): Person, Id(id): Id<ProjectId>) -> Result<StatusCode> {
+    server.projects.set_archived(&caller, &id, true).await.map(done)
+}
+
+/// Restores an archived project, whose tokens then work again.
+#[utoipa::path(post, path = "/projects/{id}/restore", params(("id" = String, Path)), responses((status = 204)))]
+pub(super) async fn unarchive(Person(server, caller): Person, Id(id): Id<ProjectId>) -> Result<StatusCode> {
+    server.projects.set_archived(&caller, &id, false).await.map(done)
 }
 
 /// Gives the project a checkout, by its git remote. 409 if another project owns it.
@@ -71,6 +94,12 @@ pub(super) async fn save_settings(
     server.projects.save_settings(&caller, &id, settings).await.map(Json)
 }
 
+/// The last delivery to the project's webhook, and the last failure.
+#[utoipa::path(get, path = "/projects/{id}/deliveries", params(("id" = String, Path)), responses((status = 200, body = Deliveries)))]
+pub(super) async fn deliveries(Person(server, caller): Person, Id(id): Id<ProjectId>) -> Reply<Deliveries> {
+    server.projects.deliveries(&caller, &id).await.map(Json)
+}
+
 /// The standing approvals in force.
 #[utoipa::path(get, path = "/projects/{id}/standing", params(("id" = String, Path)), responses((status = 200, body = Items<Standing>)))]
 pub(super) async fn standing(Person(server, caller): Person, Id(id): Id<ProjectId>) -> Reply<Items<Standing>> {
@@ -90,7 +119,13 @@ pub(super) async fn add_standing(
 /// Revokes a standing approval.
 #[utoipa::path(delete, path = "/standing/{id}", params(("id" = String, Path)), responses((status = 204)))]
 pub(super) async fn revoke_standing(Person(server, caller): Person, Id(id): Id<StandingId>) -> Result<StatusCode> {
-    server.gate.revoke_standing(&caller, &id).await.map(done)
+    server.gate.revoke_standing(&caller, &[id]).await.map(drop).map(done)
+}
+
+/// Revokes several standing approvals, or none of them if the caller may not revoke one.
+#[utoipa::path(post, path = "/standing/revoke", request_body = StandingIds, responses((status = 204)))]
+pub(super) async fn revoke_many(Person(server, caller): Person, Body(named): Body<StandingIds>) -> Result<StatusCode> {
+    server.gate.revoke_standing(&caller, &named.ids).await.map(drop).map(done)
 }
 
 /// Standing approvals that the history suggests, with the one that would have saved most prompts first.

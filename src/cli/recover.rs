@@ -7,7 +7,7 @@ use crate::accounts::sign_in_link;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The address that they sign in with
+    /// The address that they sign in with, or `owner` for the built-in owner, who gets that role back
     email: String,
     /// Also make them an owner of every project
     #[arg(long)]
@@ -19,9 +19,10 @@ pub(super) struct Args {
 pub(super) fn run(Args { email, owner, data }: Args) -> anyhow::Result<ExitCode> {
     data.require_database()?;
     let secret = data.administer(async |admin| Ok(admin.recover(&email, owner).await?))?;
-    eprintln!(
-        "Their password is forgotten, and their browsers are signed out. This signs them in once, within 15 minutes:"
-    );
+    if email.contains('@') {
+        eprintln!("Their password is forgotten, and their browsers are signed out.");
+    }
+    eprintln!("This signs them in once, within 15 minutes:");
     println!("{}", sign_in_link(&data.public_url(), &secret));
     Ok(ExitCode::SUCCESS)
 }

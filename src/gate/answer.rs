@@ -6,7 +6,7 @@ use super::settle::{Ending, Settling};
 use super::{Gate, standing};
 use crate::accounts::Caller;
 use crate::error::{Error, Fault, Result};
-use crate::model::{AskId, Entry, NewAnswer, NewStanding, Person, Role, Ruling, Settled, Span, Time};
+use crate::model::{AskId, Entry, NewAnswer, NewStanding, Person, Reach, Role, Ruling, Settled, Span, Time};
 use crate::policy::{Code, Phase};
 use crate::store::{Consequence, PATIENCE, PendingAsk};
 
@@ -22,6 +22,9 @@ impl Gate {
         let person = caller.in_project(&ask.card.project_id, Role::Approver)?;
         if ask.instance_id.is_none() {
             return Err(Error::new(Fault::Conflict, "this ask was put in the agent's own conversation"));
+        }
+        if let Some(new) = &answer.standing {
+            self.check_reach(caller, &ask.card.project_id, new.reach).await?;
         }
         let started = Instant::now();
         while started.elapsed() < PATIENCE {
@@ -77,7 +80,8 @@ fn consequences_of_approval(person: &Person, ask: &PendingAsk, answer: &NewAnswe
         && card.session_id.is_some()
         && !card.suggested_rules.is_empty()
     {
-        let new = NewStanding { rules: card.suggested_rules.clone(), span: Span::Session };
+        let reach = if card.person_id.as_ref() == Some(&person.id) { Reach::Own } else { Reach::Project };
+        let new = NewStanding { rules: card.suggested_rules.clone(), span: Span::Session, reach };
         let all = standing::make(person, &card.project_id, card.session_id.as_deref(), &new)?;
         consequences.extend(all.into_iter().map(Consequence::Standing));
     }

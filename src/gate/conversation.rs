@@ -80,6 +80,7 @@ impl Gate {
     ) -> Result<Vec<&'a str>> {
         self.refresh_snapshots().await?;
         let rules = self.rules_in(&self.snapshots.of(caller.agent_project()?)).await?;
+        rules.project.require_active()?;
         Ok(tools.iter().copied().filter(|tool| rules.engine.offers(tool, facts)).collect())
     }
 }

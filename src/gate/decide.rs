@@ -127,6 +127,7 @@ impl Gate {
         if call.prompting {
             take_over_prompt(&mut judgement, tries.approved_by.clone());
         }
+        self.use_allowance(call, &mut judgement);
         refuse_what_cannot_be_asked(&mut judgement, call, tries.no_room.as_deref());
 
         // A phase and an ask both need the session's row, which noting a presence makes.
@@ -178,14 +179,15 @@ impl Gate {
             instance_id: waiter.is_some().then(|| self.instance.clone()),
             credential_id: call.caller.credential().id.clone(),
             fingerprint: call.fingerprint(self.signing_key()),
+            retry_key: waiter.as_ref().and_then(|_| call.retry_key(judgement, self.signing_key())),
             prompting: call.prompting,
         };
         let write = Write {
-            row: Row::new(&entry, None),
+            row: Row::new(&entry, judgement.allowance.as_ref().map(|allowance| allowance.person_id.clone())),
             condition: Condition::Epoch(judgement.epoch),
             settles: None,
             raises: ask.as_ref().map(pending).map(Box::new),
-            consequences: consequences(call, judgement, notes_presence),
+            consequences: consequences(call, judgement, notes_presence, self.signing_key()),
         };
         let id = match self.writer.write(write).await? {
             Ok(id) => id,
@@ -241,14 +243,21 @@ fn is_for_the_dashboard(judgement: &Judgement, ask_in: AskIn) -> bool {
         || judgement.verdict.code == Code::Plan
 }
 
-fn consequences(call: &CheckedCall, judgement: &Judgement, notes_presence: bool) -> Vec<Consequence> {
+fn consequences(call: &CheckedCall, judgement: &Judgement, notes_presence: bool, key: &[u8]) -> Vec<Consequence> {
     let presence = notes_presence.then(|| Consequence::Presence(Box::new(presence_of(call, judgement))));
     let moved = judgement.moves_to.map(|phase| Consequence::Phase {
         session: call.session().into(),
         phase,
         holder: call.caller.credential().id.clone(),
     });
-    presence.into_iter().chain(moved).collect()
+    // A client's own prompt follows the call that was counted.
+    let used = judgement.standing.clone().filter(|_| !call.prompting).map(Consequence::UseOfStanding);
+    let spent = judgement.allowance.iter().flat_map(|allowance| {
+        let fresh =
+            Consequence::FreshApproval { fingerprint: call.fingerprint(key), answered_by: allowance.person.clone() };
+        [Consequence::SpentAllowance(allowance.ask.clone()), fresh]
+    });
+    presence.into_iter().chain(moved).chain(used).chain(spent).collect()
 }
 
 /// The client would prompt for the call, so it needs a person's yes, which they may have just given.

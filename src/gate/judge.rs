@@ -7,8 +7,9 @@ use super::call::CheckedCall;
 use super::snapshot::{Rules, Snapshot};
 use super::{Gate, sessions};
 use crate::error::Result;
+use crate::model::StandingId;
 use crate::policy::{Code, Decision, Facts, Phase, Verdict};
-use crate::store::StoredProject;
+use crate::store::{Allowance, StoredProject};
 
 /// A command this long is judged without holding up other calls.
 const LONG_COMMAND: usize = 8 * 1024;
@@ -25,6 +26,10 @@ pub(super) struct Judgement {
     pub(super) moves_to: Option<Phase>,
     /// The person on whose behalf an ask was answered at once.
     pub(super) answered_by: Option<String>,
+    /// The standing approval that answered it.
+    pub(super) standing: Option<StandingId>,
+    /// The allowance that answered it, and that its row must spend.
+    pub(super) allowance: Option<Allowance>,
 }
 
 impl Judgement {
@@ -55,11 +60,12 @@ impl CheckedCall {
 }
 
 impl Gate {
-    /// It is an error if the call's token is revoked, or its person has no right in the project.
+    /// It is an error if the call's token is revoked, its person has no right in the project, or the project is archived.
     pub(super) async fn judge(&self, snapshot: &Snapshot, call: &CheckedCall) -> Result<Judgement> {
         let caller = self.caller_in(snapshot, &call.caller).await?;
         let rules = self.rules_in(snapshot).await?;
         caller.require_agent_in(&rules.project.id, &rules.project.name)?;
+        rules.project.require_active()?;
         let session = self.session_in(snapshot, call.session()).await?;
         let present = sessions::phase_for(&session, &caller);
         let judgement = |verdict, phase, moves_to| Judgement {
@@ -69,6 +75,8 @@ impl Gate {
             phase,
             moves_to,
             answered_by: None,
+            standing: None,
+            allowance: None,
         };
         let refused = |code, reason: &str| Ok(judgement(Verdict::new(Decision::Deny, code, reason), present, None));
 
@@ -95,6 +103,7 @@ impl Gate {
                 judgement.overrule(Decision::Allow, Code::StandingApproval, reason);
                 judgement.verdict.rule = Some(standing.rule.clone());
                 judgement.answered_by = Some(standing.created_by.clone());
+                judgement.standing = Some(standing.id.clone());
             }
             judgement
         };

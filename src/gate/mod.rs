@@ -12,6 +12,7 @@ mod follow;
 mod inbox;
 mod judge;
 mod mask;
+mod missed;
 mod pace;
 mod permit;
 mod presence;

@@ -58,6 +58,9 @@ impl Gate {
             }
             Err(error) => match error.fault {
                 Fault::Unauthenticated => Ok(Some(Ending::withdrawn("The agent's token was revoked."))),
+                Fault::Forbidden if self.rules_in(snapshot).await?.project.archived_at.is_some() => Ok(Some(
+                    Ending::withdrawn("The project was archived, so it takes no calls until an owner restores it."),
+                )),
                 Fault::Forbidden => {
                     Ok(Some(Ending::withdrawn("The agent's person may no longer run agents in this project.")))
                 }

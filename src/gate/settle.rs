@@ -2,10 +2,10 @@
 
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::Gate;
 use super::call::{CheckedCall, for_the_log};
 use super::judge::{Judgement, overrule};
 use super::mask::Masker;
+use super::{Gate, missed};
 use crate::error::Result;
 use crate::model::{AskId, Entry, PersonId, Ruling};
 use crate::policy::{Code, Decision, Verdict};
@@ -48,6 +48,7 @@ impl Ending {
         Self {
             answered_by: judgement.answered_by.clone(),
             condition: if is_allowed { Condition::Epoch(judgement.epoch) } else { Condition::Always },
+            consequences: judgement.standing.clone().map(Consequence::UseOfStanding).into_iter().collect(),
             ..Self::new(call.entry(judgement).0.verdict)
         }
     }
@@ -86,7 +87,13 @@ impl Gate {
         let Some(asked) = asked.filter(|entry| entry.verdict.decision == Decision::Ask) else {
             return Ok(Settling::TooLate);
         };
-        let Ending { verdict, answered_by, answered_by_id, condition, mut consequences } = ending;
+        let Ending { mut verdict, answered_by, answered_by_id, condition, mut consequences } = ending;
+        if verdict.code == Code::Timeout
+            && let Some(ask) = self.store.pending_ask(id).await?.filter(|ask| ask.retry_key.is_some())
+        {
+            verdict.reason = missed::REASON.into();
+            consequences.push(Consequence::Missed(Box::new(ask)));
+        }
         let reason = verdict.reason.clone();
         let entry = answer_row(asked, Masker::default().verdict(verdict), answered_by);
         // The log keeps no secret, but the agent must get a person's message as it was written.

@@ -18,7 +18,7 @@ use crate::crypto::hash_of;
 use crate::error::{Error, Result};
 use crate::model::{CredentialId, ProjectId};
 use crate::policy::{Engine, Policy};
-use crate::store::{SessionState, StoredProject};
+use crate::store::{Allowance, SessionState, StoredProject};
 
 /// No project is ever in this epoch, so nothing that is judged in it is written.
 const UNKNOWN_EPOCH: i64 = -1;
@@ -77,6 +77,7 @@ pub(super) struct Rules {
     pub(super) engine: Arc<Engine>,
     pub(super) baseline: Arc<Policy>,
     pub(super) standing: Approvals,
+    pub(super) allowances: Vec<Allowance>,
 }
 
 /// A compiled policy, which outlives snapshots.
@@ -191,7 +192,8 @@ impl Gate {
             let project = project.ok_or_else(|| Error::no_such("project"))?;
             let Compiled { engine, baseline, .. } = self.compiled(&project).await?;
             let standing = Approvals::new(self.store.standing(&project.id).await?);
-            Ok(Arc::new(Rules { project, engine, baseline, standing }))
+            let allowances = self.store.allowances(&project.id).await?;
+            Ok(Arc::new(Rules { project, engine, baseline, standing, allowances }))
         };
         snapshot.rules.get(&(), load).await
     }

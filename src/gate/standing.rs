@@ -9,8 +9,8 @@ use super::Gate;
 use super::call::CheckedCall;
 use crate::accounts::Caller;
 use crate::crypto::new_id;
-use crate::error::{Error, Result};
-use crate::model::{AskId, NewStanding, Person, ProjectId, Role, Span, Standing, StandingId, Time};
+use crate::error::{Error, Fault, Result};
+use crate::model::{AskId, NewStanding, Person, PersonId, ProjectId, Reach, Role, Span, Standing, StandingId, Time};
 use crate::policy::{Call, Facts, Standings, Verdict};
 
 const MOST_AT_ONCE: usize = 100;
@@ -33,8 +33,9 @@ impl Approvals {
         if !verdict.routine || self.all.is_empty() {
             return None;
         }
+        let (person, session) = (&call.caller.credential().person_id, call.session_id.as_ref());
         let in_force: Vec<usize> =
-            (0..self.all.len()).filter(|&place| holds(&self.all[place], call.session_id.as_ref())).collect();
+            (0..self.all.len()).filter(|&place| holds(&self.all[place], person, session)).collect();
         let members = || in_force.iter().map(|&place| &self.all[place]);
         let known = self.compiled.lock().get(&in_force).cloned();
         let compiled = known.or_else(|| {
@@ -47,8 +48,9 @@ impl Approvals {
     }
 }
 
-fn holds(standing: &Standing, session: Option<&String>) -> bool {
-    standing.expires_at.as_ref().is_none_or(|end| *end > Time::now())
+fn holds(standing: &Standing, person: &PersonId, session: Option<&String>) -> bool {
+    standing.reaches(person)
+        && standing.expires_at.as_ref().is_none_or(|end| *end > Time::now())
         && standing.session_id.as_ref().is_none_or(|only| Some(only) == session)
 }
 
@@ -76,8 +78,12 @@ pub(super) fn make(
         rule: rule.into(),
         session_id: session_id.clone(),
         expires_at: (new.span == Span::Hour).then(|| Time::in_seconds(3600)),
+        reach: new.reach,
         created_by: person.name.clone(),
+        created_by_id: Some(person.id.clone()),
         created_at: Time::now(),
+        uses: 0,
+        last_used_at: None,
     };
     Ok(rules.into_iter().map(standing).collect())
 }
@@ -96,26 +102,26 @@ impl Gate {
         new: &NewStanding,
     ) -> Result<Vec<Standing>> {
         let all = make(self.projects.member(caller, project, Role::Approver).await?, project, None, new)?;
+        self.check_reach(caller, project, new.reach).await?;
         self.store.add_standing(project, &all).await?;
         Ok(all)
     }
 
-    /// Undoes a revocation: adds the approval again, in the caller's name. Doing so twice adds it once.
-    pub(crate) async fn restore_standing(&self, caller: &Caller, revoked: &Standing) -> Result<()> {
-        let project = &revoked.project_id;
-        let person = self.projects.member(caller, project, Role::Approver).await?;
-        let new = NewStanding { rules: vec![revoked.rule.clone()], span: Span::Always };
-        let restored =
-            |checked: Standing| Standing { rule: checked.rule, created_by: checked.created_by, ..revoked.clone() };
-        let all = Vec::from_iter(make(person, project, None, &new)?.into_iter().map(restored));
-        Ok(self.store.add_standing(project, &all).await?)
+    pub(super) async fn check_reach(&self, caller: &Caller, project: &ProjectId, reach: Reach) -> Result<()> {
+        if reach == Reach::Own || self.projects.may_approve_for_all(caller, project).await? {
+            return Ok(());
+        }
+        let message =
+            "in this project only an owner can approve for everyone's agents; give the approval the reach `own`";
+        Err(Error::new(Fault::Forbidden, message))
     }
 
-    /// Whether those rules, with the standing approvals in force, would answer a pending ask's call.
+    /// Whether those rules, with the standing approvals in force for the caller's agents, would answer a pending ask's call.
     pub(crate) async fn rules_cover(&self, caller: &Caller, ask: &AskId, rules: &[String]) -> Result<bool> {
         let entry = self.entry_of_pending(caller, ask).await?;
         let in_force = self.store.standing(&entry.project_id).await?;
-        let in_force = in_force.iter().filter(|standing| holds(standing, entry.session_id.as_ref()));
+        let person = &caller.person()?.id;
+        let in_force = in_force.iter().filter(|standing| holds(standing, person, entry.session_id.as_ref()));
         let given = rules.iter().map(|rule| rule.trim()).filter(|rule| !rule.is_empty());
         let standings = Standings::new(given.chain(in_force.map(|standing| standing.rule.as_str())))?;
         let files = self.store.local_files(&entry.project_id).await?.map(|seen| seen.files).unwrap_or_default();
@@ -123,10 +129,25 @@ impl Gate {
         Ok(standings.answer(&Call::new(entry.tool, entry.input), &facts, &entry.verdict).is_some())
     }
 
-    pub(crate) async fn revoke_standing(&self, caller: &Caller, id: &StandingId) -> Result<()> {
-        caller.person()?;
-        let project = self.store.project_of_standing(id).await?.ok_or_else(|| Error::no_such("standing approval"))?;
-        caller.in_project(&project, Role::Approver)?;
-        Ok(self.store.remove_standing(&project, id).await?)
+    /// Revokes all of them or none, and says how many were still in force. It is an error if none was.
+    pub(crate) async fn revoke_standing(&self, caller: &Caller, ids: &[StandingId]) -> Result<usize> {
+        let person = self.approver_of(caller, ids).await?;
+        let revoked = self.store.revoke_standing(ids, &person.id).await?;
+        if revoked == 0 { Err(Error::no_such("standing approval")) } else { Ok(revoked) }
+    }
+
+    /// Undoes a revocation that the caller has just made. Doing so twice changes nothing more.
+    pub(crate) async fn restore_standing(&self, caller: &Caller, ids: &[StandingId]) -> Result<usize> {
+        let person = self.approver_of(caller, ids).await?;
+        Ok(self.store.restore_standing(ids, &person.id).await?)
+    }
+
+    /// The caller's person, if they are an approver wherever those approvals are.
+    async fn approver_of<'a>(&self, caller: &'a Caller, ids: &[StandingId]) -> Result<&'a Person> {
+        let person = caller.person()?;
+        for project in self.store.projects_of_standing(ids).await? {
+            caller.in_project(&project, Role::Approver)?;
+        }
+        Ok(person)
     }
 }

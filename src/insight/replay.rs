@@ -7,7 +7,7 @@ use super::past::{PastCall, off_the_runtime};
 use crate::accounts::Caller;
 use crate::crypto::hash_of;
 use crate::error::Result;
-use crate::model::{ProjectId, clip_verdict, clipped_input};
+use crate::model::{ProjectId, Replayed, ReplayedCall, clip_verdict, clipped_input};
 use crate::policy::{Call, Decision, Engine, Policy, Verdict};
 use crate::store::insight::Rows;
 
@@ -31,6 +31,21 @@ pub(crate) struct Change {
     pub(crate) from: Decision,
     pub(crate) to: Verdict,
     pub(crate) times: usize,
+}
+
+impl From<Replay> for Replayed {
+    fn from(Replay { calls, examples, .. }: Replay) -> Self {
+        let plain = |Change { id, call, from, to, times }| ReplayedCall {
+            id,
+            tool: call.tool,
+            input: call.input,
+            from,
+            to: to.decision,
+            reason: to.reason,
+            times,
+        };
+        Self { calls, changes: examples.into_iter().map(plain).collect() }
+    }
 }
 
 struct Study {

@@ -163,7 +163,8 @@ impl Insight {
     /// From the project's latest answers, with the rule that would have saved most prompts first.
     pub(crate) async fn suggestions(&self, caller: &Caller, project: &ProjectId) -> Result<Vec<Suggestion>> {
         let (policy, baseline) = self.policies(caller, project).await?;
-        let standing = self.store.standing(project).await?.into_iter();
+        let reader = &caller.person()?.id;
+        let standing = self.store.standing(project).await?.into_iter().filter(|standing| standing.reaches(reader));
         let lasting = standing.filter(|standing| standing.session_id.is_none() && standing.expires_at.is_none());
         let rules = lasting.map(|standing| standing.rule).collect();
         let study = off_the_runtime(move || Study::new(Engine::with_baseline(&policy, &baseline), rules)).await??;

@@ -49,6 +49,17 @@ pub(crate) struct Ask {
     pub(crate) expires_at: Time,
 }
 
+/// An ask that nobody answered in time.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema, sqlx::FromRow))]
+pub(crate) struct Missed {
+    pub(crate) ask: Ask,
+    /// Who has allowed the agent's next try at the call.
+    pub(crate) allowed_by: Option<String>,
+    /// When it leaves the list, and that allowance ends.
+    pub(crate) expires_at: Time,
+}
+
 /// A person's answer to an ask.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
@@ -135,6 +146,18 @@ pub(crate) enum Span {
     Always,
 }
 
+/// Whose agents a standing approval answers.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Reach {
+    /// Only those of the person who made it.
+    Own,
+    /// Everyone's in the project.
+    #[default]
+    Project,
+}
+
 /// Standing approvals to make, one for each rule.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
@@ -143,6 +166,8 @@ pub(crate) struct NewStanding {
     /// Tool rules, such as `Bash(cargo test *)` or `Edit(/src/**)`.
     pub(crate) rules: Vec<String>,
     pub(crate) span: Span,
+    #[serde(default)]
+    pub(crate) reach: Reach,
 }
 
 /// A rule that answers asks on a person's behalf.
@@ -155,6 +180,27 @@ pub(crate) struct Standing {
     /// Set if it holds for one agent session only.
     pub(crate) session_id: Option<String>,
     pub(crate) expires_at: Option<Time>,
+    pub(crate) reach: Reach,
     pub(crate) created_by: String,
+    /// Null only for one from version 0.1.0 whose maker had left.
+    pub(crate) created_by_id: Option<PersonId>,
     pub(crate) created_at: Time,
+    /// How many calls it has answered. A call that needs several approvals counts for the first.
+    pub(crate) uses: i64,
+    pub(crate) last_used_at: Option<Time>,
+}
+
+impl Standing {
+    /// Whether it answers that person's agents.
+    pub(crate) fn reaches(&self, person: &PersonId) -> bool {
+        self.reach == Reach::Project || self.created_by_id.as_ref() == Some(person)
+    }
+}
+
+/// Standing approvals to revoke.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub(crate) struct StandingIds {
+    pub(crate) ids: Vec<StandingId>,
 }

@@ -121,3 +121,29 @@ pub(crate) struct Page {
     pub(crate) items: Vec<Entry>,
     pub(crate) next_cursor: Option<String>,
 }
+
+/// What a draft of a policy would have done to past calls.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
+pub(crate) struct Replayed {
+    /// How many calls were judged again.
+    pub(crate) calls: usize,
+    /// Each distinct call whose decision changes, with those that the draft loosens first.
+    pub(crate) changes: Vec<ReplayedCall>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
+pub(crate) struct ReplayedCall {
+    /// The latest row of the log with this call.
+    pub(crate) id: i64,
+    pub(crate) tool: String,
+    /// Only the start of each text.
+    pub(crate) input: Value,
+    #[cfg_attr(feature = "ssr", schema(value_type = String))]
+    pub(crate) from: Decision,
+    #[cfg_attr(feature = "ssr", schema(value_type = String))]
+    pub(crate) to: Decision,
+    pub(crate) reason: String,
+    pub(crate) times: usize,
+}

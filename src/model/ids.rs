@@ -41,6 +41,8 @@ identifiers! {
     /// A token, a browser's session, a sign-in link or an invitation. Not the secret itself.
     CredentialId,
     StandingId,
+    /// A browser that takes push notifications.
+    DeviceId,
     /// UTC with microseconds, always the same width, so it sorts as text: `2026-01-31T09:30:00.000000Z`.
     Time,
 }

@@ -134,8 +134,11 @@ pub(crate) struct Credential {
     pub(crate) pipe: Pipe,
     pub(crate) created_at: Time,
     pub(crate) expires_at: Option<Time>,
-    /// For an agent token: when it last put a call.
+    /// It may be a minute behind.
     pub(crate) last_used_at: Option<Time>,
+    /// For an agent token: the host that it was made for, or last called from.
+    #[serde(default)]
+    pub(crate) machine: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

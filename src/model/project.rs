@@ -26,6 +26,9 @@ pub(crate) struct Project {
     /// It takes the calls of every checkout that no project owns.
     #[serde(default)]
     pub(crate) catch_all: bool,
+    /// Since when it takes no calls.
+    #[serde(default)]
+    pub(crate) archived_at: Option<Time>,
     pub(crate) created_at: Time,
 }
 
@@ -74,11 +77,14 @@ pub(crate) struct Settings {
     /// Neither ask for nor keep what people tell their agents to do.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) omit_prompts: bool,
+    /// Only an owner may make a standing approval for everyone's agents.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) only_owners_approve_for_all: bool,
     pub(crate) webhook: Option<Webhook>,
 }
 
 /// Where to announce pending asks.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Webhook {
@@ -89,7 +95,7 @@ pub(crate) struct Webhook {
     pub(crate) secret: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "ssr", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum WebhookFormat {

@@ -35,6 +35,13 @@ impl Metrics {
     pub(super) fn new() -> Self {
         let (calls, answers, call_seconds) = (Counters::default(), Counters::default(), Histogram::new(BUCKET_SECONDS));
         let (pending_asks, event_streams) = (Gauge::default(), Gauge::default());
+        // Prometheus sees no increase in a counter that appears with its first count.
+        for decision in Decision::ALL.iter().map(|decision| decision.as_str()).chain(["error"]) {
+            calls.get_or_create(&[("decision", decision)]).inc_by(0);
+        }
+        for code in [Code::Approved, Code::Rejected, Code::Timeout, Code::Withdrawn] {
+            answers.get_or_create(&[("code", code.as_str())]).inc_by(0);
+        }
         let mut registry = Registry::with_prefix("sayso");
         registry.register("calls", "Calls by their first decision", calls.clone());
         registry.register("answers", "Asks that this server settled, by how", answers.clone());

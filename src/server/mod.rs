@@ -28,7 +28,8 @@ use crate::web::{Provider, Server, Services, assets};
 /// Starts the services on a database.
 pub(crate) async fn start(store: Store, public_url: Url, oidc: Option<Provider>, capacity: Capacity) -> Result<Server> {
     let accounts = Arc::new(Accounts::new(store.clone(), public_url.clone()));
-    let notifier = Arc::new(Notifier::new(Projects::new(store.clone()), public_url.clone()));
+    let (projects, secret) = (Projects::new(store.clone()), store.signing_key().await?);
+    let notifier = Arc::new(Notifier::new(accounts.clone(), projects, public_url.clone(), secret.as_bytes()));
     Ok(Server::new(Services {
         gate: Gate::start(store.clone(), accounts.clone(), notifier.clone(), capacity.waiting_calls()).await?,
         accounts,

@@ -11,14 +11,18 @@ use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use axum::routing::get;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use leptos::prelude::{ElementChild, GlobalAttributes, IntoAny, view};
-use openidconnect::core::{CoreAuthenticationFlow, CoreClient, CoreProviderMetadata};
+use openidconnect::core::{
+    CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreProviderMetadata, CoreUserInfoClaims,
+};
 use openidconnect::{
-    AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest,
-    HttpResponse, Nonce, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope, TokenResponse,
+    AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet,
+    HttpRequest, HttpResponse, Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope,
+    TokenResponse,
 };
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use crate::accounts::Vouched;
 use crate::error::{Error, Fault, Result};
 use crate::policy::visible;
 use crate::web::extract::Query;
@@ -37,11 +41,14 @@ struct Attempt {
     nonce: Nonce,
     verifier: PkceCodeVerifier,
     next: String,
+    /// The proof that a signed-in person began it, to bind the provider's account to their own.
+    bind: Option<String>,
 }
 
 #[derive(Deserialize)]
 struct Start {
     next: Option<String>,
+    bind: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -79,7 +86,8 @@ async fn start(State(server): State<Server>, headers: HeaderMap, Query(query): Q
         .add_scope(Scope::new("email".into()))
         .set_pkce_challenge(challenge)
         .url();
-    let attempt = Attempt { state, nonce, verifier, next: session::local_path(query.next.as_deref()).into() };
+    let next = session::local_path(query.next.as_deref()).into();
+    let attempt = Attempt { state, nonce, verifier, next, bind: query.bind };
     let attempt = BASE64_URL_SAFE_NO_PAD.encode(serde_json::json!(attempt).to_string());
     let cookie = server.set_cookie(&headers, "oidc", &attempt, ATTEMPT_SECONDS);
     Ok(([(header::SET_COOKIE, cookie)], Redirect::to(url.as_str())).into_response())
@@ -89,27 +97,25 @@ async fn finish(State(server): State<Server>, headers: HeaderMap, Query(query): 
     let refused = |message: String| Error::new(Fault::Unauthenticated, message);
     let attempt = server.cookie(&headers, "oidc").and_then(|cookie| BASE64_URL_SAFE_NO_PAD.decode(cookie).ok());
     let attempt = attempt.and_then(|json| serde_json::from_slice::<Attempt>(&json).ok());
-    let Attempt { nonce, verifier, next, .. } = attempt
+    let Attempt { nonce, verifier, next, bind, .. } = attempt
         .filter(|attempt| query.state.as_ref() == Some(attempt.state.secret()))
         .ok_or_else(|| refused("this sign-in was not started in this browser, or took too long; start again".into()))?;
     let code = query
         .code
         .ok_or_else(|| refused(format!("the identity provider said: {}", query.error.unwrap_or_default())))?;
 
-    let (issuer, subject, email) = with_provider(&server, move |provider, public_url| {
-        let client = provider.client(public_url)?;
-        let tokens = client.exchange_code(code)?.set_pkce_verifier(verifier).request(&fetch)?;
-        let claims = tokens.id_token().context("it sent no ID token")?.claims(&client.id_token_verifier(), &nonce)?;
-        let email = claims.email().filter(|_| claims.email_verified() == Some(true)).map(|email| email.to_string());
-        Ok((provider.issuer.to_string(), claims.subject().to_string(), email))
-    })
-    .await?;
-    let issued = server
-        .accounts
-        .sign_in_with_provider(&issuer, &subject, email.as_deref(), &session::browser_name(&headers))
-        .await?;
-    let cookies = [server.sign_in_cookie(&headers, &issued.token), server.set_cookie(&headers, "oidc", "", 0)];
-    let cookies = AppendHeaders(cookies.map(|cookie| (header::SET_COOKIE, cookie)));
+    let vouched =
+        with_provider(&server, move |provider, public_url| provider.vouch(public_url, code, verifier, &nonce)).await?;
+    let mut cookies = vec![server.set_cookie(&headers, "oidc", "", 0)];
+    if let Some(proof) = bind {
+        let caller = server.caller(&headers).await.ok().filter(|caller| server.binding_proof(caller) == proof);
+        let caller = caller.ok_or_else(|| refused("this link was not made for this browser's session".into()))?;
+        server.accounts.bind_to_provider(&caller, &vouched).await?;
+    } else {
+        let issued = server.accounts.sign_in_with_provider(&vouched, &session::browser_name(&headers)).await?;
+        cookies.push(server.sign_in_cookie(&headers, &issued.token));
+    }
+    let cookies = AppendHeaders(cookies.into_iter().map(|cookie| (header::SET_COOKIE, cookie)));
     Ok((cookies, Redirect::to(session::local_path(Some(&next)))).into_response())
 }
 
@@ -127,11 +133,38 @@ async fn with_provider<T: Send + 'static>(
 }
 
 impl Provider {
+    /// Trades the code for the provider's word on who came.
+    fn vouch(
+        &self,
+        public_url: &Url,
+        code: AuthorizationCode,
+        verifier: PkceCodeVerifier,
+        nonce: &Nonce,
+    ) -> anyhow::Result<Vouched> {
+        let client = self.client(public_url)?;
+        let tokens = client.exchange_code(code)?.set_pkce_verifier(verifier).request(&fetch)?;
+        let claims = tokens.id_token().context("it sent no ID token")?.claims(&client.id_token_verifier(), nonce)?;
+        // A provider may keep the address out of the ID token. Only a first sign-in needs it, so a failure ends nothing.
+        let from_user_info = || {
+            let request = client.user_info(tokens.access_token().clone(), Some(claims.subject().clone())).ok()?;
+            let info: CoreUserInfoClaims =
+                request.request(&fetch).inspect_err(|error| tracing::warn!(%error, "cannot read UserInfo")).ok()?;
+            info.email().filter(|_| info.email_verified() == Some(true)).cloned()
+        };
+        let email = claims.email().filter(|_| claims.email_verified() == Some(true)).cloned().or_else(from_user_info);
+        let (issuer, subject) = (self.issuer.to_string(), claims.subject().to_string());
+        Ok(Vouched { issuer, subject, verified_email: email.map(|email| email.to_string()) })
+    }
+
     /// Discovers it anew each time, so its keys are never stale.
     fn client(&self, public_url: &Url) -> anyhow::Result<Client> {
         let metadata = CoreProviderMetadata::discover(&self.issuer, &fetch)?;
         let (id, secret) = (ClientId::new(self.client_id.clone()), self.client_secret.clone().map(ClientSecret::new));
+        // A provider that lists no methods takes Basic.
+        let takes = |method| metadata.token_endpoint_auth_methods_supported().is_some_and(|all| all.contains(&method));
+        let in_body = takes(CoreClientAuthMethod::ClientSecretPost) && !takes(CoreClientAuthMethod::ClientSecretBasic);
         Ok(CoreClient::from_provider_metadata(metadata, id, secret)
+            .set_auth_type(if in_body { AuthType::RequestBody } else { AuthType::BasicAuth })
             .set_redirect_uri(RedirectUrl::from_url(public_url.join(CALLBACK)?)))
     }
 }

@@ -22,6 +22,8 @@ pub(crate) struct PendingAsk {
     pub(crate) credential_id: CredentialId,
     /// Stands for the exact call.
     pub(crate) fingerprint: String,
+    /// Stands for any later try at the call, if a person could allow that once the ask has timed out.
+    pub(crate) retry_key: Option<String>,
     /// The ask is a client's own prompt.
     #[sqlx(try_from = "i64")]
     pub(crate) prompting: bool,
@@ -111,14 +113,14 @@ impl Store {
 impl Tx {
     /// False if the project has too many already.
     pub(super) async fn raise_ask(&mut self, ask: &PendingAsk, judged_in: i64) -> Result<bool> {
-        let PendingAsk { card, instance_id, credential_id, fingerprint, prompting } = ask;
+        let PendingAsk { card, instance_id, credential_id, fingerprint, retry_key, prompting } = ask;
         if let Some(instance) = instance_id {
             lease(instance).run(self.conn()).await?;
         }
         let insert = sql(
             "INSERT INTO asks (id, project_id, instance_id, credential_id, fingerprint, prompting, card_json, expires_at, \
-             judged_in) SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9 \
-             WHERE (SELECT COUNT(*) FROM asks WHERE project_id = $2) < $10",
+             judged_in, retry_key) SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10 \
+             WHERE (SELECT COUNT(*) FROM asks WHERE project_id = $2) < $11",
             &[
                 &card.id,
                 &card.project_id,
@@ -129,10 +131,15 @@ impl Tx {
                 &json(card),
                 &card.expires_at,
                 &judged_in,
+                retry_key,
                 &PendingAsk::MOST_IN_A_PROJECT,
             ],
         );
-        Ok(insert.run(self.conn()).await? > 0)
+        let is_raised = insert.run(self.conn()).await? > 0;
+        if is_raised {
+            self.supersede_missed(ask).await?;
+        }
+        Ok(is_raised)
     }
 
     /// The epoch that a pending ask was last judged in.
@@ -159,7 +166,9 @@ impl Tx {
 }
 
 fn select(clauses: &str) -> String {
-    format!("SELECT card_json AS card, instance_id, credential_id, fingerprint, prompting FROM asks {clauses}")
+    format!(
+        "SELECT card_json AS card, instance_id, credential_id, fingerprint, retry_key, prompting FROM asks {clauses}"
+    )
 }
 
 fn lease(instance: &str) -> Sql {

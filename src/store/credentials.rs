@@ -16,6 +16,7 @@ pub(crate) struct NewCredential {
     pub(crate) project: Option<ProjectId>,
     pub(crate) pipe: Pipe,
     pub(crate) expires_at: Option<Time>,
+    pub(crate) machine: Option<String>,
 }
 
 /// A credential, and whose it is.
@@ -46,15 +47,29 @@ impl Store {
 
     pub(crate) async fn add_credential(&self, new: &NewCredential, hash: &str) -> Result<CredentialId> {
         let id: CredentialId = new_id();
-        let insert = "INSERT INTO credentials (id, hash, kind, name, person_id, project_id, pipe, created_at, expires_at) \
-            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
+        let insert = "INSERT INTO credentials (id, hash, kind, name, person_id, project_id, pipe, created_at, expires_at, \
+            machine) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
         let (kind, pipe, now) = (name(&new.kind), name(&new.pipe), Time::now());
         let mut tx = self.write().await?;
-        sql(insert, &[&id, &hash, &kind, &new.name, &new.person, &new.project, &pipe, &now, &new.expires_at])
-            .run(tx.conn())
-            .await?;
+        sql(
+            insert,
+            &[&id, &hash, &kind, &new.name, &new.person, &new.project, &pipe, &now, &new.expires_at, &new.machine],
+        )
+        .run(tx.conn())
+        .await?;
         tx.commit().await?;
         Ok(id)
+    }
+
+    pub(crate) async fn note_use(&self, id: &CredentialId) -> Result<()> {
+        let update = "UPDATE credentials SET last_used_at = $2 WHERE id = $1";
+        self.write_one(sql(update, &[id, &Time::now()])).await.map(drop)
+    }
+
+    /// Ends every sign-in link of that person.
+    pub(crate) async fn remove_links(&self, person: &PersonId) -> Result<()> {
+        let delete = "DELETE FROM credentials WHERE person_id = $1 AND kind = 'link'";
+        self.write_one(sql(delete, &[person])).await.map(drop)
     }
 
     /// True for exactly one of all who try.
@@ -62,8 +77,9 @@ impl Store {
         self.change_credential("DELETE FROM credentials WHERE id = $1", &[id]).await
     }
 
-    /// Ends a credential in a way that `by` can undo for a while.
+    /// Ends a credential in a way that `by` can undo for a while. A browser's push notifications end for good.
     pub(crate) async fn revoke_credential(&self, id: &CredentialId, by: &PersonId) -> Result<bool> {
+        self.write_one(sql("DELETE FROM push_devices WHERE credential_id = $1", &[id])).await?;
         let revoke = "UPDATE credentials SET revoked_at = $2, revoked_by = $3 WHERE id = $1 AND revoked_at IS NULL";
         self.change_credential(revoke, &[id, &Time::now(), by]).await
     }
@@ -86,7 +102,7 @@ impl Store {
     async fn credentials_where(&self, clauses: &str, params: &[&dyn Param]) -> Result<Vec<Credential>> {
         let select = format!(
             "SELECT c.id, kind, c.name, person_id, p.name AS person, project_id, pipe, c.created_at, expires_at, \
-             last_used_at FROM credentials c JOIN people p ON p.id = person_id \
+             last_used_at, machine FROM credentials c JOIN people p ON p.id = person_id \
              WHERE revoked_at IS NULL AND (expires_at IS NULL OR expires_at > $1) {clauses}"
         );
         sql(select, params).all(&self.pool).await

@@ -10,6 +10,8 @@ mod filter;
 pub(crate) mod insight;
 mod log;
 mod machines;
+mod missed;
+mod notices;
 pub(crate) mod oauth;
 mod people;
 mod projects;
@@ -31,6 +33,8 @@ pub(crate) use self::connect::Location;
 pub(crate) use self::credentials::{Identity, NewCredential};
 pub(crate) use self::log::{LongRows, Row};
 pub(crate) use self::machines::MachineAgent;
+pub(crate) use self::missed::Allowance;
+pub(crate) use self::people::TheirTokens;
 pub(crate) use self::projects::{NameRule, NewProject, StoredProject, Taken};
 pub(crate) use self::sessions::{Presence, SessionState};
 use self::sql::sql;
@@ -187,6 +191,13 @@ impl Store {
         let mut inner = in_time(self.writing.begin_with(begin)).await?;
         let head = sql(format!("{HEAD}{lock}"), &[]).one(&mut *inner).await?;
         Ok(Tx { inner, head, store: self.clone(), _turn: turn })
+    }
+
+    /// Runs one statement that no verdict depends on, and says whether it touched a row.
+    async fn write_one(&self, statement: sql::Sql) -> Result<bool> {
+        let mut tx = self.write().await?;
+        let touched = statement.run(tx.conn()).await? > 0;
+        tx.commit().await.map(|()| touched)
     }
 
     /// Runs one statement as a change to `scope`, and says whether it touched a row.

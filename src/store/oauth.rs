@@ -7,6 +7,9 @@ use super::sql::{name, sql};
 use super::{Result, Store, Tx};
 use crate::model::{CredentialId, ProjectId, Time};
 
+/// A client's processes share one refresh token, and all of them use it when the access token runs out.
+const GRACE_SECONDS: i64 = 60;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum SecretKind {
@@ -61,7 +64,8 @@ impl Store {
         sql(select, &[&hash, &Time::now()]).first(&self.pool).await
     }
 
-    /// Trades a code or refresh token for new tokens. True for exactly one of all who try.
+    /// Trades a code or refresh token for new tokens. False if it is spent, unless it is a refresh token that was first
+    /// spent a moment ago.
     pub(crate) async fn renew_grant(
         &self,
         credential: &CredentialId,
@@ -70,8 +74,9 @@ impl Store {
         refresh: &NewSecret,
     ) -> Result<bool> {
         let (mut tx, now) = (self.write().await?, Time::now());
-        let spend = "UPDATE oauth_secrets SET spent_at = $1 WHERE hash = $2 AND spent_at IS NULL";
-        if sql(spend, &[&now, &spent_hash]).run(tx.conn()).await? == 0 {
+        let spend = "UPDATE oauth_secrets SET spent_at = COALESCE(spent_at, $1) \
+            WHERE hash = $2 AND (spent_at IS NULL OR kind = 'refresh' AND spent_at > $3)";
+        if sql(spend, &[&now, &spent_hash, &Time::in_seconds(-GRACE_SECONDS)]).run(tx.conn()).await? == 0 {
             return Ok(false);
         }
         sql("DELETE FROM oauth_secrets WHERE credential_id = $1 AND expires_at < $2", &[credential, &now])

@@ -2,7 +2,14 @@
 
 use super::sql::{Param, json, sql};
 use super::{Result, Scope, Store};
-use crate::model::{CredentialId, Person, PersonId, Roles, Time};
+use crate::model::{CredentialId, Person, PersonId, Role, Roles, Time};
+
+/// What a new password does to a person's tokens, their agents' included.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum TheirTokens {
+    Keep,
+    End,
+}
 
 impl Store {
     pub(crate) async fn people(&self) -> Result<Vec<Person>> {
@@ -28,13 +35,27 @@ impl Store {
         .await
     }
 
-    /// False if there is no such person, or if their roles are not `based_on`.
+    /// False if there is no such person, or if their roles are not `based_on`. Where they may no longer approve, their
+    /// standing approvals and allowances end.
     pub(crate) async fn set_roles(&self, id: &PersonId, roles: &Roles, based_on: Option<&Roles>) -> Result<bool> {
         let update = "UPDATE people SET roles_json = $2 WHERE id = $1 AND roles_json = COALESCE($3, roles_json)";
-        self.change(Scope::Everyone, sql(update, &[id, &json(roles), &based_on.map(json)])).await
+        let mut tx = self.write().await?;
+        if sql(update, &[id, &json(roles), &based_on.map(json)]).run(tx.conn()).await? == 0 {
+            return Ok(false);
+        }
+        if roles.everywhere < Some(Role::Approver) {
+            let approves_in = roles.projects.iter().filter(|(_, role)| **role >= Role::Approver);
+            let kept = json(&Vec::from_iter(approves_in.map(|(project, _)| project)));
+            for (table, person) in [("standing_approvals", "created_by_id"), ("missed_asks", "allowed_by_id")] {
+                let among = self.dialect.items_of("$2");
+                let end = format!("DELETE FROM {table} WHERE {person} = $1 AND project_id NOT IN ({among})");
+                sql(end, &[id, &kept]).run(tx.conn()).await?;
+            }
+        }
+        tx.commit_change(Scope::Everyone).await.map(|()| true)
     }
 
-    /// Their credentials go with them.
+    /// Their credentials, devices, standing approvals and allowances go with them.
     pub(crate) async fn remove_person(&self, id: &PersonId) -> Result<bool> {
         self.change(Scope::Everyone, sql("DELETE FROM people WHERE id = $1", &[id])).await
     }
@@ -49,31 +70,36 @@ impl Store {
         id: &PersonId,
         hash: Option<&str>,
         keep: Option<CredentialId>,
+        tokens: TheirTokens,
     ) -> Result<()> {
         let mut tx = self.write().await?;
         sql("UPDATE people SET password_hash = $2 WHERE id = $1", &[id, &hash]).run(tx.conn()).await?;
-        let sign_out =
-            "DELETE FROM credentials WHERE person_id = $1 AND kind IN ('browser', 'link') AND id <> COALESCE($2, '')";
-        sql(sign_out, &[id, &keep]).run(tx.conn()).await?;
+        let sign_out = "DELETE FROM credentials \
+            WHERE person_id = $1 AND (kind IN ('browser', 'link') OR $3 = 1) AND id <> COALESCE($2, '')";
+        sql(sign_out, &[id, &keep, &(tokens == TheirTokens::End)]).run(tx.conn()).await?;
+        let silence = "DELETE FROM push_devices WHERE person_id = $1 AND credential_id <> COALESCE($2, '')";
+        sql(silence, &[id, &keep]).run(tx.conn()).await?;
         let forgive = "DELETE FROM sign_in_attempts WHERE email = (SELECT email FROM people WHERE id = $1)";
         sql(forgive, &[id]).run(tx.conn()).await?;
         tx.commit_change(Scope::Everyone).await
     }
 
-    /// The person whom `issuer` calls `subject`. At their first sign-in through it they are found by `email`, and
-    /// their invitation is spent.
+    /// The person whom `issuer` calls `subject`. At their first sign-in through it they are found by `email` or
+    /// as `signed_in`, and their invitation is spent.
     pub(crate) async fn person_with_subject(
         &self,
         issuer: &str,
         subject: &str,
         email: Option<&str>,
+        signed_in: Option<PersonId>,
     ) -> Result<Option<Person>> {
         let (prefix, subject) = (format!("{issuer} "), format!("{issuer} {subject}"));
         let mut tx = self.write().await?;
         let bind = "UPDATE people SET oidc_subject = $1 \
-            WHERE email = $2 AND (oidc_subject IS NULL OR SUBSTR(oidc_subject, 1, LENGTH($3)) <> $3) \
+            WHERE id = COALESCE($4, (SELECT id FROM people WHERE email = $2)) \
+            AND (oidc_subject IS NULL OR SUBSTR(oidc_subject, 1, LENGTH($3)) <> $3) \
             AND NOT EXISTS (SELECT 1 FROM people WHERE oidc_subject = $1) RETURNING id";
-        let bound: Option<PersonId> = sql(bind, &[&subject, &email, &prefix]).value(tx.conn()).await?;
+        let bound: Option<PersonId> = sql(bind, &[&subject, &email, &prefix, &signed_in]).value(tx.conn()).await?;
         sql("DELETE FROM credentials WHERE person_id = $1 AND kind = 'link'", &[&bound]).run(tx.conn()).await?;
         tx.commit().await?;
         Ok(self.people_where("WHERE oidc_subject = $1", &[&subject]).await?.pop())

@@ -6,10 +6,11 @@ use sqlx::{AnyConnection, FromRow};
 
 use super::sql::{json, sql};
 use super::{Result, Scope, Store, Tx};
+use crate::error::{self, Fault};
 use crate::model::{LocalFiles, Person, ProjectId, Revision, Settings, Time, UnclaimedOrigin};
 use crate::policy::Policy;
 
-const COLUMNS: &str = "id, name, revision, settings_json AS settings, created_at";
+const COLUMNS: &str = "id, name, revision, settings_json AS settings, created_at, archived_at";
 
 #[derive(Debug, FromRow)]
 pub(crate) struct StoredProject {
@@ -18,6 +19,18 @@ pub(crate) struct StoredProject {
     pub(crate) revision: i64,
     pub(crate) settings: Settings,
     pub(crate) created_at: Time,
+    pub(crate) archived_at: Option<Time>,
+}
+
+impl StoredProject {
+    /// Refuses an archived project, in words that an agent can pass on.
+    pub(crate) fn require_active(&self) -> error::Result<()> {
+        if self.archived_at.is_none() {
+            return Ok(());
+        }
+        let message = format!("the project {} is archived, so it takes no calls until an owner restores it", self.name);
+        Err(error::Error::new(Fault::Forbidden, message))
+    }
 }
 
 pub(crate) struct NewProject<'a> {
@@ -124,6 +137,13 @@ impl Store {
         sql("UPDATE projects SET name = $2 WHERE id = $1", &[project, &name]).run(tx.conn()).await?;
         tx.commit_change(Scope::Project(project)).await?;
         Ok(true)
+    }
+
+    /// Doing either twice changes nothing.
+    pub(crate) async fn set_archived(&self, project: &ProjectId, is_archived: bool) -> Result<()> {
+        let update =
+            "UPDATE projects SET archived_at = CASE WHEN $2 = 1 THEN COALESCE(archived_at, $3) END WHERE id = $1";
+        self.change(Scope::Project(project), sql(update, &[project, &is_archived, &Time::now()])).await.map(drop)
     }
 
     pub(crate) async fn save_settings(&self, project: &ProjectId, settings: &Settings) -> Result<()> {

@@ -84,8 +84,8 @@ impl Tx {
                 ON CONFLICT (origin) DO UPDATE SET root = $2, machine = $3, last_seen_at = $4";
             sql(upsert, &[origin, &local.root, &host, &local.seen_at]).run(self.conn()).await?;
         }
-        let used = "UPDATE credentials SET last_used_at = $2 WHERE id = $1";
-        sql(used, &[credential, &local.seen_at]).run(self.conn()).await?;
+        let used = "UPDATE credentials SET last_used_at = $2, machine = COALESCE($3, machine) WHERE id = $1";
+        sql(used, &[credential, &local.seen_at, &host]).run(self.conn()).await?;
         let files = "INSERT INTO local_files VALUES ($1, $2) ON CONFLICT (project_id) DO UPDATE SET seen_json = $2";
         sql(files, &[project, &json(local)]).run(self.conn()).await.map(drop)
     }

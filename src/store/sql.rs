@@ -13,7 +13,8 @@ use sqlx::{Any, AssertSqlSafe, Decode, Executor, FromRow, Row, Type};
 use super::oauth::SecretKind;
 use super::{Result, in_time};
 use crate::model::{
-    Ask, AskId, CredentialId, CredentialKind, LocalFiles, PersonId, Pipe, ProjectId, Roles, Settings, StandingId, Time,
+    Ask, AskId, CredentialId, CredentialKind, DeviceId, LocalFiles, PersonId, Pipe, ProjectId, Reach, Roles, Settings,
+    StandingId, Time,
 };
 use crate::policy::{Code, Decision, Effects, Phase, Policy, Verdict};
 
@@ -51,7 +52,7 @@ macro_rules! text_params {
     )*};
 }
 
-text_params!(&str, String, AskId, CredentialId, PersonId, ProjectId, StandingId);
+text_params!(&str, String, AskId, CredentialId, DeviceId, PersonId, ProjectId, StandingId);
 
 impl Param for Time {
     fn cell(&self) -> Cell<'_> {
@@ -100,8 +101,8 @@ macro_rules! text_columns {
     )*};
 }
 
-text_columns!(from_name: AskId, CredentialId, PersonId, ProjectId, StandingId, Time);
-text_columns!(from_name: Code, CredentialKind, Decision, Phase, Pipe, SecretKind);
+text_columns!(from_name: AskId, CredentialId, DeviceId, PersonId, ProjectId, StandingId, Time);
+text_columns!(from_name: Code, CredentialKind, Decision, Phase, Pipe, Reach, SecretKind);
 text_columns!(from_json: Ask, Effects, LocalFiles, Policy, Roles, Settings, Verdict);
 
 fn from_name<T: DeserializeOwned>(text: String) -> serde_json::Result<T> {

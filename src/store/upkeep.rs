@@ -13,8 +13,15 @@ const INDEX_EVERY: Duration = Duration::from_millis(500);
 const WORTH_INDEXING: i64 = 500;
 
 /// The tables whose rows have an `expires_at`. Readers check it themselves, so deleting only saves space.
-const EXPIRING: [&str; 6] =
-    ["credentials", "fresh_approvals", "instances", "relayed_reasons", "sign_in_attempts", "standing_approvals"];
+const EXPIRING: [&str; 7] = [
+    "credentials",
+    "fresh_approvals",
+    "instances",
+    "missed_asks",
+    "relayed_reasons",
+    "sign_in_attempts",
+    "standing_approvals",
+];
 
 impl Store {
     /// It never returns. With no `retain_days`, the log keeps every row.
@@ -42,9 +49,10 @@ impl Store {
         for table in EXPIRING {
             sql(format!("DELETE FROM {table} WHERE expires_at < $1"), &[&Time::now()]).run(tx.conn()).await?;
         }
-        sql("DELETE FROM credentials WHERE revoked_at < $1", &[&Time::in_seconds(-RESTORE_SECONDS)])
-            .run(tx.conn())
-            .await?;
+        for table in ["credentials", "standing_approvals"] {
+            let delete = format!("DELETE FROM {table} WHERE revoked_at < $1");
+            sql(delete, &[&Time::in_seconds(-RESTORE_SECONDS)]).run(tx.conn()).await?;
+        }
         let Some(days) = retain_days else { return tx.commit().await };
 
         let oldest = Time::in_seconds(-i64::from(days) * 86_400);

@@ -6,7 +6,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::sql::sql;
 use super::{Dialect, Error, Head, PATIENCE, PendingAsk, Presence, Result, Row, Scope, Store, Tx};
-use crate::model::{AskId, CredentialId, ProjectId, Standing};
+use crate::model::{AskId, CredentialId, ProjectId, Standing, StandingId};
 use crate::policy::Phase;
 
 const LARGEST_GROUP: usize = 128;
@@ -43,10 +43,24 @@ pub(crate) enum Condition {
 /// Something that is committed together with a row, in that row's project.
 pub(crate) enum Consequence {
     Presence(Box<Presence>),
-    Phase { session: String, phase: Phase, holder: CredentialId },
+    Phase {
+        session: String,
+        phase: Phase,
+        holder: CredentialId,
+    },
     Standing(Standing),
-    FreshApproval { fingerprint: String, answered_by: String },
-    RelayedReason { ask: AskId, reason: String },
+    UseOfStanding(StandingId),
+    Missed(Box<PendingAsk>),
+    /// This begins an epoch, so any other call that was judged with the allowance is judged again without it.
+    SpentAllowance(AskId),
+    FreshApproval {
+        fingerprint: String,
+        answered_by: String,
+    },
+    RelayedReason {
+        ask: AskId,
+        reason: String,
+    },
 }
 
 /// The id of the row, or why it was not written.
@@ -202,13 +216,16 @@ async fn apply(tx: &mut Tx, project: &ProjectId, consequences: &[Consequence]) -
             Consequence::Presence(presence) => tx.note_presence(project, presence).await?,
             Consequence::Phase { session, phase, holder } => tx.set_phase(project, session, *phase, holder).await?,
             Consequence::Standing(standing) => tx.add_standing(standing).await?,
+            Consequence::UseOfStanding(id) => tx.count_use_of_standing(id).await?,
+            Consequence::Missed(ask) => tx.note_missed(ask).await?,
+            Consequence::SpentAllowance(ask) => tx.spend_allowance(ask).await?,
             Consequence::FreshApproval { fingerprint, answered_by } => {
                 tx.note_approval(fingerprint, answered_by).await?
             }
             Consequence::RelayedReason { ask, reason } => tx.relay_reason(ask, reason).await?,
         }
     }
-    Ok(consequences
-        .iter()
-        .any(|consequence| matches!(consequence, Consequence::Phase { .. } | Consequence::Standing(_))))
+    Ok(consequences.iter().any(|consequence| {
+        matches!(consequence, Consequence::Phase { .. } | Consequence::Standing(_) | Consequence::SpentAllowance(_))
+    }))
 }

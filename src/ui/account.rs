@@ -1,4 +1,4 @@
-//! A person's own page: their password, browsers and tokens, pairing a phone, and the theme.
+//! A person's own page: their password, browsers, notifications and tokens, pairing a phone, and the theme.
 
 use axum::Router;
 use axum::response::Response;
@@ -10,11 +10,11 @@ use qrcode::render::svg;
 use url::{Host, Url};
 
 use super::live::{Listing, Live, Source};
-use super::parts::{Button, Field, Form, Notice, PageHeader, Panel, Snippet, Tone, shown};
+use super::parts::{Button, Choice, Field, Form, Notice, PageHeader, Panel, Snippet, Tone, shown};
 use super::signin::SignOut;
 use super::theme::ThemeChoice;
-use super::{Done, Failure, Section, Visit, standalone};
-use crate::model::Person;
+use super::{Done, Failure, Section, Visit, devices, standalone};
+use crate::model::{Credential, CredentialKind, Person};
 
 pub(super) fn routes() -> Router {
     Router::new().route("/account", get(page)).route("/welcome", get(welcome))
@@ -23,7 +23,13 @@ pub(super) fn routes() -> Router {
 async fn page(visit: Visit) -> Result<Response, Failure> {
     let (person, manages_people) = (visit.person.clone(), visit.owns_all());
     let (signed_in, tokens) = (Listing::read(&visit, Source::OwnBrowsers).await?, Listing::read(&visit, Source::OwnTokens).await?);
+    let (pushed_to, server_key) = (Listing::read(&visit, Source::OwnDevices).await?, visit.server.notifier.push_key());
+    let binding = binding_link(&visit, "Link your single sign-on account");
     let body = move || {
+        let provider = binding.map(|link| {
+            let about = "Link it once if your provider gives Sayso no verified email address, or another than the one here.";
+            view! { <Panel title="Single sign-on" about><p class="p-4">{link}</p></Panel> }
+        });
         let people = manages_people.then(|| view! { <a class="button" href="/people">"Manage people"</a> });
         let (about, password) = (format!("Signed in as {}", shown(&person.name)), password(&person));
         view! {
@@ -34,7 +40,7 @@ async fn page(visit: Visit) -> Result<Response, Failure> {
                         <Form action=SignOut::PATH inline=true><Button>"Sign out"</Button></Form>
                     </div>
                 </PageHeader>
-                {browsers(signed_in)}{password}{personal(tokens)}
+                {browsers(signed_in)}{devices::panel(pushed_to, server_key)}{password}{provider}{personal(tokens)}
                 <div class="needs-wasm"><Panel title="Theme"><ThemeChoice /></Panel></div>
             </div>
         }
@@ -43,23 +49,33 @@ async fn page(visit: Visit) -> Result<Response, Failure> {
     Ok(visit.page(Section::Account, "Account", body).await)
 }
 
-/// Where an invitation leads.
-async fn welcome(visit: Visit) -> Response {
+/// Binds the visitor to their account at the identity provider, if the server has one.
+fn binding_link(visit: &Visit, label: &'static str) -> Option<impl IntoView + Send + use<>> {
+    let href = format!("/auth/oidc/start?bind={}", visit.server.binding_proof(&visit.caller));
+    visit.server.oidc.is_some().then(|| view! { <a class="button" href=href>{label}</a> })
+}
+
+/// Where an invitation or a password link leads.
+async fn welcome(visit: Visit) -> Result<Response, Failure> {
+    let is_own_token = |token: &Credential| token.person_id == visit.person.id && token.kind != CredentialKind::Browser;
+    let has_tokens = visit.accounts().credentials(&visit.caller).await?.iter().any(is_own_token);
     let title = format!("Welcome, {}", visit.person.name);
+    let binding = binding_link(&visit, "Use single sign-on instead");
     let body = move || {
         view! {
             <p class="muted">"Choose a password, so that you can sign in again."</p>
-            {password_form(&visit.person)}
-            <p class="hint"><a href="/">"Skip this"</a>" if you use single sign-on."</p>
+            {password_form(&visit.person, has_tokens)}
+            {binding}
+            <p class="hint"><a href="/">"Skip this"</a>" for now."</p>
         }
         .into_any()
     };
-    standalone(&title, None, body).await
+    Ok(standalone(&title, None, body).await)
 }
 
 fn password(person: &Person) -> AnyView {
     let form = if person.email.is_some() {
-        password_form(person)
+        password_form(person, true)
     } else {
         view! {
             <p class="muted">
@@ -72,7 +88,7 @@ fn password(person: &Person) -> AnyView {
     view! { <Panel title="Password"><div class="p-4">{form}</div></Panel> }.into_any()
 }
 
-fn password_form(person: &Person) -> AnyView {
+fn password_form(person: &Person, has_tokens: bool) -> AnyView {
     let email = person.email.clone();
     let current = person.has_password.then(|| {
         view! {
@@ -81,6 +97,16 @@ fn password_form(person: &Person) -> AnyView {
             </Field>
         }
     });
+    let end_tokens = view! {
+        <Choice
+            kind="checkbox"
+            name="end_tokens"
+            value="true"
+            label="Also end all my tokens"
+            hint="Do this if someone else may have known the old one. Your agents are denied until you install them again."
+        />
+    };
+    let end_tokens = has_tokens.then_some(end_tokens);
     view! {
         <Form action=SetPassword::PATH clear=true>
             // A password manager files the password under this.
@@ -89,6 +115,7 @@ fn password_form(person: &Person) -> AnyView {
             <Field label="New password" hint="At least 10 characters. Your other browsers are signed out.">
                 <input type="password" name="new" autocomplete="new-password" required />
             </Field>
+            {end_tokens}
             <p><Button tone=Tone::Accent>"Set the password"</Button></p>
         </Form>
     }
@@ -124,9 +151,9 @@ fn personal(listing: Listing) -> AnyView {
 }
 
 #[server(prefix = "/ui", endpoint = "set_password")]
-async fn set_password(current: Option<String>, new: String) -> Result<Done, Failure> {
+async fn set_password(current: Option<String>, new: String, end_tokens: Option<bool>) -> Result<Done, Failure> {
     let visit = Visit::current()?;
-    visit.accounts().set_password(&visit.caller, &current.unwrap_or_default(), &new).await?;
+    visit.accounts().set_password(&visit.caller, &current.unwrap_or_default(), &new, end_tokens == Some(true)).await?;
     Ok(if visit.person.has_password { Done::notice("Your password has changed.") } else { Done::go("/") })
 }
 

@@ -4,15 +4,35 @@ use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
 
 use super::live::Row;
-use super::parts::{Badge, Control, LocalTime, Tone, shown};
+use super::parts::{Badge, Control, LocalTime, Tone, count, shown};
 use super::{Done, Failure, Visit};
-use crate::model::{Credential, CredentialId, CredentialKind, PersonId, Pipe, ProjectId, Role};
+use crate::model::{Credential, CredentialId, CredentialKind, PersonId, Pipe, Project, ProjectId, Role};
 
-/// The credentials that the reader may see and `wanted` picks, each with a word on whose it is or where it works.
+/// The credentials that the reader may see and `wanted` picks, each with a word on whose it is or what kind.
 async fn rows(visit: &Visit, wanted: impl Fn(&Credential) -> bool, detail: fn(&Credential) -> &str) -> Result<Vec<Row>, Failure> {
-    let all = visit.accounts().credentials(&visit.caller).await?;
+    let (all, projects) = (visit.accounts().credentials(&visit.caller).await?, visit.projects().list(&visit.caller).await?);
+    // Only a command on the server's machine makes a personal token that runs out, and it makes one each time.
+    let is_fleeting = |token: &Credential| token.kind == CredentialKind::Personal && token.expires_at.is_some();
+    let (fleeting, lasting): (Vec<_>, Vec<_>) = all.into_iter().filter(wanted).partition(is_fleeting);
     let current = &visit.caller.credential().id;
-    Ok(all.iter().filter(|credential| wanted(credential)).map(|credential| row(credential, detail(credential), credential.id == *current)).collect())
+    let row = |credential: &Credential| row(credential, &format!("{}{}", detail(credential), place(credential, &projects)), credential.id == *current);
+    Ok(lasting.iter().map(row).chain((!fleeting.is_empty()).then(|| fleeting_row(fleeting.len()))).collect())
+}
+
+/// The project that an agent's token works in, and its machine.
+fn place(credential: &Credential, projects: &[Project]) -> String {
+    let project = match (credential.kind, &credential.project_id) {
+        (_, Some(id)) => Some(projects.iter().find(|project| project.id == *id).map_or("a project that you cannot see", |project| &project.name)),
+        (CredentialKind::Agent, None) => Some("every directory"),
+        (_, None) => None,
+    };
+    let (project, machine) = (project.map(|name| format!(" · in {name}")), credential.machine.as_ref().map(|host| format!(" · on {host}")));
+    project.into_iter().chain(machine).collect()
+}
+
+fn fleeting_row(tokens: usize) -> Row {
+    let about = format!("{} from commands on the server’s machine. Each ends five minutes after it was made.", count(tokens, "token"));
+    Row::new("fleeting", view! { <p class="font-medium">"The command line"</p><p class="muted text-sm">{about}</p> })
 }
 
 const fn kind(credential: &Credential) -> &str {
@@ -62,7 +82,9 @@ fn row(credential: &Credential, detail: &str, current: bool) -> Row {
     let heard = match (credential.kind, credential.last_used_at.clone()) {
         (CredentialKind::Agent, Some(time)) => view! { " · last heard from "<LocalTime time relative=true /> }.into_any(),
         (CredentialKind::Agent, None) => " · never heard from".into_any(),
-        _ => ().into_any(),
+        (_, Some(time)) => view! { " · last used "<LocalTime time relative=true /> }.into_any(),
+        (CredentialKind::Personal, None) => " · no use seen".into_any(),
+        (CredentialKind::Browser | CredentialKind::Link, None) => ().into_any(),
     };
     let revoke = Control::new("Revoke", RevokeCredential::PATH, &[("id", &credential.id)]).toned(Tone::Deny);
     let revoke = revoke.confirmed_by(format!("Revoke “{name}”? It stops working at once."));

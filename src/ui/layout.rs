@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 
 use super::attention::WaitingCount;
-use super::parts::PageHeader;
+use super::parts::{Notice, PageHeader, Tone};
 use crate::model::{Person, Project, Role};
 use crate::policy::visible;
 use crate::web::assets;
@@ -151,6 +151,7 @@ pub(super) fn ProjectHeader(
         <div class="flex flex-col gap-2">
             <PageHeader title>{children.map(|children| children())}</PageHeader>
             <nav class="tabs" aria-label="Project">{links}</nav>
+            {project.archived_at.is_some().then(|| view! { <Notice tone=Tone::Ask>"This project is archived, so it takes no calls."</Notice> })}
         </div>
     }
     .into_any()

@@ -20,6 +20,8 @@ mod live;
 mod news;
 mod overlays;
 pub(crate) mod parts;
+mod provider_link;
+mod push;
 mod theme;
 
 use self::done::Done;
@@ -28,6 +30,8 @@ use self::failure::Failure;
 server_only! {
     mod account;
     mod credentials;
+    mod deliveries;
+    mod devices;
     mod functions;
     mod layout;
     mod machines;

@@ -27,9 +27,9 @@ fn value(role: Option<Role>) -> &'static str {
 
 async fn list(visit: Visit) -> Result<Response, Failure> {
     let listing = Listing::read(&visit, Source::People).await?;
-    let projects = visit.projects().list(&visit.caller).await?;
+    let projects = visit.projects().active(&visit.caller).await?;
     let body = move || {
-        let roles = role_fields(&Roles { everywhere: Some(Role::Approver), ..Roles::default() }, &projects);
+        let roles = role_fields(&Roles::default(), &projects);
         view! {
             <PageHeader title="People" about="Every answer and policy change is kept under its person’s name." />
             <div class="stack narrow">
@@ -101,7 +101,9 @@ fn role_fields(roles: &Roles, projects: &[Project]) -> AnyView {
 async fn one(visit: Visit, Path(id): Path<PersonId>) -> Result<Response, Failure> {
     let person = visit.accounts().people(&visit.caller).await?.into_iter().find(|person| person.id == id);
     let person = person.ok_or_else(|| Failure::not_found("There is no such person. They may have been removed."))?;
-    let projects = visit.projects().list(&visit.caller).await?;
+    let mut projects = visit.projects().list(&visit.caller).await?;
+    // The form replaces all of their roles, so it must carry those in archived projects too.
+    projects.retain(|project| project.archived_at.is_none() || person.roles.projects.contains_key(&project.id));
     let credentials = Listing::read(&visit, Source::CredentialsOf(id.clone())).await?;
     let title = person.name.clone();
     let body = move || {
@@ -128,12 +130,10 @@ async fn one(visit: Visit, Path(id): Path<PersonId>) -> Result<Response, Failure
 
 fn access(person: &Person, listing: Listing) -> AnyView {
     let [link, remove] = [(); 2].map(|()| [("id", person.id.to_string())]);
-    let invite = (!person.has_password).then(|| {
-        view! {
-            <Form action=InviteAgain::PATH with=link inline=true><Button>"Make a new invitation"</Button></Form>
-        }
-    });
-    let confirm = format!("Remove {}? Their browsers and agents stop working at once.", shown(&person.name));
+    let (action, label) =
+        if person.has_password { (MakePasswordLink::PATH, "Make a password link") } else { (InviteAgain::PATH, "Make a new invitation") };
+    let invite = view! { <Form action with=link inline=true><Button>{label}</Button></Form> };
+    let confirm = format!("Remove {}? Their browsers, agents and standing approvals stop working at once.", shown(&person.name));
     view! {
         <Panel title="Browsers and tokens">
             <Live listing />
@@ -159,9 +159,9 @@ fn roles(everywhere: Option<Role>, grants: Vec<Grant>) -> Roles {
     Roles { everywhere, projects: grants.into_iter().filter_map(|grant| Some((grant.project, grant.role?))).collect() }
 }
 
-fn show_link(title: String, link: String) -> Done {
+fn show_link(title: String, link: String, lasts: &str) -> Done {
     let body = view! {
-        <p class="muted">"Send them this link yourself. It works once within a week, for whoever opens it."</p>
+        <p class="muted">{format!("Send them this link yourself. It works once within {lasts}, for whoever opens it. Any earlier link has ended.")}</p>
         <Snippet text=link />
     };
     Done::show(title, body.into_any())
@@ -177,13 +177,20 @@ async fn invite(
     let visit = Visit::current()?;
     let person = NewPerson { name, email, roles: roles(everywhere, grants) };
     let invitation = visit.accounts().invite(&visit.caller, person).await?;
-    Ok(show_link(format!("The invitation for {}", shown(&invitation.person.name)), invitation.link))
+    Ok(show_link(format!("The invitation for {}", shown(&invitation.person.name)), invitation.link, "a week"))
 }
 
 #[server(prefix = "/ui", endpoint = "invite_again")]
 async fn invite_again(id: PersonId) -> Result<Done, Failure> {
     let visit = Visit::current()?;
-    Ok(show_link("A new invitation".to_owned(), visit.accounts().invite_again(&visit.caller, &id).await?.link))
+    Ok(show_link("A new invitation".to_owned(), visit.accounts().invite_again(&visit.caller, &id).await?.link, "a week"))
+}
+
+#[server(prefix = "/ui", endpoint = "password_link")]
+async fn make_password_link(id: PersonId) -> Result<Done, Failure> {
+    let visit = Visit::current()?;
+    let made = visit.accounts().password_link(&visit.caller, &id).await?;
+    Ok(show_link(format!("A link for {} to set a new password", shown(&made.person.name)), made.link, "a day"))
 }
 
 /// `based_on` is the JSON of the roles that the form was drawn with. If they have changed since, nothing is saved.
@@ -204,5 +211,5 @@ async fn save_roles(
 async fn remove_person(id: PersonId) -> Result<Done, Failure> {
     let visit = Visit::current()?;
     visit.accounts().remove_person(&visit.caller, &id).await?;
-    Ok(Done::go("/people"))
+    Ok(Done::notice("Removed, with their tokens and standing approvals.").then_go("/people"))
 }

@@ -14,6 +14,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
 use super::parts::{Button, Field, Form, Notice, Tone, shown};
+use super::provider_link::ProviderLink;
 use super::{Done, Failure, Visit, standalone};
 use crate::model::Login;
 use crate::web::Server;
@@ -28,11 +29,7 @@ pub(super) fn routes() -> Router<Server> {
 
 /// The sign-in page that leads on to `next`.
 pub(super) fn url(next: &str) -> String {
-    if next == "/" { "/signin".to_owned() } else { with_next("/signin", next) }
-}
-
-fn with_next(path: &str, next: &str) -> String {
-    format!("{path}?next={}", utf8_percent_encode(next, NON_ALPHANUMERIC))
+    if next == "/" { "/signin".to_owned() } else { format!("/signin?next={}", utf8_percent_encode(next, NON_ALPHANUMERIC)) }
 }
 
 #[derive(Deserialize)]
@@ -48,7 +45,7 @@ async fn page(
     Query(Params { token, next }): Query<Params>,
 ) -> Result<Response, Failure> {
     let signed_in = signed_in_as(&server, &headers).await?.map(|name| (name, local_path(next.as_deref()).to_owned()));
-    let provider = server.oidc.is_some().then(|| with_next("/auth/oidc/start", local_path(next.as_deref())));
+    let provider = server.oidc.is_some().then(|| local_path(next.as_deref()).to_owned());
     let next = next.unwrap_or_default();
     let body = move || {
         let form = match token {
@@ -85,9 +82,10 @@ fn by_link(token: String, next: String) -> AnyView {
     .into_any()
 }
 
+/// `provider` is the page that single sign-on leads to, if the server has it.
 fn by_password(next: String, provider: Option<String>) -> AnyView {
     view! {
-        {provider.map(|href| view! { <a class="button" href=href>"Continue with single sign-on"</a> })}
+        {provider.map(|next| view! { <ProviderLink next /> })}
         <Form action=SignInByPassword::PATH with=[("next", next)]>
             <Field label="Email"><input type="email" name="email" autocomplete="username" required /></Field>
             <Field label="Password">
@@ -96,7 +94,8 @@ fn by_password(next: String, provider: Option<String>) -> AnyView {
             <Button tone=Tone::Accent>"Sign in"</Button>
         </Form>
         <p class="hint">
-            "No password? Run "<code>"sayso open"</code>" on the server for a sign-in link, or ask an owner for one."
+            "Forgot your password, or have none? An owner can give you a link to set one. On the server, "
+            <code>"sayso open"</code>" makes a sign-in link."
         </p>
     }
     .into_any()

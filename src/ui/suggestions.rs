@@ -13,7 +13,7 @@ use super::live::{Listing, Live, Row, Source};
 use super::parts::{Code, Control, Panel, Tone, count, number, summary};
 use super::{Done, Failure, Section, Visit};
 use crate::insight::{FEWEST_APPROVALS, Suggestion};
-use crate::model::{NewStanding, Project, ProjectId, Role, Span};
+use crate::model::{NewStanding, Project, ProjectId, Reach, Role, Span};
 
 pub(super) fn routes() -> Router {
     Router::new().route("/projects/{id}/suggestions", get(page))
@@ -28,7 +28,7 @@ async fn page(visit: Visit, Path(id): Path<ProjectId>) -> Result<Response, Failu
 
 pub(super) fn panel(listing: Listing) -> AnyView {
     view! {
-        <Panel title="Prompts that could go away" about="Accepting makes a standing approval. It never outranks a deny or ask rule.">
+        <Panel title="Prompts that could go away" about="Accepting makes a standing approval for your own agents. It never outranks a deny or ask rule.">
             <Live listing />
             <footer class="text-sm"><a href="/standing">"Review or revoke standing approvals"</a></footer>
         </Panel>
@@ -71,7 +71,7 @@ fn row(project: &Project, Suggestion { rule, approvals, saves, examples, .. }: S
 async fn accept_suggestion(project: ProjectId, rule: String) -> Result<Done, Failure> {
     let visit = Visit::current()?;
     let rules = read_lines(&rule);
-    let notice = format!("`{}` is approved from now on. A call with other parts still asks about those.", rules.concat());
-    visit.gate().add_standing(&visit.caller, &project, &NewStanding { rules, span: Span::Always }).await?;
+    let notice = format!("`{}` is approved from now on, for your own agents. A call with other parts still asks about those.", rules.concat());
+    visit.gate().add_standing(&visit.caller, &project, &NewStanding { rules, span: Span::Always, reach: Reach::Own }).await?;
     Ok(Done::notice(notice))
 }

@@ -16,7 +16,9 @@ struct Asset {
 include!(concat!(env!("OUT_DIR"), "/assets.rs"));
 
 pub(crate) fn routes() -> Router {
-    Router::new().route("/assets/{version}/{*name}", get(serve))
+    // A browser knows a service worker by its address, so that must be the same in every version.
+    let worker = async |headers| serve(Path((String::new(), "push.js".into())), headers).await;
+    Router::new().route("/assets/{version}/{*name}", get(serve)).route("/push.js", get(worker))
 }
 
 /// A hash of all the assets. It is a directory in their URLs, so a browser can keep them for ever.

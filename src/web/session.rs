@@ -6,6 +6,7 @@ use cookie::{Cookie, SameSite};
 
 use super::Server;
 use crate::accounts::{BROWSER_SECONDS, Caller};
+use crate::crypto::signature;
 use crate::error::{Error, Fault, Result};
 
 pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
@@ -57,6 +58,11 @@ impl Server {
             self.accounts.authenticate(secret).await?.person()?;
         }
         Ok(())
+    }
+
+    /// Shows that a link which binds the caller to an identity provider came from one of their own pages.
+    pub(crate) fn binding_proof(&self, caller: &Caller) -> String {
+        signature(self.gate.signing_key(), format!("bind {}", caller.credential().id).as_bytes())
     }
 
     /// The `Set-Cookie` that signs a browser in.

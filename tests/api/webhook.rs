@@ -24,11 +24,12 @@ fn field<'a>(head: &'a str, name: &str) -> &'a str {
 
 #[test]
 fn a_webhook_is_signed_links_to_the_card_and_holds_nothing_up() {
-    let (server, listener) = (Server::start(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let server = Server::start();
     let project = server.project(json!({"approve": true}));
-    let url = format!("http://{}/hook", listener.local_addr().unwrap());
     let mut secrets = Vec::new();
     for format in ["json", "slack", "ntfy"] {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}/hook", listener.local_addr().unwrap());
         let saved = server
             .owner
             .put(&project.path("/settings"), json!({"webhook": {"url": url, "format": format}}))

@@ -198,7 +198,7 @@ fn an_access_token_opens_its_own_endpoint_and_nothing_else() {
 }
 
 #[test]
-fn an_expired_access_token_is_refreshed_once() {
+fn a_refresh_token_is_good_for_a_minute_after_its_first_use_and_then_ends_the_grant() {
     let rig = Rig::new(json!({}));
     let app = App::new(&rig);
     let first = app.tokens();
@@ -206,7 +206,11 @@ fn an_expired_access_token_is_refreshed_once() {
     assert!(!app.gets_in(&first.text("access_token")));
     let second = app.refresh(&first).expect(200);
     assert!(app.gets_in(&second.text("access_token")));
+    // Another window of the same client holds the same refresh token.
+    let beside = app.refresh(&first).expect(200);
+    assert!([&second, &beside].iter().all(|tokens| app.gets_in(&tokens.text("access_token"))));
 
+    rig.server.database.query("UPDATE oauth_secrets SET spent_at = '2000' WHERE spent_at IS NOT NULL");
     app.refresh(&first).refused(400, "invalid_grant");
     assert!(!app.gets_in(&second.text("access_token")), "a replay ends the grant");
     app.refresh(&second).refused(400, "invalid_grant");

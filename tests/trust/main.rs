@@ -4,15 +4,21 @@
 pub mod support;
 
 mod access;
+mod archive;
 mod chain;
 mod crashes;
 mod limits;
+mod missed;
+mod notices;
 mod oidc;
 mod operations;
 mod outages;
 mod people;
+mod powers;
 mod pressure;
+mod push;
 mod races;
+mod receiver;
 mod relay;
 mod releases;
 mod replicas;

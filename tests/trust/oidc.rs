@@ -24,6 +24,11 @@ struct Provider {
 
 impl Provider {
     fn start() -> Self {
+        Self::taking("client_secret_basic")
+    }
+
+    /// One that takes the client's secret by that method alone.
+    fn taking(method: &'static str) -> Self {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let issuer = format!("http://{}", listener.local_addr().unwrap());
@@ -31,12 +36,14 @@ impl Provider {
             "issuer": issuer, "authorization_endpoint": format!("{issuer}/authorize"),
             "token_endpoint": format!("{issuer}/token"), "jwks_uri": format!("{issuer}/keys"),
             "response_types_supported": ["code"], "subject_types_supported": ["public"],
-            "id_token_signing_alg_values_supported": ["EdDSA"],
+            "id_token_signing_alg_values_supported": ["EdDSA"], "userinfo_endpoint": format!("{issuer}/userinfo"),
+            "token_endpoint_auth_methods_supported": [method],
         });
         let router = Router::new()
             .route("/.well-known/openid-configuration", get(Json(metadata)))
             .route("/keys", get(Json(json!({"keys": [key(PROVIDERS_KEY).as_verification_key()]}))))
-            .route("/token", post(trade));
+            .route("/userinfo", get(user_info))
+            .route("/token", post(move |headers, form| trade(method, headers, form)));
         runtime.spawn(axum::serve(listener, router).into_future());
         Self { issuer, _runtime: runtime }
     }
@@ -51,7 +58,11 @@ impl Provider {
 
     /// Sends a browser here, and vouches for it as Ada.
     fn visit(&self, server: &Server, next: &str) -> Visit {
-        let reply = server.client("").fetch("GET", &format!("/auth/oidc/start?next={next}"), "").unwrap().expect(303);
+        self.visit_by(server, &format!("/auth/oidc/start?next={next}"))
+    }
+
+    fn visit_by(&self, server: &Server, link: &str) -> Visit {
+        let reply = server.client("").fetch("GET", link, "").unwrap().expect(303);
         let query = reply.header("location").strip_prefix(&format!("{}/authorize?", self.issuer)).unwrap();
         let asked: HashMap<_, _> = url::form_urlencoded::parse(query.as_bytes()).into_owned().collect();
         assert_eq!(asked["redirect_uri"], format!("{}/auth/oidc/callback", server.url));
@@ -65,14 +76,28 @@ impl Provider {
     }
 }
 
-async fn trade(headers: HeaderMap, Form(form): Form<HashMap<String, String>>) -> (StatusCode, Json<Value>) {
+async fn trade(
+    method: &str,
+    headers: HeaderMap,
+    Form(form): Form<HashMap<String, String>>,
+) -> (StatusCode, Json<Value>) {
     let (challenge, id_token) = form["code"].split_once('~').unwrap();
-    if headers["authorization"] != format!("Basic {}", BASE64_STANDARD.encode("sayso:s3"))
-        || challenge != BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&form["code_verifier"]))
-    {
+    let is_client = match headers.get("authorization") {
+        Some(basic) => {
+            method == "client_secret_basic" && *basic == format!("Basic {}", BASE64_STANDARD.encode("sayso:s3"))
+        }
+        None => method == "client_secret_post" && form["client_secret"] == "s3",
+    };
+    if !is_client || challenge != BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&form["code_verifier"])) {
         return (StatusCode::BAD_REQUEST, Json(json!({"error": "invalid_grant"})));
     }
-    (StatusCode::OK, Json(json!({"access_token": "a", "token_type": "Bearer", "id_token": id_token})))
+    (StatusCode::OK, Json(json!({"access_token": id_token, "token_type": "Bearer", "id_token": id_token})))
+}
+
+/// The access token is the ID token, whose claim `user_info` is the answer.
+async fn user_info(headers: HeaderMap) -> Json<Value> {
+    let claims = BASE64_URL_SAFE_NO_PAD.decode(headers["authorization"].to_str().unwrap().split('.').nth(1).unwrap());
+    Json(serde_json::from_slice::<Value>(&claims.unwrap()).unwrap()["user_info"].take())
 }
 
 /// The Ed25519 key whose every byte is `byte`.
@@ -183,4 +208,42 @@ fn a_team_that_moves_to_another_provider_is_not_locked_out() {
     let server = new.serve(server.database.clone());
     new.visit(&server, "/").claiming("email", json!("bob@example.com")).is_refused("not been invited");
     new.visit(&server, "/").claiming("sub", json!("1852")).come_back().expect(303);
+}
+
+#[test]
+fn an_address_may_come_from_user_info_alone_and_the_secret_may_go_in_the_body() {
+    let provider = Provider::taking("client_secret_post");
+    let server = provider.serve(Arc::default());
+    invite(&server, "ada", json!({}));
+    let visit = |subject: &str, is_verified: bool| {
+        let info = json!({"sub": subject, "email": "ada@example.com", "email_verified": is_verified});
+        provider.visit(&server, "/").claiming("email", Value::Null).claiming("user_info", info)
+    };
+    visit("1815", false).is_refused("no verified email");
+    visit("another", true).is_refused("no verified email");
+    visit("1815", true).come_back().expect(303);
+}
+
+#[test]
+fn with_a_provider_that_verifies_no_address_an_invited_person_binds_their_own_account() {
+    let provider = Provider::start();
+    let server = provider.serve(Arc::default());
+    let unverified = |visit: Visit| visit.claiming("email_verified", Value::Null);
+    let [ada, bob] = ["ada", "bob"].map(|name| {
+        let reply = follow(&server, &invite(&server, name, json!({})).1);
+        let cookie = reply.header("set-cookie").split(';').next().unwrap().to_owned();
+        let page = browser(&server, reply).fetch("GET", "/welcome", "").unwrap().body.to_string();
+        (cookie, regex::Regex::new(r"/auth/oidc/start\?bind=\w+").unwrap().find(&page).unwrap().as_str().to_owned())
+    });
+    let bind = |cookie: &str, link: &str| {
+        let visit = unverified(provider.visit_by(&server, link));
+        Visit { browser: visit.browser.with("cookie", cookie), ..visit }
+    };
+    unverified(provider.visit(&server, "/")).is_refused("open your invitation first");
+    bind(&ada.0, &bob.1).is_refused("not made for this browser");
+    bind(&ada.0, &ada.1).come_back().expect(303);
+    let signed_in = unverified(provider.visit(&server, "/")).come_back().expect(303);
+    assert_eq!(browser(&server, signed_in).get("/me").text("name"), "ada");
+    bind(&bob.0, &bob.1).come_back().expect(409);
+    bind(&ada.0, &ada.1).claiming("sub", json!("1852")).come_back().expect(409);
 }

@@ -58,6 +58,7 @@ fn metrics_count_calls_answers_asks_and_streams_and_name_nothing() {
         ("sayso_calls_total{decision=\"allow\"}", 2.0),
         ("sayso_calls_total{decision=\"deny\"}", 1.0),
         ("sayso_calls_total{decision=\"ask\"}", 2.0),
+        ("sayso_calls_total{decision=\"error\"}", 0.0),
         ("sayso_answers_total{code=\"rejected\"}", 1.0),
         ("sayso_call_seconds_bucket{le=\"+Inf\"}", 5.0),
         ("sayso_call_seconds_count", 5.0),

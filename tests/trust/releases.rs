@@ -57,8 +57,24 @@ fn the_database_of_every_release_opens_whole_and_goes_on() {
         person.put("/baseline", json!({"deny": ["cargo"]})).expect(200);
         assert_eq!(decide(bash("cargo test cart")), "deny deny_rule");
         assert_eq!(person.get("/decisions?answered_by=ADA&until=2999-01-01&q=%22git+push%22").items().len(), 1);
+        // A standing approval of that release ends with its maker too.
+        let ada = person.get("/me").text("id");
+        server.owner.send("DELETE", &format!("/people/{ada}"), "").expect(204);
+        assert_eq!(database.query("SELECT rule FROM standing_approvals").len(), 0);
         assert_eq!(database.run(&["log", "verify", "--head", text("head")]).0, 0);
     }
+}
+
+#[test]
+fn a_standing_approval_of_the_first_release_starts_with_the_uses_that_its_log_has() {
+    let database = Arc::new(Database::new());
+    database.restore(&files(&Path::new(FIXTURES).join("0.1.0"), &database)[0]);
+    database.query(
+        r#"UPDATE tool_permission_log SET code = 'standing_approval', reason_json = '{"rule": "Bash(cargo test *)"}',
+        created_at = '2999' WHERE code = 'approved'"#,
+    );
+    database.token("owner");
+    assert_eq!(database.query("SELECT uses, last_used_at, reach FROM standing_approvals"), [["1", "2999", "project"]]);
 }
 
 #[test]

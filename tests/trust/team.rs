@@ -35,6 +35,14 @@ pub fn join(server: &Server, name: &str, roles: Value) -> Member {
     Member { id, email: format!("{name}@example.com"), browser, script: server.client(secret_in(&shown)) }
 }
 
+impl Member {
+    /// The project, with a new agent of theirs in it.
+    pub fn in_project(&self, project: &Project) -> Project {
+        let token = self.script.post(&project.path("/tokens"), json!({"name": "agent"})).expect(201).text("token");
+        Project { agent: Client::new(&self.script.url, &token), ..project.clone() }
+    }
+}
+
 /// As [`join`], and they choose [`PASSWORD`].
 pub fn join_with_password(server: &Server, name: &str, roles: Value) -> Member {
     let member = join(server, name, roles);

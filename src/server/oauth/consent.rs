@@ -86,7 +86,7 @@ async fn propose(authority: &Authority, uri: &Uri, headers: &HeaderMap) -> Resul
     let denied = |status, why: String| Refusal { status, ..Refusal::new("access_denied", why) };
     let caller = authority.server.caller(headers).await.map_err(|error| denied(error.status(), error.message))?;
     let mut projects =
-        authority.server.projects.list(&caller).await.map_err(|error| denied(error.status(), error.message))?;
+        authority.server.projects.active(&caller).await.map_err(|error| denied(error.status(), error.message))?;
 
     let invalid = |why: &str| Refusal::new("invalid_request", why);
     let Query(params) = Query::<Params>::try_from_uri(uri).map_err(|rejection| invalid(&rejection.body_text()))?;

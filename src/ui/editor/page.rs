@@ -76,7 +76,7 @@ async fn setting(visit: &Visit, id: &ProjectId, role: Role) -> Result<Setting, F
     let effect_counts = Effect::ALL.iter().map(|effect| week.effects.get(effect).map_or(0, |count| count.calls)).collect();
     let (mut baseline, mut around) = (None, Surroundings::default());
     if let Some(project) = project {
-        let standing = visit.gate().standing(&visit.caller, project).await?.into_iter().filter(|approval| approval.session_id.is_none());
+        let standing = visit.gate().standing(&visit.caller, project).await?.into_iter().filter(|approval| approval.session_id.is_none() && approval.reaches(&visit.person.id));
         around.standing = standing.map(|approval| approval.rule).collect();
         around.facts = visit.insight().latest_facts(&visit.caller, project).await?;
         baseline = Some(visit.projects().policy(&visit.caller, &ProjectId::baseline()).await?.policy);

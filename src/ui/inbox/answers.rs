@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::card::{Answers, cards_of};
 use super::deck::Deck;
 use super::keys;
-use crate::model::{AskId, Span};
+use crate::model::{AskId, Reach, Span};
 use crate::ui::news::{self, News};
 use crate::ui::parts::{Html, Problem, Tone, shown};
 use crate::ui::{Done, Failure, browser};
@@ -161,12 +161,15 @@ async fn approve_and_remember(
     width: String,
     #[server(default)] rules: BTreeMap<String, String>,
     span: Option<Span>,
+    reach: Option<Reach>,
 ) -> Result<Done, Failure> {
     use super::remember;
 
     let visit = crate::ui::Visit::current()?;
     match (rules.get(&width), span) {
-        (Some(lines), Some(span)) => remember::by_rules(&visit, &id, message, lines, span).await,
+        (Some(lines), Some(span)) => {
+            remember::by_rules(&visit, &id, message, lines, span, reach.unwrap_or(Reach::Own)).await
+        }
         (None, None) => remember::by_effect(&visit, &id, message).await,
         _ => Err(Failure::invalid("Choose a width, and then one of the buttons under it.")),
     }

@@ -11,11 +11,13 @@ pub(super) use self::waiting::{Whose, follow_waiting};
 
 server_only! {
     mod describe;
+    mod missed;
     mod page;
     mod plan;
     mod remember;
     mod side;
 
+    pub(super) use self::missed::missed_rows;
     pub(super) use self::side::{guide, latest_decisions};
 
     pub(super) fn routes() -> axum::Router {

@@ -7,11 +7,11 @@ use serde::Deserialize;
 
 use super::list::{Inbox, MOST_CARDS};
 use super::waiting::{Waiting, Whose};
-use super::{describe, side};
+use super::{describe, missed, side};
 use crate::model::{AskId, CredentialKind};
 use crate::ui::attention::NotificationSwitch;
 use crate::ui::live::{Listing, Live, Source};
-use crate::ui::parts::PageHeader;
+use crate::ui::parts::{PageHeader, Panel};
 use crate::ui::{Failure, Section, Visit};
 
 const KEYS: [(&str, &str); 6] =
@@ -40,19 +40,25 @@ pub(super) async fn page(visit: Visit, Query(Params { agents, ask: linked }): Qu
         }
     }
     let ended = match &linked {
-        Some(id) if waiting.iter().all(|ask| ask.id != *id) => Some(side::how_it_ended(&visit, id).await?),
+        Some(id) if waiting.iter().all(|ask| ask.id != *id) => Some((side::how_it_ended(&visit, id).await?, missed::in_full(&visit, id).await?)),
         _ => None,
     };
     let (guide, latest) = (Listing::read(&visit, Source::Guide).await?, Listing::read(&visit, Source::LatestDecisions).await?);
+    let missed = Listing::read(&visit, Source::Missed(whose)).await?;
     let body = move || {
         let keys = KEYS.map(|(key, meaning)| view! { <li><kbd>{key}</kbd>" "{meaning}</li> }).to_vec();
         view! {
             <PageHeader title="Inbox"><NotificationSwitch /></PageHeader>
             <div class="inbox">
                 <div class="stack">
-                    {ended}
+                    {ended.map(|(notice, whole)| (notice, whole.map(|view| view())))}
                     <Inbox reader whose linked waiting cards />
                     <div class="when-empty"><Live listing=guide /></div>
+                    <div class="missed">
+                        <Panel title="Missed" about="Nobody answered these in time. You can still allow one, for the agent’s next try.">
+                            <Live listing=missed />
+                        </Panel>
+                    </div>
                 </div>
                 <aside class="flex flex-col gap-2 min-w-0">
                     <h2 class="py-2">"Latest decisions"</h2>

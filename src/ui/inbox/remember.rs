@@ -2,10 +2,10 @@
 
 use leptos::prelude::*;
 
-use crate::model::{Ask, AskId, NewAnswer, NewStanding, Role, Ruling, Span};
+use crate::model::{Ask, AskId, NewAnswer, NewStanding, Reach, Role, Ruling, Span};
 use crate::policy::{Code, Effect, Layer, Standings, Treatment, WidthKind};
 use crate::ui::editor::{read_lines, restore_control, write_lines};
-use crate::ui::parts::{Reason, listed, text_area};
+use crate::ui::parts::{Choice, Reason, listed, shown, text_area};
 use crate::ui::{Done, Failure, Visit};
 
 const SPANS: [(&str, &str); 3] = [("session", "For this session"), ("hour", "For an hour"), ("always", "Always")];
@@ -13,6 +13,12 @@ const SPANS: [(&str, &str); 3] = [("session", "For this session"), ("hour", "For
 /// The fields and buttons of the form, narrowest width first. `None` if nothing could stop such asks.
 pub(super) async fn controls(visit: &Visit, ask: &Ask) -> Result<Option<AnyView>, Failure> {
     let effects = effects_to_allow(visit, ask).await?;
+    let for_all = visit.projects().may_approve_for_all(&visit.caller, &ask.project_id).await?;
+    let is_own = is_own(visit, ask);
+    // Nothing that this person may make would answer another's agent.
+    if !is_own && !for_all {
+        return Ok(None);
+    }
     let by_rules = ask.widths.iter().map(|width| {
         let (name, label) = match width.kind {
             WidthKind::Command => ("command", "This exact call"),
@@ -36,7 +42,25 @@ pub(super) async fn controls(visit: &Visit, ask: &Ask) -> Result<Option<AnyView>
         }
     });
     let widths: Vec<_> = widths.collect();
-    Ok((!widths.is_empty()).then(|| widths.into_any()))
+    let reach = (for_all && !ask.widths.is_empty()).then(|| reach_choice((!is_own).then_some(&ask.person)));
+    Ok((!widths.is_empty()).then(|| (reach, widths).into_any()))
+}
+
+fn is_own(visit: &Visit, ask: &Ask) -> bool {
+    ask.person_id.as_ref() == Some(&visit.person.id)
+}
+
+/// `other` is the person whose agent asks, if that is not the reader.
+fn reach_choice(other: Option<&String>) -> AnyView {
+    let hint = other.map(|name| format!("This agent is {}’s. Only an approval for everyone’s, or for this session, covers it.", shown(name)));
+    view! {
+        <div class="reach" role="radiogroup" aria-label="Whose agents">
+            <Choice name="reach" value="own" label="Only my agents" checked=true />
+            <Choice name="reach" value="project" label="Everyone’s agents in this project" />
+            {hint.map(|hint| view! { <p class="hint">{hint}</p> })}
+        </div>
+    }
+    .into_any()
 }
 
 fn rules_and_spans(ask: &Ask, name: &str, label: &str, rules: &[String]) -> AnyView {
@@ -68,17 +92,21 @@ fn names(effects: &[Effect]) -> String {
 }
 
 /// Approves the call and makes standing approvals, unless they would not have answered it.
-pub(super) async fn by_rules(visit: &Visit, id: &AskId, message: Option<String>, lines: &str, span: Span) -> Result<Done, Failure> {
+pub(super) async fn by_rules(visit: &Visit, id: &AskId, message: Option<String>, lines: &str, span: Span, reach: Reach) -> Result<Done, Failure> {
     let rules = read_lines(lines);
     Standings::new(&rules).map_err(crate::error::Error::from)?;
-    // An ask that has ended is left to `answer`, which says how it ended.
-    if let Some(ask) = visit.gate().pending_ask(&visit.caller, id).await?
+    // An ask that has ended, or is not the reader's to answer, is left to `answer`, which says so.
+    let ask = visit.gate().pending_ask(&visit.caller, id).await?;
+    if let Some(ask) = &ask
+        && visit.caller.in_project(&ask.project_id, Role::Approver).is_ok()
         && ask.widths.iter().all(|offered| offered.rules != rules)
         && !visit.gate().rules_cover(&visit.caller, id, &rules).await?
     {
         return Err(Failure::invalid("These rules do not cover this call, so it would be asked about again. Nothing was approved."));
     }
-    let answer = NewAnswer { message, standing: Some(NewStanding { rules, span }), ..NewAnswer::of(Ruling::Allow) };
+    // Choosing another person's session is choosing their agent.
+    let reach = if span == Span::Session && ask.is_some_and(|ask| !is_own(visit, &ask)) { Reach::Project } else { reach };
+    let answer = NewAnswer { message, standing: Some(NewStanding { rules, span, reach }), ..NewAnswer::of(Ruling::Allow) };
     visit.gate().answer(&visit.caller, id, answer).await?;
     Ok(Done::notice("Approved. You can revoke the rule under Standing."))
 }

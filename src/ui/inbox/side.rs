@@ -19,7 +19,7 @@ pub(in crate::ui) async fn guide(visit: &Visit) -> Result<Vec<Row>, Failure> {
     if !visit.owns_all() {
         return nothing_waits();
     }
-    let mut all = visit.projects().list(&visit.caller).await?;
+    let mut all = visit.projects().active(&visit.caller).await?;
     all.sort_by_key(|project| project.created_at.clone());
     let mut has_policy = false;
     for project in &all {
@@ -101,7 +101,8 @@ pub(super) async fn how_it_ended(visit: &Visit, id: &AskId) -> Result<AnyView, F
     let Some(entry) = visit.insight().history_in_brief(&visit.caller, &filter).await?.items.pop() else {
         return Ok(view! { <Notice>"That link names no ask in your projects."</Notice> }.into_any());
     };
-    let (decision, text) = (entry.verdict.decision, format!("That ask is no longer waiting. {}. ", outcome(&entry)));
+    let missed = if visit.gate().missed_ask(&visit.caller, id).await?.is_some() { "It is under Missed, below. " } else { "" };
+    let (decision, text) = (entry.verdict.decision, format!("That ask is no longer waiting. {}. {missed}", outcome(&entry)));
     let href = format!("/history/{}", entry.id);
     Ok(view! { <Notice tone=decision>{text}<a href=href>"See it in the history"</a></Notice> }.into_any())
 }

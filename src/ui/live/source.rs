@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::row::{Order, Row};
 use crate::model::{Event, PersonId, ProjectId};
 use crate::ui::Failure;
+use crate::ui::inbox::Whose;
 
 /// It displays as the name that the style sheet knows it by.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, strum::Display)]
@@ -16,6 +17,7 @@ pub enum Source {
     /// What an empty inbox shows.
     Guide,
     LatestDecisions,
+    Missed(Whose),
     /// The rows that a query string selects.
     History(String),
     Chart(String),
@@ -34,6 +36,9 @@ pub enum Source {
     AgentTokens(ProjectId),
     OwnBrowsers,
     OwnTokens,
+    OwnDevices,
+    /// How notices to a project's webhook have fared.
+    Deliveries(ProjectId),
     CredentialsOf(PersonId),
     People,
     Machines,
@@ -45,6 +50,7 @@ impl Source {
             Self::Standing | Self::Revisions(..) | Self::OwnBrowsers | Self::People => matches!(event, Event::Changed),
             // Studying the log is too slow to repeat at every call, and only answers bear on it.
             Self::Suggestions(_) | Self::Decision(_) => matches!(event, Event::Changed | Event::Settled(_)),
+            Self::Missed(_) => !matches!(event, Event::Logged),
             _ => true,
         }
     }
@@ -66,6 +72,8 @@ impl Source {
         match self {
             Self::Standing => "No longer in force",
             Self::Suggestions(_) => "No longer suggested",
+            Self::Missed(_) => "No longer listed",
+            Self::OwnDevices => "Turned off",
             Self::Unclaimed => "In a project",
             Self::AgentTokens(_) | Self::OwnBrowsers | Self::OwnTokens | Self::CredentialsOf(_) => "Revoked",
             _ => "Gone",
@@ -75,12 +83,13 @@ impl Source {
     #[cfg(feature = "ssr")]
     pub(super) async fn rows(&self, visit: &crate::ui::Visit) -> Result<Vec<Row>, Failure> {
         use crate::ui::{
-            credentials, editor, history, inbox, machines, people, projects, sessions, standing, suggestions,
+            credentials, devices, editor, history, inbox, machines, people, projects, sessions, standing, suggestions,
         };
 
         match self {
             Self::Guide => inbox::guide(visit).await,
             Self::LatestDecisions => inbox::latest_decisions(visit).await,
+            Self::Missed(whose) => inbox::missed_rows(visit, *whose).await,
             Self::History(query) => history::rows(visit, query).await,
             Self::Chart(query) => history::chart(visit, query).await,
             Self::Decision(id) => history::decision(visit, *id).await,
@@ -96,6 +105,8 @@ impl Source {
             Self::AgentTokens(project) => credentials::of_project(visit, project).await,
             Self::OwnBrowsers => credentials::own_browsers(visit).await,
             Self::OwnTokens => credentials::own_tokens(visit).await,
+            Self::OwnDevices => devices::rows(visit).await,
+            Self::Deliveries(project) => projects::deliveries(visit, project).await,
             Self::CredentialsOf(person) => credentials::of_person(visit, person).await,
             Self::People => people::rows(visit).await,
             Self::Machines => machines::rows(visit).await,

@@ -4,6 +4,7 @@ mod agents;
 mod overview;
 mod settings;
 mod unclaimed;
+mod webhook;
 
 use axum::Router;
 use axum::response::Response;
@@ -12,12 +13,13 @@ use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
 
 pub(super) use self::overview::last_week;
+pub(super) use self::webhook::deliveries;
 pub(super) use self::unclaimed::unclaimed;
 use super::editor::sentence;
 use super::live::{Listing, Live, Row, Source};
-use super::parts::{Badge, Button, Field, Form, PageHeader, Panel, Tone, shown};
+use super::parts::{Badge, Button, Field, Form, LocalTime, PageHeader, Panel, Tone, shown};
 use super::{Done, Failure, Section, Visit};
-use crate::model::{Project, ProjectId, ProjectSetup};
+use crate::model::{Project, ProjectId, ProjectSetup, Role};
 use crate::policy::{Policy, starters};
 
 /// The starter that a new project gets unless someone chooses another.
@@ -38,6 +40,8 @@ pub(super) async fn allows_everything(visit: &Visit, project: &ProjectId) -> Res
 async fn page(visit: Visit) -> Result<Response, Failure> {
     let listing = Listing::read(&visit, Source::Projects).await?;
     let may_add = visit.owns_all();
+    let archived = visit.projects().list(&visit.caller).await?.into_iter().filter(|project| project.archived_at.is_some());
+    let archived = Vec::from_iter(archived);
     let body = move || {
         view! {
             <PageHeader title="Projects" about="Each project has one policy, which holds for all of its agents.">
@@ -45,6 +49,7 @@ async fn page(visit: Visit) -> Result<Response, Failure> {
             </PageHeader>
             <div class="panel"><Live listing /></div>
             {may_add.then(add)}
+            {(!archived.is_empty()).then(|| archive(archived))}
         }
         .into_any()
     };
@@ -53,7 +58,7 @@ async fn page(visit: Visit) -> Result<Response, Failure> {
 
 pub(super) async fn rows(visit: &Visit) -> Result<Vec<Row>, Failure> {
     let mut rows = Vec::new();
-    for project in visit.projects().list(&visit.caller).await? {
+    for project in visit.projects().active(&visit.caller).await? {
         rows.push(row(&project, &visit.projects().policy(&visit.caller, &project.id).await?.policy));
     }
     let advice = if visit.owns_all() { "Run “sayso install”, or add one below." } else { "Ask an owner to give you a role in one." };
@@ -70,6 +75,23 @@ fn row(Project { id, name, catch_all, .. }: &Project, policy: &Policy) -> Row {
         <a class="plain-link muted text-sm one-line block" href=format!("/projects/{id}/policy")>{sentence(policy)}</a>
     };
     Row::new(id, content)
+}
+
+fn archive(projects: Vec<Project>) -> AnyView {
+    let rows = projects.into_iter().map(|Project { id, name, role, archived_at, .. }| {
+        let restore = (role == Role::Owner).then(|| settings::restore_form(&id));
+        view! {
+            <li class="row">
+                <div>
+                    <a class="plain-link font-medium" href=format!("/history?project={id}")>{shown(&name)}</a>
+                    <p class="muted text-sm">"Archived "{archived_at.map(|time| view! { <LocalTime time relative=true /> })}</p>
+                </div>
+                {restore}
+            </li>
+        }
+    });
+    let rows = rows.collect_view();
+    view! { <Panel title="Archived" about="These take no calls. Their history is whole."><ul>{rows}</ul></Panel> }.into_any()
 }
 
 fn add() -> AnyView {

@@ -1,74 +1,34 @@
-//! A project's settings: its webhook, where its asks may be answered, and what is kept of its sessions.
+//! A project's settings: who answers its asks and where, what is kept of its sessions, its name, and archiving it.
 
 use axum::extract::Path;
 use axum::response::Response;
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
 
-use crate::model::{ProjectId, Settings, Webhook, WebhookFormat};
+use super::webhook;
+use crate::model::{Project, ProjectId, Settings};
 use crate::ui::layout::{ProjectHeader, ProjectTab};
-use crate::ui::parts::{Button, Choice, Field, Form, Panel, Snippet, Tone};
+use crate::ui::live::{Listing, Source};
+use crate::ui::parts::{Button, Choice, Field, Form, Panel, Tone, shown};
 use crate::ui::{Done, Failure, Section, Visit};
-
-const FORMATS: [(WebhookFormat, &str, &str, &str); 3] = [
-    (WebhookFormat::Slack, "slack", "Slack", "The URL of an incoming webhook: https://hooks.slack.com/services/…"),
-    (WebhookFormat::Ntfy, "ntfy", "ntfy", "The URL of a topic that nobody can guess: https://ntfy.sh/…"),
-    (WebhookFormat::Json, "json", "JSON", "Any URL. It is sent the ask, with a signature."),
-];
 
 pub(super) async fn page(visit: Visit, Path(id): Path<ProjectId>) -> Result<Response, Failure> {
     let project = visit.projects().get(&visit.caller, &id).await?;
     let settings = visit.projects().settings(&visit.caller, &id).await?;
+    let deliveries = Listing::read(&visit, Source::Deliveries(id.clone())).await?;
     let title = format!("Settings of {}", project.name);
     let body = move || {
-        let name = name(&id, project.name.clone());
+        let (name, archiving) = (name(&id, project.name.clone()), (!project.catch_all).then(|| archiving(&project)));
         view! {
             <ProjectHeader project tab=ProjectTab::Settings />
             <div class="stack narrow">
-                {webhook(&id, settings.webhook)}{answers(&id, settings.dashboard_answers_only)}{prompts(&id, settings.omit_prompts)}{name}
+                {webhook::panel(&id, settings.webhook, deliveries)}{answers(&id, settings.dashboard_answers_only)}
+                {reach(&id, settings.only_owners_approve_for_all)}{prompts(&id, settings.omit_prompts)}{name}{archiving}
             </div>
         }
         .into_any()
     };
     Ok(visit.page(Section::Projects, &title, body).await)
-}
-
-fn webhook(id: &ProjectId, saved: Option<Webhook>) -> AnyView {
-    let with = [("project", id.to_string())];
-    let chosen = saved.as_ref().map_or(WebhookFormat::Slack, |webhook| webhook.format);
-    let formats = FORMATS.map(
-        |(format, value, label, hint)| view! { <Choice name="format" value label hint checked={format == chosen} /> },
-    );
-    let formats = Vec::from(formats);
-    let url = saved.as_ref().map(|webhook| webhook.url.clone());
-    let secret = saved.map(|webhook| {
-        let with = with.clone();
-        view! {
-            <div class="flex flex-col gap-2 px-4 pb-4" id="secret">
-                <p class="label">"Signing secret"</p>
-                <Snippet text=webhook.secret />
-                <Form action=TestWebhook::PATH with inline=true><Button>"Send a test"</Button></Form>
-            </div>
-        }
-        .into_any()
-    });
-    view! {
-        <Panel title="Webhook" about="Announces each ask with a link to its card. It never holds up a decision.">
-            <div class="p-4">
-                <Form action=SaveWebhook::PATH with>
-                    <fieldset class="flex flex-col gap-2">
-                        <legend class="label mb-1">"Format"</legend>{formats}
-                    </fieldset>
-                    <Field label="URL" hint="Leave it empty for no webhook.">
-                        <input type="url" name="url" value=url autocomplete="off" />
-                    </Field>
-                    <p><Button tone=Tone::Accent>"Save the webhook"</Button></p>
-                </Form>
-            </div>
-            {secret}
-        </Panel>
-    }
-    .into_any()
 }
 
 fn answers(id: &ProjectId, checked: bool) -> AnyView {
@@ -86,6 +46,28 @@ fn answers(id: &ProjectId, checked: bool) -> AnyView {
                         hint="There, Sayso cannot tell whether a person answered or the client did."
                     />
                     <p><Button>"Save"</Button></p>
+                </Form>
+            </div>
+        </Panel>
+    }
+    .into_any()
+}
+
+fn reach(id: &ProjectId, checked: bool) -> AnyView {
+    let with = [("project", id.to_string())];
+    view! {
+        <Panel title="Standing approvals">
+            <div class="p-4">
+                <Form action=SaveReach::PATH with>
+                    <Choice
+                        kind="checkbox"
+                        name="only_owners"
+                        value="true"
+                        checked
+                        label="Only owners may approve for everyone’s agents"
+                        hint="An approver’s are then for their own agents. Those in force stay until they are revoked."
+                    />
+                    <p><Button>"Save who may"</Button></p>
                 </Form>
             </div>
         </Panel>
@@ -128,6 +110,23 @@ fn name(id: &ProjectId, name: String) -> AnyView {
     .into_any()
 }
 
+fn archiving(project: &Project) -> AnyView {
+    let form = if project.archived_at.is_some() {
+        restore_form(&project.id)
+    } else {
+        let with = [("project", project.id.to_string()), ("archived", "true".to_owned())];
+        let confirm = format!("Archive {}? Every call of its agents is denied until it is restored.", shown(&project.name));
+        view! { <Form action=SetArchived::PATH with confirm inline=true><Button tone=Tone::Deny>"Archive this project"</Button></Form> }.into_any()
+    };
+    let about = "An archived project leaves the lists and takes no calls. It keeps its history, policy and tokens.";
+    view! { <Panel title="Archiving" about><div class="p-4">{form}</div></Panel> }.into_any()
+}
+
+pub(super) fn restore_form(id: &ProjectId) -> AnyView {
+    let with = [("project", id.to_string()), ("archived", "false".to_owned())];
+    view! { <Form action=SetArchived::PATH with inline=true><Button>"Restore"</Button></Form> }.into_any()
+}
+
 #[server(prefix = "/ui", endpoint = "rename_project")]
 async fn rename_project(project: ProjectId, name: String) -> Result<Done, Failure> {
     let visit = Visit::current()?;
@@ -135,7 +134,7 @@ async fn rename_project(project: ProjectId, name: String) -> Result<Done, Failur
     Ok(Done::go(format!("/projects/{project}/settings")))
 }
 
-async fn change(project: &ProjectId, edit: impl FnOnce(&mut Settings)) -> Result<(), Failure> {
+pub(super) async fn change(project: &ProjectId, edit: impl FnOnce(&mut Settings)) -> Result<(), Failure> {
     let visit = Visit::current()?;
     let mut settings = visit.projects().settings(&visit.caller, project).await?;
     edit(&mut settings);
@@ -143,20 +142,17 @@ async fn change(project: &ProjectId, edit: impl FnOnce(&mut Settings)) -> Result
     Ok(())
 }
 
-#[server(prefix = "/ui", endpoint = "save_webhook")]
-async fn save_webhook(project: ProjectId, url: String, format: WebhookFormat) -> Result<Done, Failure> {
-    let url = url.trim().to_owned();
-    let notice = if url.is_empty() { "This project has no webhook now." } else { "Saved." };
-    let webhook = (!url.is_empty()).then_some(Webhook { url, format, secret: String::new() });
-    change(&project, |settings| settings.webhook = webhook).await?;
-    Ok(Done::notice(notice).then_go(format!("/projects/{project}/settings")))
+#[server(prefix = "/ui", endpoint = "set_archived")]
+async fn set_archived(project: ProjectId, archived: bool) -> Result<Done, Failure> {
+    let visit = Visit::current()?;
+    visit.projects().set_archived(&visit.caller, &project, archived).await?;
+    Ok(Done::notice(if archived { "Archived." } else { "Restored. Its tokens work again." }).then_go("/projects"))
 }
 
-#[server(prefix = "/ui", endpoint = "test_webhook")]
-async fn test_webhook(project: ProjectId) -> Result<Done, Failure> {
-    let visit = Visit::current()?;
-    visit.server.notifier.try_webhook(&visit.caller, &project).await?;
-    Ok(Done::notice("The test was delivered."))
+#[server(prefix = "/ui", endpoint = "save_reach")]
+async fn save_reach(project: ProjectId, only_owners: Option<bool>) -> Result<Done, Failure> {
+    change(&project, |settings| settings.only_owners_approve_for_all = only_owners.unwrap_or(false)).await?;
+    Ok(Done::notice("Saved."))
 }
 
 #[server(prefix = "/ui", endpoint = "save_answering")]

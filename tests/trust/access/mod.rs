@@ -118,7 +118,7 @@ impl World {
             callers.push((Who::Person { here, everywhere, by_cookie: true }, member.browser));
         }
         let mut world = Self { server, project, callers, held: Vec::new() };
-        world.fill("{ask}{standing}{token}");
+        world.fill("{ask}{missed}{standing}{token}");
         world
     }
 
@@ -129,6 +129,10 @@ impl World {
             let unique = format!("u{:x}", fastrand::u64(..));
             match &name[1] {
                 "project" => project.id.clone(),
+                "archived" => {
+                    eventually("its asks to end", || project.pending().is_empty().then_some(()));
+                    project.id.clone()
+                }
                 "entry" | "version" | "number" => "1".into(),
                 "revision" => server.owner.get(&project.path("")).body["revision"].to_string(),
                 "file" => "policy.json".into(),
@@ -149,6 +153,15 @@ impl World {
                     origin
                 }
                 "authorization" => crate::team::authorization(project),
+                // Each real one would take a second to time out.
+                "missed" => {
+                    let copy = format!(
+                        "INSERT INTO missed_asks (id, project_id, credential_id, retry_key, card_json, expires_at) SELECT \
+                         '{unique}', project_id, credential_id, '{unique}', card_json, expires_at FROM asks LIMIT 1"
+                    );
+                    server.database.query(&copy);
+                    unique
+                }
                 "ask" => {
                     let call = bash(&format!("touch {MARK} {unique}"));
                     held.push(project.agent.begin("POST", "/api/v1/decide", &call.to_string()));
