@@ -159,8 +159,9 @@ pub(super) fn checkout_at(directory: &Path) -> anyhow::Result<Checkout> {
     Ok(checkout)
 }
 
+/// The archived ones too: each still owns its checkouts and its name.
 pub(super) fn projects(api: &Api) -> Result<Vec<Project>, ApiError> {
-    Ok(api.get::<Items<Project>>("/projects")?.items)
+    Ok(api.get::<Items<Project>>("/projects?archived=true")?.items)
 }
 
 /// The project with that id, else with that name.

@@ -85,6 +85,6 @@ async fn prompts(access: Access, project: ProjectId) -> anyhow::Result<()> {
         return future::pending().await;
     }
     let (done, ended) = oneshot::channel();
-    thread::spawn(move || done.send(terminal::prompts(&access, &project)));
+    thread::spawn(move || done.send(terminal::prompts(&access, Some(project))));
     ended.await?
 }

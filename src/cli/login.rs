@@ -7,9 +7,11 @@ use anyhow::{Context, bail, ensure};
 use dialoguer::{Input, Password};
 
 use super::access::Holder;
+use super::logout::revoke;
 use super::output::{say, warn};
 use crate::client::{Api, Stored, StoredLogin, server_url};
 use crate::model::{Issued, Login};
+use crate::project::host_name;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -40,8 +42,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
             None if io::stdin().is_terminal() => Input::new().with_prompt("Email").interact_text()?,
             None => bail!("give --email and the password on standard input, or --with-token and a token"),
         };
-        let login =
-            Login { email: email.trim().to_owned(), password: secret("Password")?, name: "sayso login".to_owned() };
+        let name = format!("sayso login on {}", host_name());
+        let login = Login { email: email.trim().to_owned(), password: secret("Password")?, name };
         let Issued { id, token } = anonymous.post("/login", &login)?;
         (token, Some(id))
     };
@@ -50,7 +52,10 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         Holder::Agent => bail!("that is an agent token. Signing in takes a personal one"),
         Holder::Nobody => bail!("{url} does not know that token"),
     };
+    // A file that cannot be read is about to be replaced, which is the cure.
+    let earlier = StoredLogin::read(&StoredLogin::path()?).ok().flatten().filter(|earlier| earlier.token != token);
     StoredLogin { url: url.clone(), token, id }.save()?;
+    earlier.map(revoke).transpose()?;
     say(format!("Signed in to {url} as {name}. Run `sayso install` to gate your agents."))?;
     Ok(ExitCode::SUCCESS)
 }

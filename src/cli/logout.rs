@@ -1,21 +1,30 @@
 //! `sayso logout`: forgets what `sayso login` stored.
 
-use std::fs;
 use std::process::ExitCode;
+use std::{fs, io};
 
 use super::output::{say, warn};
 use crate::client::{Api, Stored, StoredLogin};
 
 pub(super) fn run() -> anyhow::Result<ExitCode> {
     let path = StoredLogin::path()?;
-    let Some(StoredLogin { url, token, id }) = StoredLogin::read(&path)? else {
+    let Some(login) = StoredLogin::read(&path)? else {
         say("You are not signed in to a server.")?;
         return Ok(ExitCode::SUCCESS);
     };
     fs::remove_file(path)?;
-    if let Some(Err(error)) = id.map(|id| Api::new(&url, token).delete(&format!("/tokens/{id}"))) {
-        warn(format!("the token is deleted here, but could not be revoked: {error}"))?;
-    }
+    let url = login.url.clone();
+    revoke(login)?;
     say(format!("Signed out of {url}. Installed hooks keep their own tokens."))?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Ends a token that is no longer stored, if `sayso login` made it.
+pub(super) fn revoke(StoredLogin { url, token, id }: StoredLogin) -> io::Result<()> {
+    match id.map(|id| Api::new(&url, token).delete(&format!("/tokens/{id}"))) {
+        Some(Err(error)) if error.status() != Some(401) => {
+            warn(format!("the token for {url} is deleted here, but could not be revoked: {error}"))
+        }
+        _ => Ok(()),
+    }
 }

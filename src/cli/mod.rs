@@ -11,6 +11,7 @@ mod demo;
 mod doctor;
 mod hook;
 mod import;
+mod inbox;
 mod init;
 mod install;
 mod local;
@@ -57,13 +58,15 @@ enum Command {
     Uninstall(uninstall::Args),
     /// Say what would happen to a call, and why
     Check(check::Args),
+    /// Answer the asks of every project in this terminal
+    Inbox(inbox::Args),
     /// Answer asks in this terminal, and run an MCP client's tools here
     Connect(connect::Args),
     /// Show the history of decisions
     Log(log::Args),
     /// Check the server, tokens, hooks and local files, and say how to fix them
     Doctor(doctor::Args),
-    /// Register and list projects
+    /// Register, list and archive projects
     Project(project::Args),
     /// Keep a project's policy in a file, or print a starter
     Policy(policy::Args),
@@ -118,6 +121,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Install(args) => install::run(args),
         Command::Uninstall(args) => uninstall::run(args),
         Command::Check(args) => check::run(args),
+        Command::Inbox(args) => inbox::run(args),
         Command::Connect(args) => connect::run(args),
         Command::Log(args) => log::run(args),
         Command::Doctor(args) => doctor::run(args),

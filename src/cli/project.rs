@@ -10,6 +10,7 @@ use super::install::warn_if_it_allows_everything;
 use super::output::{one_line, say};
 use super::register::Destination;
 use crate::client::{Api, Config};
+use crate::model::Project;
 use crate::project::{Checkout, real_directory};
 
 #[derive(clap::Args)]
@@ -32,12 +33,18 @@ enum Action {
     },
     /// List the server's projects, with their directories and agents on this machine
     List(Access),
+    /// Put a project away: it keeps its history, and its agents are denied
+    Archive(Access),
+    /// Bring an archived project back
+    Restore(Access),
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.action {
         Action::Add { dir, new, access } => add(dir, new, &access)?,
         Action::List(access) => list(&access)?,
+        Action::Archive(access) => set_archived(&access, true)?,
+        Action::Restore(access) => set_archived(&access, false)?,
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -83,10 +90,23 @@ fn named(api: &Api, name: &str, is_new: bool) -> anyhow::Result<Destination> {
     }
 }
 
+fn set_archived(access: &Access, is_archived: bool) -> anyhow::Result<()> {
+    let api = access.person()?;
+    let Project { id, name, .. } = access.project(&api, &here()?)?;
+    if is_archived {
+        api.delete(&format!("/projects/{id}"))?;
+        Ok(say(format!("Archived \"{name}\". Its agents are denied until `sayso project restore --project {id}`."))?)
+    } else {
+        api.submit(&format!("/projects/{id}/restore"), &serde_json::json!({}))?;
+        Ok(say(format!("Restored \"{name}\"."))?)
+    }
+}
+
 fn list(access: &Access) -> anyhow::Result<()> {
     let (api, config) = (access.person()?, Config::load()?);
     for project in access.named_project(&api)?.map_or_else(|| projects(&api), |only| Ok(vec![only]))? {
-        say(format!("{}  {}", project.id, one_line(&project.name)))?;
+        let archived = if project.archived_at.is_some() { " (archived)" } else { "" };
+        say(format!("{}  {}{archived}", project.id, one_line(&project.name)))?;
         for origin in &project.origins {
             say(format!("  from {}", one_line(origin)))?;
         }

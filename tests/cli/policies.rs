@@ -1,4 +1,4 @@
-//! `policy pull`, `policy push` and `import`.
+//! `policy` and `import`.
 
 use std::fs;
 
@@ -18,6 +18,68 @@ fn a_policy_goes_to_a_file_and_back() {
     assert_eq!(machine.policy()["deny"], json!(["sudo"]));
     machine.ok(&["policy", "push", "policy.json"]);
     assert_eq!(machine.ok(&["policy", "pull"]), edited);
+}
+
+#[test]
+fn a_push_from_a_stale_copy_is_refused_unless_it_is_forced() {
+    let machine = Machine::registered(json!({ "deny": ["sudo"] }));
+    for (file, program) in [("mine.json", "doas"), ("theirs.json", "su")] {
+        machine.ok(&["policy", "pull", file]);
+        machine.write(file, json!({ "deny": [program] }).to_string());
+    }
+    machine.ok(&["policy", "push", "theirs.json"]);
+    machine.fails(&["policy", "push", "mine.json"], "has changed on the server");
+    machine.fails(&["policy", "push", "mine.json", "--dry-run"], "has changed on the server");
+    assert_eq!(machine.policy(), json!({ "deny": ["su"] }));
+    machine.ok(&["policy", "push", "mine.json", "--force"]);
+    machine.write("mine.json", "{}");
+    machine.ok(&["policy", "push", "mine.json"]);
+}
+
+#[test]
+fn the_manuals_recipe_for_ci_shows_a_change_pushes_it_and_never_undoes_an_edit_in_the_dashboard() {
+    let manual = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/cli.md")).unwrap();
+    let recipe = manual.split_once("### In CI").unwrap().1.split("```").nth(1).unwrap().trim_start_matches("sh\n");
+    let [on_pull_request, on_merge, nightly] = recipe.split("\n\n").collect::<Vec<_>>()[..] else { panic!("{recipe}") };
+    let machine = Machine::registered(json!({ "deny": ["sudo"] }));
+    let agent = machine.server.client(&machine.agent_token());
+    for command in ["sudo ls", "make", "make", "make\n@everyone"] {
+        agent.post("/decide", crate::support::bash(command)).expect(200);
+    }
+    let commit = |policy: serde_json::Value| {
+        machine.write("policy.json", policy.to_string());
+        machine.git(&["add", "policy.json"]);
+        machine.git(&["commit", "-qm", "Change the policy"]);
+    };
+    let programs = std::path::Path::new(env!("CARGO_BIN_EXE_sayso")).parent().unwrap();
+    let run = |script: &str| {
+        let (mut shell, fresh_home) = (std::process::Command::new("sh"), tempfile::tempdir().unwrap());
+        shell.args(["-ec", script]).current_dir(&machine.shop).env_clear().env("HOME", fresh_home.path());
+        shell.env("PATH", format!("{}:{}", programs.display(), std::env::var("PATH").unwrap())).env("BEFORE", "HEAD^");
+        shell.env("SAYSO_URL", &machine.server.url).env("SAYSO_TOKEN", &machine.server.owner.token);
+        shell.output().unwrap().status.code().unwrap()
+    };
+    commit(json!({ "deny": ["sudo"] }));
+    commit(json!({ "ask": ["make"], "shell": "parsed" }));
+    assert_eq!([run(on_pull_request), run(nightly)], [0, 1]);
+    let report = fs::read_to_string(machine.shop.join("replay.md")).unwrap();
+    for line in ["Calls replayed: 4. Decided differently: 4.", "**From allow to ask: 2**", "       2 × Bash: make"] {
+        assert!(report.lines().any(|own| own == line), "{report}");
+    }
+    assert!(report.contains("which is looser") && !report.contains("\n@everyone"), "{report}");
+    assert_eq!([run(on_merge), run(nightly)], [0, 0]);
+
+    machine.set_policy(json!({ "deny": ["rm"] }));
+    commit(json!({}));
+    assert_eq!((run(on_merge), machine.policy()), (2, json!({ "deny": ["rm"] })));
+}
+
+#[test]
+fn the_schema_is_printed_with_no_server() {
+    let machine = Machine::new();
+    let schema: serde_json::Value =
+        serde_json::from_str(&machine.succeeds(&mut machine.bare(&["policy", "schema"]))).unwrap();
+    assert_eq!(schema["properties"]["mode"]["enum"], json!(["allow_all", "allow_list", "read_only"]));
 }
 
 #[test]

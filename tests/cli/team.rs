@@ -1,4 +1,4 @@
-//! `login` and `logout`, from a machine that is not the server's.
+//! `login`, `logout` and `inbox`, from a machine that is not the server's, and archiving a project.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -74,4 +74,50 @@ fn a_stored_token_is_never_shown_to_another_server() {
     let output = machine.sayso(&["log"]).env("SAYSO_URL", &other.url).output().unwrap();
     assert!(String::from_utf8_lossy(&output.stderr).contains("no token for"));
     assert!(other.requests.try_recv().is_err());
+}
+
+#[test]
+fn logging_in_again_leaves_one_token_that_names_its_machine() {
+    let machine = team();
+    for _ in 0..3 {
+        let login = Running::start(&mut machine.bare(&["login", &machine.server.url, "--email", EMAIL]), PASSWORD);
+        assert_eq!(login.finish().0, Some(0));
+    }
+    let mut tokens = machine.server.owner.get("/tokens").items();
+    tokens.retain(|token| token["person"] == "Kim" && token["kind"] == "personal");
+    assert!(tokens.len() == 1 && tokens[0]["name"].as_str().unwrap().starts_with("sayso login on "), "{tokens:?}");
+}
+
+#[test]
+fn the_agent_of_an_archived_project_is_told_why_it_is_denied() {
+    let machine = Machine::gating(&["claude"], json!({ "deny": ["sudo"] }));
+    machine.ok(&["project", "archive"]);
+    machine.hook("claude", &bash("claude", "ls")).assert_denied("shop is archived");
+    assert!(machine.ok(&["project", "list"]).contains("shop (archived)"));
+    machine.ok(&["project", "restore"]);
+    machine.hook("claude", &bash("claude", "sudo ls")).assert_denied("sudo");
+}
+
+#[test]
+fn the_inbox_in_a_terminal_has_every_project_that_its_person_may_answer_and_no_other() {
+    let machine = Machine::new();
+    let server = &machine.server;
+    let [watched, first, second] = [(); 3].map(|()| server.project(json!({ "approve": true })));
+    let token = server.database.token("approver");
+    let roles = json!({ "everywhere": "viewer", "projects": { &first.id: "approver", &second.id: "owner" } });
+    server.owner.put("/people/approver/roles", roles).expect(204);
+    let ask = |project: &crate::support::Project, command| project.ask(crate::support::bash(command));
+    let (_before, one) = (ask(&watched, "touch watched"), ask(&first, "touch one"));
+
+    let mut inbox = machine.bare(&["inbox"]);
+    inbox.env("SAYSO_URL", &server.url).env("SAYSO_TOKEN", token);
+    let mut terminal = Terminal::run(inbox);
+    let (_meanwhile, two) = (ask(&watched, "touch watched too"), ask(&second, "touch two"));
+    for (held, command, key, decision) in [(one, "touch one", "y", "allow"), (two, "touch two", "n", "deny")] {
+        assert!(!terminal.expect(command).contains("watched"));
+        terminal.expect("Allow? [y/n]");
+        terminal.press(key);
+        assert_eq!(held.heard().unwrap()["decision"], decision);
+    }
+    machine.fails(&["inbox"], "needs a terminal");
 }

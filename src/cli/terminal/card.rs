@@ -11,8 +11,10 @@ const PREVIEW_LINES: usize = 12;
 
 pub(super) fn card(ask: &Ask) -> String {
     let call = Call::new(&ask.tool, ask.input.clone());
-    let (heading, colour) =
-        (one_line(&format!("{} in {}: {}", ask.agent, ask.project, ask.tool)), style_of(Decision::Ask));
+    let (heading, colour) = (
+        one_line(&format!("{}'s {} in {}: {}", ask.person, ask.agent, ask.project, ask.tool)),
+        style_of(Decision::Ask),
+    );
     let mut lines = vec![String::new(), format!("{colour}?{colour:#} {BOLD}{heading}{BOLD:#}")];
     // The bar keeps a line of the call from passing for one of Sayso's own.
     lines.extend(visible(&subject(&call)).lines().map(|line| format!("  │ {line}")));

@@ -13,7 +13,7 @@ use self::keyboard::{Key, Keyboard};
 use super::access::Access;
 use super::output::one_line;
 use crate::client::{Api, ApiError};
-use crate::model::{Ask, AskId, Event, NewAnswer, ProjectId, Ruling, Settled};
+use crate::model::{Ask, AskId, Event, NewAnswer, Person, ProjectId, Role, Roles, Ruling, Settled};
 
 /// After a prompt ends, the next one waits this long, so that a key meant for the first cannot answer the second.
 const PAUSE: Duration = Duration::from_millis(800);
@@ -25,13 +25,13 @@ pub(super) fn available() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
 }
 
-/// Prompts for each of a project's asks, until Ctrl-C or until the server refuses this person.
-pub(super) fn prompts(access: &Access, project: &ProjectId) -> anyhow::Result<()> {
+/// Prompts for each ask that the person may answer, in one project or in all, until Ctrl-C or until the server refuses them.
+pub(super) fn prompts(access: &Access, project: Option<ProjectId>) -> anyhow::Result<()> {
     let keyboard = Keyboard::take()?;
     let (sender, news) = mpsc::channel();
     let mut api = access.person()?;
-    let (listener, its_api, project) = (access.clone(), api.clone(), project.clone());
-    thread::spawn(move || listen(&listener, its_api, &project, &sender));
+    let (listener, its_api) = (access.clone(), api.clone());
+    thread::spawn(move || listen(&listener, its_api, project.as_ref(), &sender));
 
     let mut prompts = Prompts {
         waiting: VecDeque::new(),
@@ -58,12 +58,15 @@ pub(super) fn prompts(access: &Access, project: &ProjectId) -> anyhow::Result<()
 fn listen(
     access: &Access,
     mut api: Api,
-    project: &ProjectId,
+    project: Option<&ProjectId>,
     news: &Sender<anyhow::Result<Option<Event>>>,
 ) -> Option<()> {
     loop {
-        match access.renewing(&mut api, |api| api.events(Some(project))) {
-            Ok(mut events) => events.try_for_each(|event| news.send(Ok(Some(event))).ok())?,
+        // The stream ends when the person's roles change, so they are read once for each connection.
+        match access.renewing(&mut api, |api| Ok((api.events(project)?, api.get::<Person>("/me")?.roles))) {
+            Ok((events, roles)) => events
+                .filter_map(|event| answerable(event, &roles))
+                .try_for_each(|event| news.send(Ok(Some(event))).ok())?,
             Err(error) if error.downcast_ref().is_some_and(|error: &ApiError| !error.may_pass()) => {
                 return news.send(Err(error)).ok();
             }
@@ -72,6 +75,16 @@ fn listen(
             }
         }
         thread::sleep(Duration::from_millis(500));
+    }
+}
+
+/// The event, less the asks that the person may only read.
+fn answerable(event: Event, roles: &Roles) -> Option<Event> {
+    let may_answer = |ask: &Ask| roles.in_project(&ask.project_id) >= Some(Role::Approver);
+    match event {
+        Event::Pending { items } => Some(Event::Pending { items: items.into_iter().filter(may_answer).collect() }),
+        Event::Asked(ask) if !may_answer(&ask) => None,
+        other => Some(other),
     }
 }
 
