@@ -34,7 +34,7 @@ test("an owner can stop being asked about an effect, and undo that", async ({ pa
   const outcome = project.run("npm install zod");
   const card = await ready(cardWith(page, "npm install zod"));
   await card.getByText("stop asking").click();
-  await expect(card.getByRole("radio")).toHaveCount(3);
+  await expect(card.locator(".width").getByRole("radio")).toHaveCount(3);
   await card.getByRole("radio", { name: "effect is install" }).check();
   await press(card, "Allow it in the policy");
   expect((await outcome).code).toBe("approved");

@@ -152,7 +152,7 @@ test("a standing approval with an edited rule answers later calls until it is re
   expect((await project.run("cargo build")).code).toBe("standing_approval");
 
   await page.getByRole("link", { name: "Standing" }).first().click();
-  await expect(page.locator(".live-row")).toContainText(/Bash\(cargo \*\)Ends in (1 hour|60 minutes)/);
+  await expect(page.locator(".live-row")).toContainText(/Bash\(cargo \*\) owner’s agentsEnds in (1 hour|60 minutes)/);
   await page.getByRole("button", { name: "Revoke" }).click();
   await expect(page.getByRole("status")).toContainText("Revoked");
   project.run("cargo build");

@@ -2,25 +2,7 @@ import { createRequire } from "node:module";
 import { expect, live, signIn, test } from "./support/fixtures.js";
 import { cardWith, press, ready, waiting } from "./support/inbox.js";
 import { Project, Server } from "./support/server.js";
-
-const PASSWORD = "correct horse & stäple";
-
-const invite = (server, name, roles) => server.api("POST", "/people", { name, email: `${name}@example.com`, roles });
-
-async function join(stranger, link) {
-  const page = await stranger();
-  await signIn(page, link);
-  await page.getByLabel("New password").fill(PASSWORD);
-  await page.getByRole("button", { name: "Set the password" }).click();
-  await live(page);
-  return page;
-}
-
-async function signInByPassword(page, email, password) {
-  await page.getByLabel("Email").fill(email);
-  await page.getByLabel("Password").fill(password);
-  await page.getByRole("button", { name: "Sign in" }).click();
-}
+import { PASSWORD, invite, join, signInByPassword } from "./support/team.js";
 
 test("opening a link does not spend it, and signing in does", async ({ server, stranger, expectedErrors }) => {
   expectedErrors.push(/401/);
@@ -40,7 +22,7 @@ test("an invited person sets a password, signs out, and signs in to where they w
   await page.goto("/people");
   await page.getByLabel("Name").fill("reviewer");
   await page.getByLabel("Email").fill("reviewer@example.com");
-  await page.getByLabel("In every project").selectOption("No role");
+  await expect(page.getByLabel("In every project")).toHaveValue("");
   await page.getByLabel("In shop").selectOption("Approver");
   await page.getByRole("button", { name: "Make an invitation" }).click();
   const link = await page.getByRole("dialog").locator("code").textContent();
@@ -182,4 +164,42 @@ test("a personal token is shown once, and acts as its person", async ({ page, se
   await page.getByRole("button", { name: "Close" }).click();
   await expect(page.locator(".live-row").filter({ hasText: "scripts" })).toBeVisible();
   await expect(page.locator("body")).not.toContainText(token);
+});
+
+test("a forgotten password is set again by an owner's link, and the old tokens can go with it", async ({ page, server, stranger }) => {
+  const { link, person } = await invite(server, "reviewer", { everywhere: "viewer" });
+  await (await join(stranger, link)).close();
+  const { token } = await server.api("POST", "/login", { email: "reviewer@example.com", password: PASSWORD, name: "cli" });
+  const theirs = await stranger();
+  await theirs.goto("/signin");
+  await expect(theirs.getByText("Forgot your password")).toContainText("An owner can give you a link");
+
+  await page.goto(`/people/${person.id}`);
+  await page.getByRole("button", { name: "Make a password link" }).click();
+  await signIn(theirs, await page.getByRole("dialog").locator("code").textContent());
+  await theirs.getByLabel("New password").fill("another long password");
+  await theirs.getByRole("checkbox", { name: "Also end all my tokens" }).check();
+  await theirs.getByRole("button", { name: "Set the password" }).click();
+  await live(theirs);
+  await server.api("POST", "/login", { email: "reviewer@example.com", password: "another long password", name: "cli" });
+  await expect(server.api("GET", "/me", undefined, { token })).rejects.toThrow("401");
+});
+
+test("another owner demotes the built-in one, and promotes it again", async ({ server, stranger }) => {
+  const page = await join(stranger, (await invite(server, "lead", { everywhere: "owner" })).link);
+  for (const role of ["viewer", "owner"]) {
+    await page.goto("/people/owner");
+    await page.getByLabel("In every project").selectOption(role);
+    await page.getByRole("button", { name: "Save the roles" }).click();
+    await expect(page.getByText("Saved.")).toBeVisible();
+    expect((await server.api("GET", "/me")).roles.everywhere).toBe(role);
+  }
+});
+
+test("a token's row says its project, machine and last use, and commands share one row", async ({ page, project, server }) => {
+  await project.run("ls", { host: "desk" });
+  for (let n = 0; n < 3; n++) await server.run("project", "list");
+  await page.goto("/account");
+  const rows = page.locator("[data-source=own-tokens] .live-row");
+  await expect(rows).toHaveText([/laptop.*in shop · on desk.*last heard from/, /script.*last used/, /The command line.*3 tokens/]);
 });

@@ -1,4 +1,5 @@
 // Pages say only what is so.
+import { execFileSync } from "node:child_process";
 import { expect, live, test } from "./support/fixtures.js";
 import { cardWith, ready, waiting } from "./support/inbox.js";
 
@@ -9,16 +10,15 @@ test("revoking one of two equal rules does not promise that calls will ask again
   await expect(page.getByRole("status")).toContainText("has the same rule, and still holds");
 });
 
-test("an approval that runs out is marked on an open page", async ({ page, project }) => {
+test("an approval that runs out is marked on an open page", async ({ page, project, server }) => {
+  await server.api("POST", `/projects/${project.id}/standing`, { rules: ["Bash(make)"], span: "hour" });
   await page.clock.install();
   await page.goto("/standing");
   await live(page);
-  // An undo puts back an approval with its old end, which is the one way to make an approval of a few seconds.
-  const [now, end] = [0, 4000].map((ahead) => new Date(Date.now() + ahead));
-  const approval = JSON.stringify({ id: "x", project_id: project.id, rule: "Bash(make)", expires_at: end, created_by: "owner", created_at: now });
-  await page.request.post("/ui/restore_standing", { form: { approval } });
   await expect(page.getByRole("button", { name: "Revoke" })).toBeVisible();
-  await page.waitForTimeout(end - Date.now());
+  // No event announces this, just as none announces the passing of the hour.
+  const expire = "sqlite3.connect(sys.argv[1], isolation_level=None).execute('UPDATE standing_approvals SET expires_at = created_at')";
+  execFileSync("python3", ["-c", `import sqlite3, sys; ${expire}`, `${server.data}/sayso.db`]);
   await page.clock.runFor(15_000);
   await expect(page.getByRole("button", { name: "Revoke" })).toBeHidden();
 });

@@ -36,9 +36,13 @@ export class Server {
     this.#args = args;
   }
 
-  /** @param {string[]} args The subcommand and its options. */
-  static async start(args = ["serve"]) {
+  /**
+   * @param {string[]} args The subcommand and its options.
+   * @param {Record<string, string>} [variables] More of its environment.
+   */
+  static async start(args = ["serve"], variables = {}) {
     const server = new Server(await mkdtemp(join(tmpdir(), "sayso-e2e-")), args);
+    Object.assign(server.env, variables);
     await server.start();
     if (args[0] === "serve") server.token = (await server.run("token", "create", "--role", "owner")).trim();
     return server;
