@@ -50,7 +50,7 @@ async fn page(visit: Visit) -> Result<Response, Failure> {
 }
 
 /// Binds the visitor to their account at the identity provider, if the server has one.
-fn binding_link(visit: &Visit, label: &'static str) -> Option<impl IntoView + Send + use<>> {
+fn binding_link(visit: &Visit, label: &'static str) -> Option<impl IntoView + use<>> {
     let href = format!("/auth/oidc/start?bind={}", visit.server.binding_proof(&visit.caller));
     visit.server.oidc.is_some().then(|| view! { <a class="button" href=href>{label}</a> })
 }

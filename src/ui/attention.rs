@@ -81,7 +81,7 @@ pub fn NotificationSwitch() -> impl IntoView {
     let answered = move |_| {
         look();
         news::say(if permission() == Some(NotificationPermission::Granted) {
-            "Notifications are on while a Sayso tab is open."
+            "Notifications are on while a Sayso tab is open. To get them with none, turn on push under Account."
         } else {
             "The browser did not allow notifications."
         });
