@@ -97,6 +97,16 @@ test("the tester knows the standing approvals", async ({ page, server, project }
   await expect(page.locator(".verdict-head")).toContainText("allowStanding approval Bash(make *)");
 });
 
+test("the tester confines a command as the gate would for the latest agent", async ({ page, project }) => {
+  await project.setPolicy({ effects: { unknown: "confine" } });
+  expect((await project.run("frobnicate", { can_confine: true })).code).toBe("confined");
+  await openEditor(page, project);
+  await tester(page).fill("frobnicate");
+  await expect(page.locator(".verdict-head")).toContainText("allowConfined");
+  await page.getByRole("checkbox", { name: "Without a sandbox" }).check();
+  await expect(page.locator(".verdict-head .badge")).toHaveText("ask");
+});
+
 test("rule usage counts each rule, an allow rule under approve too, and shows the dead ones", async ({ page, project }) => {
   const policy = { mode: "allow_list", shell: "parsed", allow: ["npm", "ls", "yarn"], permissions: { deny: ["WebFetch"] } };
   await project.setPolicy({ ...policy, approve: true });

@@ -79,8 +79,8 @@ impl Insight {
         let files = self.files_last_seen(caller, project).await?;
         let latest = self.store.stored_calls(project, Rows::Calls, i64::MAX, 1).await?.pop();
         let context = latest.map(|stored| stored.read()).transpose()?.unwrap_or_default().1;
-        let Context { root, home, worktrees, protected, .. } = context;
-        Ok(Facts { root, home, worktrees, protected, files, ..Facts::default() })
+        let Context { root, home, worktrees, protected, can_confine, .. } = context;
+        Ok(Facts { root, home, worktrees, protected, files, can_confine, ..Facts::default() })
     }
 
     /// Shows `study` the project's latest rows, newest first, off the async threads.

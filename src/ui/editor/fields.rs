@@ -9,7 +9,7 @@ use crate::policy::Effect;
 use crate::ui::parts::{Code, Notice, Panel, Tone, capitalised, count};
 
 const TREATMENTS: &[(&str, &str)] =
-    &[("", "Not set"), ("allow", "Allow"), ("confine", "Confine (asks)"), ("ask", "Ask"), ("deny", "Deny")];
+    &[("", "Not set"), ("allow", "Allow"), ("confine", "Confine"), ("ask", "Ask"), ("deny", "Deny")];
 const MODES: &[Meaning] = &[
     ("allow_all", "Any command", "The effects and rules above decide."),
     ("allow_list", "Allow list", "Deny every command that Allow does not list."),
@@ -43,8 +43,7 @@ pub(super) fn Effects(editor: Editor) -> impl IntoView {
         }
     };
     let rows = Effect::ALL.iter().zip(counts).map(row).collect_view();
-    let about =
-        "The strictest of a call’s effects decides it. The counts are last week’s. With no sandbox yet, Confine asks.";
+    let about = "A call’s strictest effect decides it. Confine runs it in a sandbox, or asks if there is none. Counts are last week’s.";
     view! { <Panel title="What a call does" about><ul>{rows}</ul></Panel> }.into_any()
 }
 

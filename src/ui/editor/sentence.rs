@@ -10,7 +10,7 @@ pub(in crate::ui) fn sentence(policy: &Policy) -> String {
     }
     let mut clauses = gates(policy);
     if policy.mode != Mode::ReadOnly {
-        clauses.extend(Decision::ALL.iter().filter_map(|decision| effects(policy, *decision)));
+        clauses.extend(effects(policy));
         clauses.extend(rest(policy, clauses.is_empty()));
     }
     format!("{}{}.", capitalised(&clauses.join("; ")), exceptions(policy))
@@ -30,25 +30,29 @@ fn gates(policy: &Policy) -> Vec<String> {
     clauses.into_iter().flatten().collect()
 }
 
-fn effects(policy: &Policy, decision: Decision) -> Option<String> {
+/// A clause for each treatment that some effect has.
+fn effects(policy: &Policy) -> Vec<String> {
     let never_asks = policy.permissions.default_mode == Some(DefaultMode::DontAsk);
-    let decision_of = |treatment: Treatment| match treatment {
-        Treatment::Allow => Decision::Allow,
-        Treatment::Confine | Treatment::Ask if !never_asks => Decision::Ask,
-        _ => Decision::Deny,
+    let (asks, without_sandbox) = if never_asks {
+        (Treatment::Deny, " (with no sandbox, it denies)")
+    } else {
+        (Treatment::Ask, " (with no sandbox, it asks)")
     };
-    // `approve` asks about every change already, so only a denial says more.
-    if policy.approve && decision != Decision::Deny {
-        return None;
-    }
-    let chosen = policy.effects.iter().filter(|(_, treatment)| decision_of(**treatment) == decision);
-    let doings: Vec<_> = chosen.map(|(effect, _)| doing(*effect).to_owned()).collect();
-    let verb = match decision {
-        Decision::Allow => "allows",
-        Decision::Ask => "asks before",
-        Decision::Deny => "denies",
+    let clause = |(treatment, verb, aside): (Treatment, &str, &str)| {
+        let has_it = |set: Treatment| treatment == if set == Treatment::Ask { asks } else { set };
+        let chosen = policy.effects.iter().filter(|(_, set)| has_it(**set));
+        let doings: Vec<_> = chosen.map(|(effect, _)| doing(*effect).to_owned()).collect();
+        // `approve` asks about every change already, so only a denial says more.
+        let tells = !policy.approve || treatment == Treatment::Deny;
+        (tells && !doings.is_empty()).then(|| format!("{verb} {}{aside}", listed(&doings)))
     };
-    (!doings.is_empty()).then(|| format!("{verb} {}", listed(&doings)))
+    let clauses = [
+        (Treatment::Allow, "allows", ""),
+        (Treatment::Confine, "confines", without_sandbox),
+        (Treatment::Ask, "asks before", ""),
+        (Treatment::Deny, "denies", ""),
+    ];
+    clauses.into_iter().filter_map(clause).collect()
 }
 
 const fn doing(effect: Effect) -> &'static str {
@@ -110,7 +114,8 @@ mod tests {
             (r#"{"approve": true, "effects": {"run": "allow"}}"#, "Asks before anything that edits, writes or runs."),
             (
                 r#"{"effects": {"read": "allow", "publish": "ask", "unknown": "confine"}}"#,
-                "Allows reading; asks before publishing and anything unknown; otherwise allows everything.",
+                "Allows reading; confines anything unknown (with no sandbox, it asks); asks before publishing; otherwise \
+                 allows everything.",
             ),
             (
                 r#"{"effects": {"publish": "ask"}, "permissions": {"defaultMode": "dontAsk"}}"#,

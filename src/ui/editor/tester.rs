@@ -19,7 +19,7 @@ pub(super) fn Tester(editor: Editor, trial: RwSignal<Fields>) -> impl IntoView {
     let facts = editor.setting.read_value().around.facts.clone();
     let phases: Vec<_> = Phase::ALL
         .iter()
-        .map(|phase| (if *phase == Phase::Idle { "" } else { phase.as_str() }, phase.as_str()))
+        .map(|phase| if *phase == Phase::Idle { ("", "No phase") } else { (phase.as_str(), phase.as_str()) })
         .collect();
     let tools = known_tools()
         .collect::<BTreeSet<_>>()
@@ -27,7 +27,7 @@ pub(super) fn Tester(editor: Editor, trial: RwSignal<Fields>) -> impl IntoView {
         .map(|tool| view! { <option value=tool></option> })
         .collect_view();
     let tool = group.text("tool");
-    let controls = vec![
+    let mut controls = vec![
         group.select("phase", "Phase".into(), &phases),
         group.line(
             "root",
@@ -36,14 +36,15 @@ pub(super) fn Tester(editor: Editor, trial: RwSignal<Fields>) -> impl IntoView {
         ),
         group.switch("pipe", "Pipe mode", ""),
     ];
-    let without_files = (!facts.files.is_empty()).then(|| group.switch("without_files", "Without local files", ""));
+    controls.extend((!facts.files.is_empty()).then(|| group.switch("without_files", "Without local files", "")));
+    controls.extend(facts.can_confine.then(|| group.switch("without_sandbox", "Without a sandbox", "")));
     view! {
         <Panel title="Try a call" about="Judged by the draft, the baseline and the standing approvals.">
             <div class="settings tester">
                 <div class="setting"><label class="label" for="try-text">"Command or path"</label>{group.lines("text", "npm test && git push")}</div>
                 <div class="trial">
                     <input name="try[tool]" value=tool.get_untracked() prop:value=tool list="known-tools" placeholder="Bash" aria-label="Tool" autocapitalize="off" />
-                    {controls}{without_files}
+                    {controls}
                     <datalist id="known-tools">{tools}</datalist>
                 </div>
                 <p class="without-wasm"><ActionButton action=Action::Check>"Check"</ActionButton></p>

@@ -67,6 +67,7 @@ fn facts(trial: &Fields, latest: &Facts) -> Facts {
         root,
         phase: trial.parse("phase").unwrap_or_default(),
         pipe: trial.is_on("pipe"),
+        can_confine: latest.can_confine && !trial.is_on("without_sandbox"),
         files: if trial.is_on("without_files") { Default::default() } else { latest.files.clone() },
         ..latest.clone()
     }
