@@ -6,9 +6,7 @@ const directories = (process.env.PATH ?? "").split(delimiter);
 const browsers = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) => directories.map((d) => join(d, name)));
 
 // With neither path, Playwright looks for its own download.
-const chromium = { launchOptions: { executablePath: process.env.CHROMIUM ?? browsers.find(existsSync), args: ["--disable-gpu", "--disable-quic"] } };
-/** A stock Firefox, driven through WebDriver BiDi. */
-const firefox = { browserName: /** @type {const} */ ("firefox"), channel: "moz-firefox", launchOptions: { executablePath: process.env.FIREFOX } };
+const launchOptions = { executablePath: process.env.CHROMIUM ?? browsers.find(existsSync), args: ["--disable-gpu", "--disable-quic"] };
 
 export default defineConfig({
   testMatch: "*.spec.js",
@@ -21,6 +19,6 @@ export default defineConfig({
     viewport: { width: 1280, height: 800 },
     locale: "en-GB",
     screenshot: "only-on-failure",
-    ...(process.env.FIREFOX ? firefox : chromium),
+    launchOptions,
   },
 });

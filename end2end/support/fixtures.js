@@ -118,16 +118,14 @@ export async function live(page) {
 }
 
 /**
- * Fails on any serious or critical finding of axe-core, in either theme, and if the page is wider than its window.
+ * Fails on any finding of axe-core, in either theme, and if the page is wider than its window.
  * @param {Page} page
  */
 export async function expectAccessible(page) {
   for (const colorScheme of /** @type {const} */ (["dark", "light"])) {
     await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
     const { violations } = await new AxeBuilder({ page }).setLegacyMode().options({ preload: false }).analyze();
-    const findings = violations
-      .filter(({ impact }) => impact === "serious" || impact === "critical")
-      .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html.slice(0, 160)} ${node.failureSummary}`));
+    const findings = violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html.slice(0, 160)} ${node.failureSummary}`));
     expect(findings, `${page.url()}, ${colorScheme}`).toEqual([]);
   }
   const overflow = await page.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth);
