@@ -10,9 +10,14 @@ use tailwind_rs_core::CssGenerator;
 use crate::Result;
 use crate::bundle::files_under;
 
+/// These come first, so that a page's own rules win over them.
+const SHARED: [&str; 3] = ["base.css", "layout.css", "parts.css"];
+
 pub(crate) fn stylesheet() -> Result<String> {
+    let mut files = files_under(Path::new("style"))?;
+    files.sort_by_key(|path| !SHARED.iter().any(|name| path.ends_with(name)));
     let mut sheet = String::new();
-    for path in files_under(Path::new("style"))?.iter().filter(|path| path.extension().is_some_and(|e| e == "css")) {
+    for path in files.iter().filter(|path| path.extension().is_some_and(|e| e == "css")) {
         sheet += &fs::read_to_string(path)?;
     }
     let defined: BTreeSet<&str> = sheet.split('.').filter_map(|rest| rest.split(|c| !in_name(c)).next()).collect();

@@ -17,6 +17,8 @@ test("a card leads with what is at stake, and says what the agent was doing", as
   const card = await ready(cardWith(page, "git reset --hard"));
   await expect(card.getByRole("heading")).toContainText(/git reset --hard.*discards/);
   await expect(card).toHaveAttribute("data-weight", "deny");
+  await expect(card.locator(".effects .badge").first()).toHaveText("discard");
+  await expect(card).toHaveCSS("border-left-width", "3px");
   await expect(card.locator(".origin")).toContainText(/on cart.*session s1/);
   await expect(card.locator("dd")).toHaveText(["origin/cart", "Start again", "Fix the rounding", "lsgit statusgit log"]);
   await expectAccessible(page);

@@ -8,9 +8,11 @@ test.beforeEach(async ({ page, project }) => {
 });
 
 test("an ask appears with no reload, and approving it lets the agent go on", { tag: "@plain" }, async ({ page, project }) => {
+  await expect(page.getByText("Three steps")).toBeVisible();
   const outcome = project.run("touch x");
   const card = cardWith(page, "touch x");
   await expect(card).toContainText("claude wants to run a command");
+  await expect(page.locator(".when-empty")).toBeHidden();
   await expect(card).toContainText("shop");
   await expect(card.getByRole("timer")).toContainText(/1:[23]\d/);
   await press(card, "Approve");

@@ -111,6 +111,13 @@ test("a project opens on its sentence, how often it asks, and what about", async
   await expect(page.locator(".log-row")).toHaveText([/git push/]);
 });
 
+test("an effect that the policy allows is not named as a cause of asks", async ({ page, project }) => {
+  await project.setPolicy({ effects: { read: "allow", fetch: "allow", publish: "ask" } });
+  await answered(project, "curl example.com && git push");
+  await page.goto(`/projects/${project.id}`);
+  await expect(page.locator(".usage .badge")).toHaveText(["publish"]);
+});
+
 test("a machine is listed, and one click makes its directory a project with the policy that it had", async ({ page, server }) => {
   const { token } = await server.api("POST", "/machine-tokens", { name: "claude", host: "desk", version: "0.1.0" });
   const [agent, from] = [new Project(server, "catch-all", token), { origin: "example.com/dev/blog", host: "desk", version: "0.1.0" }];

@@ -43,7 +43,7 @@ test("a session's page has its task, its state, a summary, and each ask with its
   await expect(page.locator("dl")).toContainText(/Fix the cart.*\/home\/dev\/shop.*cart/);
   await expect(page.getByText("working")).toBeVisible();
   await expect(page.locator(".thirds > *")).toHaveText(["Changedsrc/cart.rs", "Publishedgit push origin cart", "Refusedsudo ls"]);
-  await expect(page.locator(".log-row")).toHaveText([/sudo ls/, /git push.*Asked · Approved by owner/, /src\/cart.rs/]);
+  await expect(page.locator(".log-row")).toHaveText([/sudo ls/, /git push.*Asked · Approved by owner/, /Edit src\/cart.rs/]);
 
   const asked = project.run("git push --tags");
   await waiting(server, 1);

@@ -11,6 +11,8 @@ use crate::model::Event;
 
 /// A busy server logs without pause, so nothing is fetched again more often than this.
 const SHORTEST_GAP: Duration = Duration::from_millis(500);
+/// An event is acted on this late, so that a new card does not wait behind the lists around it.
+const CARDS_FIRST: Duration = Duration::from_millis(100);
 
 #[cfg_attr(feature = "ssr", expect(dead_code, reason = "only a browser hears from the stream"))]
 pub(super) enum News {
@@ -53,7 +55,7 @@ pub(super) fn changes(matters: impl Fn(&Event) -> bool + 'static) -> RwSignal<u3
     browser::on_window(leptos::ev::visibilitychange, move |_| visibility.notify());
     listen(move |news| match news {
         News::Joined | News::Event(Event::Pending { .. }) | News::Done(_) => stale.set(true),
-        News::Event(event) if matters(event) => stale.set(true),
+        News::Event(event) if matters(event) => set_timeout(move || stale.set(true), CARDS_FIRST),
         News::Event(_) => {}
     });
     Effect::new(move || {

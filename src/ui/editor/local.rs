@@ -56,7 +56,7 @@ fn layers(policy: &Policy, LocalFiles { root, files, seen_at }: LocalFiles) -> A
     });
     let files = files.collect_view();
     let narrowed = (merged.policy != *policy).then(|| {
-        view! { <h3>"What exeora.toml changes"</h3>{policy_diff(policy, &merged.policy)} }
+        view! { <h3>"What exeora.toml changes"</h3>{policy_diff(policy, &merged.policy)}<h3>"The whole of it"</h3> }
     });
     let settings = (merged.settings != Permissions::default()).then(|| {
         view! { <h3>"The settings files, judged as one more layer"</h3><Code text=pretty(&merged.settings) block=true /> }
@@ -69,7 +69,7 @@ fn layers(policy: &Policy, LocalFiles { root, files, seen_at }: LocalFiles) -> A
             <div class="halves">
                 <div class="stack">{files}</div>
                 <Panel title="Effective policy" about="Local files only narrow the saved policy.">
-                    <div class="settings"><Code text block=true />{narrowed}{settings}</div>
+                    <div class="settings">{narrowed}<Code text block=true />{settings}</div>
                 </Panel>
             </div>
         </div>

@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use super::action::{Action, ActionButton};
 use crate::insight::{Change, Replay};
 use crate::policy::Decision;
-use crate::ui::parts::{Badge, Code, Panel, code_in_words, count, number, summary};
+use crate::ui::parts::{Badge, CallLine, Code, Panel, code_in_words, count, number};
 
 /// How many are listed at first, for each pair of old and new decision.
 const FIRST_FEW: usize = 25;
@@ -37,7 +37,7 @@ fn change(Change { id, call, from, to, times, .. }: Change) -> AnyView {
     let rule = to.rule.map(|text| view! { " "<span class="rule"><Code text /></span> });
     view! {
         <li>
-            <a class="plain-link one-line block" href=format!("/history/{id}") target="_blank"><Code text=summary(&call) /></a>
+            <a class="plain-link one-line block" href=format!("/history/{id}") target="_blank"><CallLine call /></a>
             <p class="hint">{shift(from, to.decision)}" "{code_in_words(to.code)}{rule}{(times > 1).then(|| format!(" · {} times", number(times)))}</p>
         </li>
     }

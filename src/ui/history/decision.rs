@@ -6,7 +6,7 @@ use leptos::prelude::*;
 
 use super::search::Search;
 use crate::model::{Entry, Filter, Project};
-use crate::policy::{Call, Decision};
+use crate::policy::{self, Call, Decision};
 use crate::ui::editor::Explanation;
 use crate::ui::live::{Listing, Live, Row, Source};
 use crate::ui::parts::{
@@ -43,7 +43,7 @@ fn view(project: &Project, first: Entry, answer: Option<Entry>) -> AnyView {
     let facts = facts(project, &first, answer.as_ref());
     let Entry { tool, input, verdict, ask_id, .. } = first;
     let outcome = match (answer, ask_id.filter(|_| verdict.decision == Decision::Ask)) {
-        (Some(Entry { verdict, .. }), _) => Some(view! { <Notice tone=verdict.decision><Reason text=verdict.reason /></Notice> }.into_any()),
+        (Some(Entry { verdict, .. }), _) => Some(view! { <Notice tone=verdict.decision>"The agent was told: "<Reason text=verdict.reason /></Notice> }.into_any()),
         (None, Some(id)) => {
             let href = format!("/#ask-{id}");
             Some(view! { <Notice tone=Tone::Ask>"Nobody has answered yet. "<a href=href>"Go to its card"</a></Notice> }.into_any())
@@ -73,7 +73,10 @@ fn facts(project: &Project, first: &Entry, answer: Option<&Entry>) -> Vec<(&'sta
     let like = |name: &str, value: &str| link(in_project.clone().with(name, value).url(), value);
     let code = |text: &Option<String>| text.clone().map(|text| view! { <Code text /> }.into_any());
     let (last, revision) = (answer.unwrap_or(first), first.policy_revision);
-    let outcome = format!("{}: {}", decision_in_words(last.verdict.decision), code_in_words(last.verdict.code).to_lowercase());
+    let outcome = match last.verdict.code {
+        policy::Code::Approved | policy::Code::Rejected => code_in_words(last.verdict.code).to_owned(),
+        code => format!("{}: {}", decision_in_words(last.verdict.decision), code_in_words(code).to_lowercase()),
+    };
     let phase = format!("{}{}", first.context.phase, if first.context.pipe { ", pipe mode" } else { "" });
     vec![
         ("Outcome", Some(capitalised(&outcome).into_any())),

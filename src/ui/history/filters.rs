@@ -30,10 +30,10 @@ pub(super) fn view(search: &Search, projects: &[Project], choices: Choices) -> A
     view! {
         <div class="filter-line">
             <input type="search" name="q" value=words aria-label="Search" placeholder="Search for words, or \"a phrase\"" autocapitalize="off" />
-            {range}{date("since", "Since")}{date("until", "Until")}
+            <div class="filter-strip">{range}{date("since", "Since")}{date("until", "Until")}</div>
             <button class="button without-wasm">"Search"</button>
         </div>
-        <div class="filter-line">{selects}</div>
+        <div class="filter-strip">{selects}</div>
     }
     .into_any()
 }

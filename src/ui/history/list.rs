@@ -9,7 +9,7 @@ use super::search::Search;
 use crate::model::{Entry, Page, Project};
 use crate::policy::Call;
 use crate::ui::live::Row;
-use crate::ui::parts::{Badge, Code, EffectBadges, LocalTime, shown, summary, why};
+use crate::ui::parts::{Badge, CallLine, EffectBadges, LocalTime, shown, why};
 use crate::ui::{Failure, Section, Visit};
 
 const HEADS: [&str; 6] = ["Decision", "Call", "Effects", "Why", "Who", "When"];
@@ -53,11 +53,10 @@ fn row(entry: Entry, projects: &[Project]) -> Row {
     let project = projects.iter().find(|project| project.id == project_id).map_or("", |project| &project.name);
     let place = [person, machine].into_iter().flatten().collect::<Vec<_>>().join(" on ");
     let call = Call::new(tool, input);
-    let tool = call.command().is_none().then(|| view! { <span class="muted">{shown(&call.tool)}" "</span> });
     let content = view! {
         <a class="log-row" href=format!("/history/{id}")>
             <Badge tone=verdict.decision text=verdict.decision.as_str() />
-            <span class="one-line">{tool}<Code text=summary(&call) /></span>
+            <span class="one-line"><CallLine call /></span>
             <EffectBadges effects=verdict.effects />
             <span class="hint one-line">{why}</span>
             <span class="hint"><span class="one-line block">{shown(&format!("{agent} in {project}"))}</span><span class="one-line block">{shown(&place)}</span></span>

@@ -7,8 +7,8 @@ use super::{plan, remember};
 use crate::model::{Ask, Entry, Filter, Role};
 use crate::policy::{self, Call, Decision, Kind, Verdict};
 use crate::ui::parts::{
-    Badge, CallView, Code, EffectBadges, FactList, Html, Notice, Reason, Tone, code_in_words, layer_in_words, marks, number,
-    shown, summary, weight,
+    Badge, CallLine, CallView, Code, EffectBadges, FactList, Html, Notice, Reason, Tone, code_in_words, layer_in_words, marks, number,
+    shown, weight,
 };
 use crate::ui::{Failure, Visit, sessions};
 
@@ -86,21 +86,19 @@ fn header(ask: &Ask, call: &Call, is_readers: bool) -> AnyView {
     let effects = ask.verdict.effects;
     view! {
         <header>
-            <div class="min-w-0">
-                <h2>{title}</h2>
-                <ul class="origin">
-                    {who.map(|who| view! { <li>{who}</li> })}
-                    <li><a class="plain-link" href=format!("/projects/{}", ask.project_id)>{shown(&ask.project)}</a></li>
-                    {ask.branch.as_deref().map(|branch| view! { <li>"on "<Code text=branch /></li> })}
-                    {ask.cwd.clone().or_else(|| ask.root.clone()).map(code)}
-                    <li><a class="plain-link" href=sessions::url(&ask.project_id, session)>{sessions::short_name(session)}</a></li>
-                </ul>
-            </div>
+            <h2>{title}</h2>
             {(!plan::is_plan(ask)).then(|| view! { <EffectBadges effects /> })}
             <p class="countdown" role="timer">
                 <span class="visually-hidden">"Time left before it is denied: "</span>
                 <time datetime=ask.expires_at.to_string() data-as="countdown">{format!("{}:{:02}", left / 60, left % 60)}</time>
             </p>
+            <ul class="origin">
+                {who.map(|who| view! { <li>{who}</li> })}
+                <li><a class="plain-link" href=format!("/projects/{}", ask.project_id)>{shown(&ask.project)}</a></li>
+                {ask.branch.as_deref().map(|branch| view! { <li>"on "<Code text=branch /></li> })}
+                {ask.cwd.clone().or_else(|| ask.root.clone()).map(code)}
+                <li><a class="plain-link" href=sessions::url(&ask.project_id, session)>{sessions::short_name(session)}</a></li>
+            </ul>
         </header>
     }
     .into_any()
@@ -129,15 +127,17 @@ fn length_notice(ask: &Ask, call: &Call) -> Option<AnyView> {
 fn earlier_list(entries: Vec<Entry>) -> AnyView {
     let line = |entry: Entry| {
         let denied = (entry.verdict.decision == Decision::Deny).then(|| view! { <Badge tone=Tone::Deny text="denied" />" " });
-        let (href, text) = (format!("/history/{}", entry.id), summary(&Call::new(entry.tool, entry.input)));
-        view! { <li><a class="plain-link one-line block" href=href>{denied}<Code text /></a></li> }
+        let (href, call) = (format!("/history/{}", entry.id), Call::new(entry.tool, entry.input));
+        view! { <li><a class="plain-link one-line block" href=href>{denied}<CallLine call /></a></li> }
     };
     view! { <ol class="earlier">{entries.into_iter().map(line).collect_view()}</ol> }.into_any()
 }
 
 /// Why a person is asked. The verdict's own reason is written for the agent, and tells it what to do instead.
 fn cause(verdict: &Verdict) -> AnyView {
-    use policy::Code::{Approve, AskRule, ClientPrompt, DefaultMode, Effect, OpaqueCommand, OutsideProject, ProtectedFile};
+    use policy::Code::{
+        Approve, AskRule, ClientPrompt, DefaultMode, Effect, NewHost, OpaqueCommand, OutsideProject, ProtectedFile,
+    };
 
     let place = verdict.layer.map_or("the project’s policy", layer_in_words);
     let text = match (verdict.code, &verdict.rule) {
@@ -149,6 +149,7 @@ fn cause(verdict: &Verdict) -> AnyView {
         (Approve, _) => format!("`approve` is on in {place}."),
         (DefaultMode, _) => format!("No allow rule in {place} covers it."),
         (Effect, _) => format!("Calls with this effect are asked about in {place}."),
+        (NewHost, _) => format!("Code in the sandbox wants this host, and no rule in {place} allows it."),
         (ClientPrompt, _) => "The agent’s client would have prompted for it.".to_owned(),
         _ => String::new(),
     };

@@ -22,7 +22,8 @@ const QUIET: Duration = Duration::from_secs(2);
 /// Cards that could not be fetched are asked for again after this long.
 const RETRY: Duration = Duration::from_secs(1);
 
-/// `linked` is the ask that the address names, which has a card wherever it stands in the line.
+/// `linked` is the ask that the address names, which has a card wherever it stands in the line. Children are shown
+/// while there is no card.
 #[island]
 pub fn Inbox(
     reader: PersonId,
@@ -30,6 +31,7 @@ pub fn Inbox(
     linked: Option<AskId>,
     waiting: Vec<Waiting>,
     cards: Vec<Card>,
+    children: Children,
 ) -> impl IntoView {
     let (waiting, deck, now) =
         (follow_waiting(waiting), RwSignal::new(Deck::new(cards)), RwSignal::new(Duration::ZERO));
@@ -65,6 +67,7 @@ pub fn Inbox(
         <div class="cards" data-list>
             <For each=move || on_page.get() key=Clone::clone children=move |id| view! { <CardView id deck now /> } />
         </div>
+        <div class="when-empty">{children()}</div>
         <Queue asks=queue />
         <p class="visually-hidden" role="status">{move || format!("{} waiting", in_view.read().len())}</p>
     }

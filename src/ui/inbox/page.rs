@@ -52,8 +52,7 @@ pub(super) async fn page(visit: Visit, Query(Params { agents, ask: linked }): Qu
             <div class="inbox">
                 <div class="stack">
                     {ended.map(|(notice, whole)| (notice, whole.map(|view| view())))}
-                    <Inbox reader whose linked waiting cards />
-                    <div class="when-empty"><Live listing=guide /></div>
+                    <Inbox reader whose linked waiting cards><Live listing=guide /></Inbox>
                     <div class="missed">
                         <Panel title="Missed" about="Nobody answered these in time. You can still allow one, for the agent’s next try.">
                             <Live listing=missed />

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use serde_json::{Map, Value};
 
-use super::summary::SUBJECTS;
+use super::summary::{SUBJECTS, summary};
 use super::{Code, Diff, Mark, Notice, Patch, Tone, markdown, shown};
 use crate::policy::{Call, Decision, Kind, PLAN_TOOL, Verdict};
 
@@ -48,6 +48,14 @@ pub(crate) fn CallView(call: Call, #[prop(optional)] marks: Vec<Mark>) -> impl I
     }
     blocks.extend(others(fields));
     view! { <div class="flex flex-col gap-2">{blocks}</div> }.into_any()
+}
+
+/// A call in one line. A path says nothing without its tool, and a command needs none.
+#[component]
+pub(crate) fn CallLine(call: Call) -> impl IntoView {
+    let text = summary(&call);
+    let tool = (call.command().is_none() && text != call.tool).then(|| format!("{} ", shown(&call.tool)));
+    view! { {tool.map(|tool| view! { <span class="muted text-xs">{tool}</span> })}<Code text /> }.into_any()
 }
 
 /// Removes a field that holds text, so that it is not listed again with the others.

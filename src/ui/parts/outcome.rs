@@ -24,10 +24,12 @@ pub(crate) const fn weight(effect: Effect) -> Tone {
     }
 }
 
-/// A badge for each effect. Reading is left out beside any other, since nearly every call reads.
+/// A badge for each effect, gravest first, as a narrow place drops the last. Reading is left out beside any other.
 #[component]
 pub(crate) fn EffectBadges(effects: Effects) -> impl IntoView {
     let telling = effects.iter().filter(|effect| *effect != Effect::Read || effects.iter().count() == 1);
-    let badges = telling.map(|effect| view! { <Badge tone=weight(effect) text=effect.as_str() /> }).collect_view();
+    let mut telling: Vec<_> = telling.collect();
+    telling.sort_by_key(|effect| std::cmp::Reverse(weight(*effect)));
+    let badges = telling.into_iter().map(|effect| view! { <Badge tone=weight(effect) text=effect.as_str() /> }).collect_view();
     view! { <span class="effects">{badges}</span> }.into_any()
 }

@@ -6,7 +6,7 @@ use leptos::prelude::*;
 
 use crate::insight::Digest;
 use crate::model::{Project, ProjectId, Time};
-use crate::policy::Policy;
+use crate::policy::{Policy, Treatment};
 use crate::ui::editor::sentence;
 use crate::ui::history::Search;
 use crate::ui::layout::{ProjectHeader, ProjectTab};
@@ -31,7 +31,7 @@ pub(super) async fn page(visit: Visit, Path(id): Path<ProjectId>) -> Result<Resp
     let body = move || {
         let about = "Each is under this project’s policy until it has one of its own.";
         let unclaimed = unclaimed.map(|listing| view! { <Panel title="Directories with no project" about><Live listing /></Panel> });
-        let (policy, figures, causes) = (policy_panel(&project, &policy), figures(&project.id, &week), causes(&project.id, &week));
+        let (policy, figures, causes) = (policy_panel(&project, &policy), figures(&project.id, &week), causes(&project.id, &policy, &week));
         view! {
             <ProjectHeader project tab=ProjectTab::Overview />
             <div class="stack narrow">{policy}{unclaimed}{figures}{causes}{suggestions::panel(suggested)}</div>
@@ -64,7 +64,7 @@ fn figures(project: &ProjectId, week: &Digest) -> AnyView {
         view! { <a class="panel figure" href=search.url()><strong>{number(value)}</strong><span class="muted text-sm">{label}</span></a> }
     };
     view! {
-        <div class="thirds">
+        <div class="figure-row">
             {figure(in_last_week(project), week.calls, "calls in the last week".into())}
             {figure(in_last_week(project).with("decision", "ask"), week.asked, format!("asked{}", share(week.asked)))}
             {figure(in_last_week(project).with("decision", "deny"), week.denied, format!("denied{}", share(week.denied)))}
@@ -73,22 +73,27 @@ fn figures(project: &ProjectId, week: &Digest) -> AnyView {
     .into_any()
 }
 
-/// The effects of the calls that were asked about, commonest first.
-fn causes(project: &ProjectId, week: &Digest) -> Option<AnyView> {
-    let mut asked: Vec<_> = week.effects.iter().filter(|(_, tally)| tally.asked > 0).collect();
+/// The effects of the calls that were asked about, commonest first. One that the policy allows was no cause.
+fn causes(project: &ProjectId, policy: &Policy, week: &Digest) -> Option<AnyView> {
+    let is_cause = |effect| policy.approve || policy.effects.get(effect) != Some(&Treatment::Allow);
+    let mut asked: Vec<_> = week.effects.iter().filter(|(effect, tally)| tally.asked > 0 && is_cause(*effect)).collect();
     asked.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.asked));
     let most = asked.first()?.1.asked;
     let rows = asked.into_iter().map(|(&effect, tally)| {
         let href = in_last_week(project).with("decision", "ask").with("effect", effect.as_str()).url();
         view! {
             <li class="row usage">
-                <p><Badge tone=weight(effect) text=effect.as_str() />" "<a class="plain-link" href=href>{capitalised(effect.summary())}</a></p>
+                <p class="flex items-baseline gap-2"><Badge tone=weight(effect) text=effect.as_str() /><a class="plain-link" href=href>{capitalised(effect.summary())}</a></p>
                 <meter max=most value=tally.asked aria-hidden="true"></meter>
                 <span class="tally">{count(tally.asked, "ask")}</span>
             </li>
         }
     });
     let rows = rows.collect_view();
-    let about = "Allowing an effect in the policy stops the asks that it causes. A rule is narrower.";
+    let about = if policy.approve {
+        "This policy asks before every change, whatever its effect. Only a standing approval stops that."
+    } else {
+        "Allowing an effect in the policy stops the asks that it causes. A rule is narrower."
+    };
     Some(view! { <Panel title="What was asked about" about><ul>{rows}</ul></Panel> }.into_any())
 }

@@ -12,7 +12,7 @@ use crate::model::{Entry, Filter, Page, ProjectId};
 use crate::policy::{Call, Decision, Effect};
 use crate::ui::history::Search;
 use crate::ui::live::{Listing, Live, Row, Source};
-use crate::ui::parts::{Badge, Code, EffectBadges, FactList, LocalTime, Panel, Tone, capitalised, number, shown, summary, why};
+use crate::ui::parts::{Badge, CallLine, Code, EffectBadges, FactList, LocalTime, Panel, Tone, capitalised, number, shown, summary, why};
 use crate::ui::{Failure, Section, Visit};
 
 /// The timeline, and each part of the summary, reads this many rows of the log. The history has the rest.
@@ -115,7 +115,7 @@ fn call_row(entry: Entry) -> Row {
     let content = view! {
         <a class="log-row" href=href>
             <Badge tone text=state />
-            <span class="one-line"><Code text=summary(&Call::new(entry.tool, entry.input)) /></span>
+            <span class="one-line"><CallLine call=Call::new(entry.tool, entry.input) /></span>
             <EffectBadges effects=entry.verdict.effects />
             <span class="hint one-line">{why}</span>
             <span class="hint one-line"><LocalTime time=entry.created_at relative=true /></span>
