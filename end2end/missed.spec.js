@@ -37,7 +37,7 @@ test("a late link leads a phone to the missed ask, and a long one is allowed onl
   const [{ ask }] = (await server.api("GET", "/missed")).items;
   const phone = await stranger(PHONE);
   await signIn(phone, server.link);
-  await expect(rowWith(phone, "echo long").getByRole("button", { name: "Allow once" })).toBeDisabled();
+  await expect(rowWith(phone, "echo long").getByRole("button", { name: "Allow once", includeHidden: true })).toBeDisabled();
   await expectAccessible(phone);
 
   await phone.goto("/standing");

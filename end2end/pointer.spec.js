@@ -74,6 +74,26 @@ test("when an answered card goes, a click where it was does not approve its neig
   await stillWaiting(server, 1);
 });
 
+test("nor does a click allow a missed ask that has slid to where a card was", async ({ page, project, server }) => {
+  await project.setPolicy({ approve: true, approval_timeout: 1 });
+  await project.run("make missed");
+  await project.setPolicy({ approve: true });
+  await page.goto("/");
+  await live(page);
+  const allow = page.getByRole("button", { name: "Allow once" });
+  const { x, y } = await allow.boundingBox();
+  project.run("make one");
+  await ready(cardWith(page, "make one"));
+  await page.mouse.move(x + 10, y + 10);
+  await server.api("POST", `/approvals/${(await waiting(server, 1))[0].id}`, { decision: "deny" });
+  await expect(cardWith(page, "make one")).toBeHidden();
+  await page.mouse.down();
+  await page.mouse.up();
+  await expect(page.getByText("has moved under the pointer")).toBeVisible();
+  await page.reload();
+  await expect(allow).toBeEnabled();
+});
+
 test("cards that have ended do not bury the one that waits", async ({ page, project, server }) => {
   await project.setPolicy({ approve: true });
   await page.goto("/");

@@ -5,7 +5,7 @@ use leptos::server_fn::codec::Json;
 use serde::{Deserialize, Serialize};
 
 use super::answers::AnswerForms;
-use super::deck::{Deck, Ending, Slot};
+use super::deck::{Deck, Ending, Slide, Slot};
 use super::keys;
 use crate::model::AskId;
 use crate::ui::parts::{Html, Tone};
@@ -83,13 +83,18 @@ pub(super) fn CardView(id: AskId, deck: RwSignal<Deck>, now: RwSignal<std::time:
 fn refuse_if_unready(click: &web_sys::MouseEvent, deck: RwSignal<Deck>, id: &AskId) {
     let mut deck = deck.write_untracked();
     let (Some(slot), Some(_)) = (deck.slot_mut(id), browser::within(click, "button")) else { return };
-    // A key's press of a button has no count of clicks.
-    let by_pointer = click.detail() > 0;
     if !slot.is_waiting() || browser::now() < slot.armed_at {
         click.prevent_default();
-    } else if by_pointer && slot.take_surprise(keys::point_of(click)) {
+    } else {
+        refuse_if_unaimed(click, &mut slot.slide);
+    }
+}
+
+pub(super) fn refuse_if_unaimed(click: &web_sys::MouseEvent, slide: &mut Slide) {
+    // A key's press of a button has no count of clicks.
+    if click.detail() > 0 && slide.take_surprise(keys::point_of(click)) {
         click.prevent_default();
-        news::say("This card has moved under the pointer since you last aimed. Click again to answer it.");
+        news::say("This button has moved under the pointer since you last aimed. Click again to press it.");
     }
 }
 

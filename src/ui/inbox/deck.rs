@@ -21,6 +21,17 @@ const TREMOR: i32 = 4;
 
 pub(super) type Point = (i32, i32);
 
+/// Where the pointer rested when something slid under it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Slide(Option<Point>);
+
+impl Slide {
+    /// Whether the pointer has not moved since. It says so once.
+    pub(super) fn take_surprise(&mut self, (x, y): Point) -> bool {
+        self.0.take().is_some_and(|(was_x, was_y)| (x - was_x).abs().max((y - was_y).abs()) <= TREMOR)
+    }
+}
+
 /// How an ask ended, in words.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Ending(pub(super) String, pub(super) Tone);
@@ -51,8 +62,7 @@ pub(super) struct Slot {
     pub(super) armed_at: Duration,
     /// When its top came on screen, if it has stayed in sight since.
     pub(super) start_seen_at: Option<Duration>,
-    /// Where the pointer rested when the card last moved.
-    moved_under: Option<Point>,
+    pub(super) slide: Slide,
 }
 
 impl Slot {
@@ -65,17 +75,12 @@ impl Slot {
             answered_here: false,
             armed_at,
             start_seen_at: None,
-            moved_under: None,
+            slide: Slide::default(),
         }
     }
 
     pub(super) const fn is_waiting(&self) -> bool {
         self.ending.is_none()
-    }
-
-    /// Whether the card slid under a pointer that has not moved since. It says so once.
-    pub(super) fn take_surprise(&mut self, (x, y): Point) -> bool {
-        self.moved_under.take().is_some_and(|(was_x, was_y)| (x - was_x).abs().max((y - was_y).abs()) <= TREMOR)
     }
 }
 
@@ -86,6 +91,8 @@ pub(super) struct Deck {
     pub(super) selected: Option<AskId>,
     /// Keys answer nothing before this time.
     pub(super) keys_at: Duration,
+    /// That of the lists under the cards.
+    pub(super) slide: Slide,
 }
 
 impl Deck {
@@ -165,8 +172,9 @@ impl Deck {
     /// Removes those cards. Each card that moves up is then treated as one that has just arrived.
     pub(super) fn sweep(&mut self, now: Duration, pointer: Option<Point>) {
         for slot in self.slots.iter_mut().skip_while(|slot| !is_stale(slot, now)) {
-            (slot.armed_at, slot.start_seen_at, slot.moved_under) = (now + ARMING, None, pointer);
+            (slot.armed_at, slot.start_seen_at, slot.slide) = (now + ARMING, None, Slide(pointer));
         }
+        self.slide = Slide(pointer);
         self.slots.retain(|slot| !is_stale(slot, now));
         if self.selected.as_ref().is_some_and(|id| self.slot(id).is_none()) {
             self.selected = None;
@@ -208,7 +216,11 @@ mod tests {
         let [above, below] = &mut deck.slots[..] else { panic!("the dead card is still there") };
         assert_eq!((above.armed_at, below.armed_at), (Duration::ZERO, 9 * SECOND + ARMING));
         assert_eq!(
-            [above.take_surprise((10, 10)), below.take_surprise((11, 9)), below.take_surprise((11, 9))],
+            [
+                above.slide.take_surprise((10, 10)),
+                below.slide.take_surprise((11, 9)),
+                below.slide.take_surprise((11, 9))
+            ],
             [false, true, false]
         );
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use leptos::ev;
 use leptos::prelude::*;
 
-use super::card::{Card, CardView, cards_of};
+use super::card::{Card, CardView, cards_of, refuse_if_unaimed};
 use super::deck::{Deck, Ending, Point};
 use super::keys;
 use super::waiting::{Waiting, Whose, follow_waiting};
@@ -144,6 +144,11 @@ fn watch_reader(deck: RwSignal<Deck>, now: RwSignal<Duration>) {
     browser::on_window(ev::pointerdown, move |event| {
         browser::mark_page("input", "pointer");
         pointed(event);
+    });
+    browser::on_window(ev::click, move |click| {
+        if browser::within(&click, ".live-row button").is_some() {
+            refuse_if_unaimed(&click, &mut deck.write_untracked().slide);
+        }
     });
     browser::on_window(ev::keydown, move |event| {
         active_at.set_value(browser::now());
