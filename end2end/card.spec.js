@@ -24,6 +24,18 @@ test("a card leads with what is at stake, and says what the agent was doing", as
   await expectAccessible(page);
 });
 
+test("a card says what a discard would lose, and that approving a host lasts for the session", async ({ page, project }) => {
+  await project.setPolicy({ effects: { discard: "ask" } });
+  project.run("git reset --hard", { loss: "3 files with uncommitted changes. Undo covers this." });
+  await expect(cardWith(page, "git reset").locator("dl")).toHaveText("Would lose3 files with uncommitted changes. Undo covers this.");
+  const reach = () => project.call("WebFetch", { url: "https://example.com/" }, { reached_by: "frobnicate" });
+  const first = reach();
+  await expect(cardWith(page, "example.com")).toContainText("Approving opens it for the rest of the session.");
+  await press(cardWith(page, "example.com"), "Approve");
+  await first;
+  expect((await reach()).code).toBe("standing_approval");
+});
+
 test("advice for the agent is not shown to the person", async ({ page, project }) => {
   await project.setPolicy({ shell: "parsed", deny: ["sudo"] });
   project.run("$TOOL --version");

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use super::card::{Answers, Card};
 use super::{plan, remember};
 use crate::model::{Ask, Entry, Filter, Role};
-use crate::policy::{self, Call, Decision, Kind, Verdict};
+use crate::policy::{self, Call, Decision, Kind};
 use crate::ui::parts::{
     Badge, CallLine, CallView, Code, EffectBadges, FactList, Html, Notice, Reason, Tone, code_in_words, layer_in_words, marks, number,
     shown, weight,
@@ -30,7 +30,7 @@ pub(super) async fn card(visit: &Visit, ask: Ask, whole: bool) -> Result<Card, F
     };
     let weight = ask.verdict.effects.iter().map(weight).max().unwrap_or_default();
     let is_readers = ask.person_id.as_ref().is_none_or(|id| *id == visit.person.id);
-    let cause = lifts.map_or_else(|| cause(&ask.verdict), |lifts| lifts.view());
+    let cause = lifts.map_or_else(|| cause(&ask), |lifts| lifts.view());
     Ok(Card { id: ask.id.clone(), weight, answers, body: Html::of(body(ask, is_readers, earlier, cause)) })
 }
 
@@ -134,7 +134,7 @@ fn earlier_list(entries: Vec<Entry>) -> AnyView {
 }
 
 /// Why a person is asked. The verdict's own reason is written for the agent, and tells it what to do instead.
-fn cause(verdict: &Verdict) -> AnyView {
+fn cause(Ask { verdict, session_id, .. }: &Ask) -> AnyView {
     use policy::Code::{
         Approve, AskRule, ClientPrompt, DefaultMode, Effect, NewHost, OpaqueCommand, OutsideProject, ProtectedFile,
     };
@@ -149,7 +149,10 @@ fn cause(verdict: &Verdict) -> AnyView {
         (Approve, _) => format!("`approve` is on in {place}."),
         (DefaultMode, _) => format!("No allow rule in {place} covers it."),
         (Effect, _) => format!("Calls with this effect are asked about in {place}."),
-        (NewHost, _) => format!("Code in the sandbox wants this host, and no rule in {place} allows it."),
+        (NewHost, _) if session_id.is_some() => {
+            format!("No rule in {place} allows this host. Approving opens it for the rest of the session.")
+        }
+        (NewHost, _) => format!("No rule in {place} allows this host."),
         (ClientPrompt, _) => "The agent’s client would have prompted for it.".to_owned(),
         _ => String::new(),
     };

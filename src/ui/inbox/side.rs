@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use crate::model::{AskId, CredentialKind, Entry, Filter, Project};
 use crate::policy::{self, Call, Decision};
 use crate::ui::live::Row;
-use crate::ui::parts::{Badge, Code, Empty, LocalTime, Notice, Panel, Snippet, capitalised, decision_in_words, shown, summary, why};
+use crate::ui::parts::{Badge, CallLine, Empty, LocalTime, Notice, Panel, Snippet, capitalised, decision_in_words, shown, why};
 use crate::ui::{Failure, Visit, projects};
 
 const LATEST: u32 = 8;
@@ -78,9 +78,9 @@ pub(in crate::ui) async fn latest_decisions(visit: &Visit) -> Result<Vec<Row>, F
 
 fn decision_row(entry: Entry) -> Row {
     let (decision, text) = (entry.verdict.decision, outcome(&entry));
-    let call = summary(&Call::new(entry.tool, entry.input));
+    let call = Call::new(entry.tool, entry.input);
     let content = view! {
-        <a class="plain-link one-line block" href=format!("/history/{}", entry.id)><Code text=call /></a>
+        <a class="plain-link one-line block" href=format!("/history/{}", entry.id)><CallLine call /></a>
         <p class="hint mt-1"><Badge tone=decision text />" "<LocalTime time=entry.created_at relative=true /></p>
     };
     Row::new(entry.id, content)
