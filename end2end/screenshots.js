@@ -1,4 +1,5 @@
 // Makes the pictures in docs/images from the real product: `npm run screenshots`.
+import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, live, PHONE, signIn, test } from "./support/fixtures.js";
 import { waiting } from "./support/inbox.js";
@@ -11,7 +12,15 @@ const EDIT = {
 
 const save = (page, name) => page.screenshot({ path: join(import.meta.dirname, `../docs/images/${name}.png`), animations: "disabled" });
 
-test.use({ deviceScaleFactor: 2 });
+/** Gives the chart an hour to draw, by making calls and then moving them back in time. */
+async function earlierWork(project) {
+  const commands = ["cargo test", "git status", "rg total src", "cargo clippy", "git diff", "cargo build", "ls src"];
+  for (let n = 0; n < 150; n++) await project.run(n % 47 === 9 ? "sudo apt install jq" : commands[n % commands.length], { session_id: "2c41d0be" });
+  const spread = "UPDATE tool_permission_log SET created_at = strftime('%Y-%m-%dT%H:%M:%f000Z', created_at, (20 * id + 100 * sin(id / 6.0) - 3300) || ' seconds')";
+  execFileSync("sqlite3", ["-cmd", ".timeout 5000", join(project.server.data, "sayso.db"), spread]);
+}
+
+test.use({ viewport: { width: 1280, height: 920 }, deviceScaleFactor: 2 });
 
 test("the README's pictures", async ({ page, project, server, stranger }) => {
   const recommended = JSON.parse(await server.run("policy", "starter", "recommended"));
@@ -23,6 +32,7 @@ test("the README's pictures", async ({ page, project, server, stranger }) => {
     await server.api("POST", `/approvals/${(await waiting(server, 1))[0].id}`, { decision });
     await outcome;
   };
+  await earlierWork(project);
   await project.call("Read", { file_path: "src/cart.rs" }, session);
   await project.run("cargo add rust_decimal", session);
   await answered("cat .env", "deny");
@@ -30,7 +40,8 @@ test("the README's pictures", async ({ page, project, server, stranger }) => {
   await answered("git push origin cart-rounding", "allow");
   for (const command of ["sudo make install", "cargo test cart", "git diff --stat"]) await project.run(command, session);
 
-  project.call("Bash", { command: "git fetch && git reset --hard origin/main", description: "Start again from main" }, session);
+  const loss = "2 files with uncommitted changes. Undo covers this.";
+  project.call("Bash", { command: "git fetch && git reset --hard origin/main", description: "Start again from main" }, { ...session, loss });
   await waiting(server, 1);
   const other = { agent: "codex", session_id: "b81e04d7", host: "laptop", branch: "main", prompt: "Release 2.4.1.", push_target: "origin/main" };
   project.run("git push --follow-tags", other);
@@ -42,12 +53,12 @@ test("the README's pictures", async ({ page, project, server, stranger }) => {
   await save(page, "inbox-dark");
   await page.emulateMedia({ colorScheme: "light" });
 
-  const phone = await stranger({ ...PHONE, deviceScaleFactor: 2, colorScheme: "dark" });
+  const phone = await stranger({ ...PHONE, viewport: { width: 390, height: 844 }, deviceScaleFactor: 2, colorScheme: "dark" });
   await signIn(phone, await server.newLink());
   await live(phone);
   await save(phone, "phone");
 
-  await page.goto("/history");
+  await page.goto("/history?range=hour");
   await expect(page.getByText("cargo test cart").first()).toBeVisible();
   await expect(page.locator(".legend")).toBeVisible();
   await live(page);
