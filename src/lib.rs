@@ -44,9 +44,13 @@ mod outbound;
 #[cfg(feature = "ssr")]
 mod project;
 #[cfg(feature = "ssr")]
+mod sandbox;
+#[cfg(feature = "ssr")]
 mod server;
 #[cfg(feature = "ssr")]
 mod store;
+#[cfg(feature = "ssr")]
+mod undo;
 #[cfg(feature = "ssr")]
 mod web;
 

@@ -12,6 +12,7 @@ const LAYERS: &[&[&str]] = &[
     &["model"],
     &["error", "project"],
     &["store", "client"],
+    &["sandbox", "undo"],
     &["accounts", "agents", "executor"],
     &["admin", "insight", "notify"],
     &["gate"],

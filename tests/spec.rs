@@ -89,4 +89,5 @@ tables! {
     an_agent_cannot_change_its_own_limits_unasked: "protected",
     starters_allow_daily_work_and_no_side_door: "starters",
     a_call_is_judged_by_what_it_does: "effects",
+    what_the_policy_confines_is_confined_where_it_can_be: "confine",
 }

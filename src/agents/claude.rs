@@ -20,6 +20,8 @@ pub(super) const AGENT: Agent = Agent {
     skipped_by: &["--bare", "--safe-mode", "--setting-sources without user"],
     usual_directory: ".claude",
     moved_by: Some(("CLAUDE_CONFIG_DIR", "")),
+    project_directories: &[".claude"],
+    rewritable_tool: Some("Bash"),
     places: |directory| {
         let entries = Entries { events: &[CALL_EVENT, PROMPT_EVENT], ..Entries::AS_CLAUDES };
         vec![HookPlace::Entries(directory.join("settings.json"), entries)]
@@ -59,9 +61,17 @@ pub(super) fn answer(moment: Moment, reply: &Reply, notice: Option<&str>) -> Opt
             }
             output
         }
+        (Moment::BeforeCall, Reply::Changed { reason, input }) => {
+            let mut output = before_call("allow", reason);
+            output["updatedInput"] = input.clone();
+            output
+        }
         (Moment::BeforeCall, Reply::Deny(reason)) => before_call("deny", reason),
         (Moment::BeforePrompt, Reply::Allow { .. }) => before_prompt(json!({ "behavior": "allow" })),
-        (Moment::BeforePrompt, Reply::Deny(reason)) => before_prompt(json!({ "behavior": "deny", "message": reason })),
+        // No input is changed at this moment, and the original must not run.
+        (Moment::BeforePrompt, Reply::Deny(reason) | Reply::Changed { reason, .. }) => {
+            before_prompt(json!({ "behavior": "deny", "message": reason }))
+        }
     };
     with_system_message(Some(json!({ "hookSpecificOutput": output })), notice)
 }

@@ -21,6 +21,8 @@ pub(super) const AGENT: Agent = Agent {
     ],
     usual_directory: ".cline",
     moved_by: Some(("CLINE_DIR", "")),
+    project_directories: &[".cline", ".clinerules/hooks"],
+    rewritable_tool: Some("run_commands"),
     places,
     longest_wait: Duration::from_secs(110),
     read,
@@ -87,6 +89,7 @@ fn latest_prompt(payload: &Payload) -> Option<String> {
 fn answer(_: Moment, reply: &Reply, _: Option<&str>) -> Option<Value> {
     Some(match reply {
         Reply::Deny(reason) => json!({ "cancel": true, "errorMessage": reason }),
+        Reply::Changed { input, .. } => json!({ "cancel": false, "overrideInput": input }),
         Reply::Allow { .. } | Reply::Silent => json!({ "cancel": false }),
     })
 }

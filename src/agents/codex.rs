@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::install::{Entries, HookPlace};
-use super::payload::{Moment, Reply};
+use super::payload::{Moment, Payload, Reply};
 use super::switches::{Scene, Switch, settings};
 use super::{Agent, USUAL, claude, transcript};
 
@@ -19,12 +19,15 @@ pub(super) const AGENT: Agent = Agent {
     limits: &["Codex does not show the hook what it types into a shell or interpreter that is already running."],
     usual_directory: ".codex",
     moved_by: Some(("CODEX_HOME", "")),
+    project_directories: &[".codex"],
+    rewritable_tool: Some("Bash"),
     places: |directory| {
         let entries = Entries { is_trusted_by_text: true, ..Entries::AS_CLAUDES };
         vec![HookPlace::Entries(directory.join("hooks.json"), entries)]
     },
     switches,
     latest_prompt: |payload| transcript::latest_prompt(payload.transcript.as_deref(), persons_message),
+    takes_changes,
     answer,
     ..USUAL
 };
@@ -39,8 +42,15 @@ fn persons_message(line: &Value) -> Option<&Value> {
 }
 
 fn answer(moment: Moment, reply: &Reply, notice: Option<&str>) -> Option<Value> {
-    // Codex reports a hook that says "allow" as failed.
-    claude::answer(moment, if matches!(reply, Reply::Deny(_)) { reply } else { &Reply::Silent }, notice)
+    // Codex reports a hook that says "allow" as failed, unless it changes the input too. Then it must say so.
+    claude::answer(moment, if matches!(reply, Reply::Allow { .. }) { &Reply::Silent } else { reply }, notice)
+}
+
+/// Codex runs the original command before its version 0.131. A transcript starts with the version.
+fn takes_changes(payload: &Payload) -> bool {
+    let start = payload.transcript.as_deref().and_then(transcript::first_line).unwrap_or_default();
+    let version = start["payload"]["cli_version"].as_str().and_then(|version| version.strip_prefix("0."));
+    version.and_then(|rest| rest.split('.').next()?.parse::<u32>().ok()).is_none_or(|minor| minor >= 131)
 }
 
 fn switches(scene: &Scene) -> Vec<Switch> {

@@ -14,6 +14,8 @@ pub(super) const AGENT: Agent = Agent {
     title: "GitHub Copilot CLI",
     usual_directory: ".copilot",
     moved_by: Some(("COPILOT_HOME", "")),
+    project_directories: &[".github/copilot", ".github/hooks"],
+    rewritable_tool: Some("Bash"),
     // The event must be spelled as Claude Code's is. Under Copilot's own spelling the hook gets another payload.
     places: |directory| {
         let entries = Entries { timeout_field: "timeoutSec", ..Entries::FLAT };

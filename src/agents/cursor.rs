@@ -15,6 +15,7 @@ pub(super) const AGENT: Agent = Agent {
     title: "Cursor",
     limits: &["Cursor's hook follows its documentation, and has not been tried with the real client."],
     usual_directory: ".cursor",
+    project_directories: &[".cursor"],
     places: |directory| {
         let entries = Entries { events: &[CALL_EVENT], required_flag: Some("failClosed"), ..Entries::FLAT };
         vec![HookPlace::Entries(directory.join("hooks.json"), entries)]
@@ -43,7 +44,10 @@ fn read(sent: &Value) -> anyhow::Result<Payload> {
 fn answer(_: Moment, reply: &Reply, _: Option<&str>) -> Option<Value> {
     Some(match reply {
         // Cursor's command line is reported to give the model the person's message, so both are the reason.
-        Reply::Deny(reason) => json!({ "permission": "deny", "user_message": reason, "agent_message": reason }),
+        // It is not known to take a changed command, and the original must not run.
+        Reply::Deny(reason) | Reply::Changed { reason, .. } => {
+            json!({ "permission": "deny", "user_message": reason, "agent_message": reason })
+        }
         // Under `failClosed`, silence counts as a failure.
         Reply::Allow { .. } | Reply::Silent => json!({ "permission": "allow" }),
     })

@@ -12,6 +12,8 @@ pub(super) const AGENT: Agent = Agent {
     title: "Factory Droid",
     usual_directory: ".factory",
     moved_by: Some(("FACTORY_HOME_OVERRIDE", ".factory")),
+    project_directories: &[".factory"],
+    rewritable_tool: Some("Execute"),
     places,
     switches,
     start_variable: Some("FACTORY_PROJECT_DIR"),

@@ -20,6 +20,8 @@ pub(super) const AGENT: Agent = Agent {
     limits: &["Gemini CLI runs no hooks in a folder that you have not trusted, and shows its own prompts as well."],
     usual_directory: ".gemini",
     moved_by: Some(("GEMINI_CLI_HOME", ".gemini")),
+    project_directories: &[".gemini"],
+    rewritable_tool: Some("run_shell_command"),
     places: |directory| {
         let entries = Entries {
             events: &[CALL_EVENT],
@@ -64,6 +66,10 @@ fn answer(_: Moment, reply: &Reply, notice: Option<&str>) -> Option<Value> {
     let ruling = match reply {
         Reply::Silent => None,
         Reply::Allow { reason, .. } => Some(json!({ "decision": "allow", "reason": reason })),
+        Reply::Changed { reason, input } => {
+            let changed = json!({ "hookEventName": CALL_EVENT, "tool_input": input });
+            Some(json!({ "decision": "allow", "reason": reason, "hookSpecificOutput": changed }))
+        }
         Reply::Deny(reason) => Some(json!({ "decision": "deny", "reason": reason })),
     };
     with_system_message(ruling, notice)

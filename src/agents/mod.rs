@@ -14,10 +14,12 @@ mod opencode;
 mod pi;
 mod qwen;
 
+pub(crate) mod confine;
 pub(crate) mod hook;
 mod install;
 mod payload;
 mod protected;
+mod rewriting;
 mod switches;
 mod transcript;
 
@@ -68,7 +70,9 @@ pub(crate) struct Agent {
     usual_directory: &'static str,
     /// The variable that moves that directory, and the way to it from the variable's value.
     moved_by: Option<(&'static str, &'static str)>,
-    /// Where the hook goes in that directory. Any places after the first are cleared of it.
+    /// The directories of its settings in a checkout.
+    project_directories: &'static [&'static str],
+    /// Where the hook goes in the person's own directory. Any places after the first are cleared of it.
     places: fn(&Path) -> Vec<HookPlace>,
     /// The settings that keep the agent from running the hook.
     switches: fn(&Scene) -> Vec<Switch>,
@@ -81,6 +85,10 @@ pub(crate) struct Agent {
     reads_claude_settings: bool,
     /// The agent whose hook this one runs as well as its own, and how to recognise its payload there.
     borrows_hook_of: Option<(&'static str, Recognises)>,
+    /// Its tool for commands, if the real agent has been seen to run a command that the hook changed.
+    rewritable_tool: Option<&'static str>,
+    /// Whether the version that sent a payload does so.
+    takes_changes: fn(&Payload) -> bool,
     read: fn(&Value) -> anyhow::Result<Payload>,
     /// What the person last asked the agent to do.
     latest_prompt: fn(&Payload) -> Option<String>,
@@ -99,12 +107,15 @@ const USUAL: Agent = Agent {
     skipped_by: &[],
     usual_directory: "",
     moved_by: None,
+    project_directories: &[],
     places: |_| Vec::new(),
     switches: |_| Vec::new(),
     start_variable: None,
     longest_wait: LONGEST_WAIT,
     reads_claude_settings: false,
     borrows_hook_of: None,
+    rewritable_tool: None,
+    takes_changes: |_| true,
     read: |sent| Payload::in_claudes_form(sent, claude::CALL_EVENT),
     latest_prompt: |payload| payload.prompt.clone(),
     answer: claude::answer,

@@ -15,6 +15,8 @@ pub(super) const AGENT: Agent = Agent {
     skipped_by: &["--pure"],
     usual_directory: ".config/opencode",
     moved_by: Some(("XDG_CONFIG_HOME", "opencode")),
+    project_directories: &[".opencode"],
+    rewritable_tool: Some("bash"),
     places: |directory| {
         let text = |mark: &str, words: &[String]| module(mark, words, include_str!("modules/opencode.js"));
         vec![HookPlace::OwnFile(directory.join("plugins/sayso.js"), text)]

@@ -91,6 +91,11 @@ pub(super) enum Reply {
         reason: String,
         call: Call,
     },
+    /// This input must run in place of the agent's own.
+    Changed {
+        reason: String,
+        input: Value,
+    },
     Deny(String),
 }
 

@@ -17,6 +17,8 @@ pub(super) const AGENT: Agent = Agent {
     skipped_by: &["--no-extensions"],
     usual_directory: ".pi/agent",
     moved_by: Some(("PI_CODING_AGENT_DIR", "")),
+    project_directories: &[".pi"],
+    rewritable_tool: Some("bash"),
     places: |directory| {
         let text = |mark: &str, words: &[String]| module(mark, words, include_str!("modules/pi.js"));
         vec![HookPlace::OwnFile(directory.join(MODULE), text)]

@@ -27,6 +27,10 @@ pub(super) fn latest_prompt(transcript: Option<&Path>, content: fn(&Value) -> Op
     })
 }
 
+pub(super) fn first_line(transcript: &Path) -> Option<Value> {
+    serde_json::from_slice(&lines_from(Some(transcript).filter(|file| file.is_file())?, 0).next()?).ok()
+}
+
 /// What a person typed, out of a message's content: a text, or a list of blocks that each may have one.
 pub(super) fn typed_text(content: &Value) -> Option<String> {
     let blocks = content.as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());

@@ -1,4 +1,4 @@
-//! `sayso hook` as a program of its own, which starts sooner. An agent runs it before every call.
+//! `sayso hook` and `sayso confine` as a program of their own, which starts sooner. An agent runs it before every call.
 //!
 //! It compiles the modules that it needs, and does not link the library: the dashboard's server functions register
 //! themselves before `main`, so the linker would keep the whole server, and each call would pay to load it.
@@ -18,6 +18,10 @@ mod outbound;
 pub mod policy;
 #[path = "../project/mod.rs"]
 mod project;
+#[path = "../sandbox/mod.rs"]
+mod sandbox;
+#[path = "../undo/mod.rs"]
+mod undo;
 
 use std::process::ExitCode;
 
@@ -28,6 +32,9 @@ fn main() -> ExitCode {
     let first = arguments.first().and_then(|first| first.to_str()).unwrap_or_default();
     if let Some(agent) = Agent::named(first) {
         agents::hook::run(agent, &arguments[1..]);
+    }
+    if first == sandbox::SUBCOMMAND {
+        agents::confine::run(&arguments[1..]);
     }
     if first == "--version" {
         println!("{HOOK_PROGRAM} {}", env!("CARGO_PKG_VERSION"));

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::arguments::agent_named;
-use crate::agents::{Agent, hook};
+use crate::agents::{Agent, confine, hook};
+use crate::sandbox;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -21,10 +22,13 @@ pub(super) fn run(Args { agent, config }: Args) -> anyhow::Result<ExitCode> {
     hook::run(agent, &options)
 }
 
-/// Answers and exits, if these are a hook's arguments.
+/// Answers and exits, if these are a hook's arguments, or those of a command that a hook has confined.
 ///
 /// This spares each call the set-up of every other subcommand, and turns bad arguments into a deny.
 pub(super) fn shortcut(arguments: &[OsString]) {
+    if arguments.get(1).is_some_and(|subcommand| subcommand == sandbox::SUBCOMMAND) {
+        confine::run(&arguments[2..])
+    }
     if let [_, subcommand, name, options @ ..] = arguments
         && subcommand == "hook"
         && let Some(agent) = name.to_str().and_then(Agent::named)

@@ -30,6 +30,7 @@ mod serve;
 mod service;
 mod terminal;
 mod token;
+mod undo;
 mod uninstall;
 mod verify;
 
@@ -64,6 +65,8 @@ enum Command {
     Connect(connect::Args),
     /// Show the history of decisions
     Log(log::Args),
+    /// Put back the work tree as it was before an agent discarded something
+    Undo(undo::Args),
     /// Check the server, tokens, hooks and local files, and say how to fix them
     Doctor(doctor::Args),
     /// Register, list and archive projects
@@ -124,6 +127,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Inbox(args) => inbox::run(args),
         Command::Connect(args) => connect::run(args),
         Command::Log(args) => log::run(args),
+        Command::Undo(args) => undo::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Project(args) => project::run(args),
         Command::Policy(args) => policy::run(args),

@@ -43,6 +43,11 @@ impl ApiError {
         }
     }
 
+    /// Whether the server refused with that code.
+    pub(crate) fn is(&self, code: &str) -> bool {
+        matches!(self, Self::Refused { problem, .. } if problem.code == code)
+    }
+
     /// Whether the same request could succeed later.
     pub(crate) fn may_pass(&self) -> bool {
         self.status().is_none_or(|status| status >= 500)

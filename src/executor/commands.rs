@@ -1,7 +1,6 @@
 //! `run_command`, and the four tools for processes that outlive a call.
 
 use std::io;
-use std::path::Path;
 use std::pin::pin;
 use std::process::Stdio;
 use std::sync::Arc;
@@ -20,6 +19,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::Failure;
 use super::launch::Launcher;
 use super::output::{Ends, Tail, drain, whole_characters};
+use super::review::Cleared;
 use super::tools::{
     CommandKilled, CommandOutput, CommandRun, CommandStarted, GetCommandOutput, InputSent, KillCommand, RunCommand,
     SendCommandInput, StartCommand,
@@ -38,9 +38,9 @@ fn not_started(error: io::Error) -> Failure {
     Failure(format!("The command could not be started: {error}."))
 }
 
-pub(super) async fn run(launcher: &Launcher, cwd: &Path, input: RunCommand) -> Result<CommandRun, Failure> {
+pub(super) async fn run(launcher: &Launcher, cleared: &Cleared, input: RunCommand) -> Result<CommandRun, Failure> {
     let stdio = [Stdio::null(), Stdio::piped(), Stdio::piped()];
-    let mut group = launcher.spawn(&input.command, cwd, stdio).await.map_err(not_started)?;
+    let mut group = launcher.spawn(&input.command, cleared, stdio).await.map_err(not_started)?;
     let pipes = group.shell.stdout.take().zip(group.shell.stderr.take());
     let (out_pipe, err_pipe) = pipes.ok_or_else(|| not_started(io::ErrorKind::BrokenPipe.into()))?;
     let (mut out, mut err) = (Ends::new(), Ends::new());
@@ -90,7 +90,7 @@ impl Processes {
     pub(super) async fn start(
         &self,
         launcher: &Launcher,
-        cwd: &Path,
+        cleared: &Cleared,
         input: StartCommand,
     ) -> Result<CommandStarted, Failure> {
         let place = self.places.clone().try_acquire_owned().map_err(|_| {
@@ -103,7 +103,7 @@ impl Processes {
         let (reader, writer) = io::pipe().map_err(not_started)?;
         let reader = pipe::Receiver::from_owned_fd(reader.into()).map_err(not_started)?;
         let stdio = [Stdio::piped(), writer.try_clone().map_err(not_started)?.into(), writer.into()];
-        let mut group = launcher.spawn(&input.command, cwd, stdio).await.map_err(not_started)?;
+        let mut group = launcher.spawn(&input.command, cleared, stdio).await.map_err(not_started)?;
         let stdin = group.shell.stdin.take().ok_or_else(|| not_started(io::ErrorKind::BrokenPipe.into()))?;
         let pid = group.pid();
 

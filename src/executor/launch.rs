@@ -1,23 +1,23 @@
 //! Starts bash in a session of its own, and makes sure that its process group ends.
 //!
-//! A command starts as `sayso connect --launch`, which leaves the terminal, enters the sandbox and becomes bash. Those
-//! steps must come between fork and exec, where safe Rust cannot run.
+//! A command starts as `sayso connect --launch`, which leaves the terminal and then becomes bash, or runs it in the
+//! sandbox. Leaving must come between fork and exec, where safe Rust cannot run.
 
 use std::convert::Infallible;
 use std::ffi::OsString;
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::Context;
 use rustix::process::{Pid, Signal, kill_process_group};
-use serde::{Deserialize, Serialize};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 
-use super::sandbox::Sandbox;
+use super::review::Cleared;
+use crate::sandbox::{self, Terms};
 
 /// How long a command has between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(2);
@@ -28,34 +28,32 @@ const WATCHDOG: &str = r#"read -r pid || exit; read -r _; kill -s KILL -- "$pid"
 /// Sayso's own variables, and those that make bash run something other than what the policy read.
 const WITHHELD_PREFIXES: [&str; 6] = ["SAYSO_", "BASH_ENV", "BASH_FUNC_", "BASHOPTS", "SHELLOPTS", "CDPATH"];
 
-/// The argument of `--launch`.
-#[derive(Serialize, Deserialize)]
-struct Terms {
-    sandbox: Option<Sandbox>,
-}
-
 pub(super) struct Launcher {
     program: PathBuf,
-    terms: String,
+    sandbox: Option<Terms>,
     environment: Vec<(OsString, OsString)>,
 }
 
 impl Launcher {
-    pub(super) fn new(token: &str, sandbox: Option<Sandbox>) -> anyhow::Result<Self> {
+    pub(super) fn new(token: &str, sandbox: Option<Terms>) -> anyhow::Result<Self> {
         let mut environment: Vec<_> = std::env::vars_os()
             .filter(|(name, _)| !WITHHELD_PREFIXES.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)))
             .filter(|(_, value)| !value.to_string_lossy().contains(token))
             .collect();
-        environment.extend(sandbox.as_ref().map(|sandbox| ("TMPDIR".into(), sandbox.temporary.clone().into())));
+        environment.extend(
+            sandbox.iter().flat_map(|terms| &terms.scratch).map(|temporary| ("TMPDIR".into(), temporary.into())),
+        );
         // Otherwise a command could read the token in its parent's /proc entry.
         #[cfg(target_os = "linux")]
         rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
         // That link still leads to this very program after an upgrade has replaced the file.
         let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-        Ok(Self { program, terms: serde_json::to_string(&Terms { sandbox })?, environment })
+        Ok(Self { program, sandbox, environment })
     }
 
-    pub(super) async fn spawn(&self, command: &str, cwd: &Path, stdio: [Stdio; 3]) -> io::Result<Group> {
+    pub(super) async fn spawn(&self, command: &str, cleared: &Cleared, stdio: [Stdio; 3]) -> io::Result<Group> {
+        let mut terms = self.sandbox.clone();
+        terms.iter_mut().for_each(|terms| terms.limits = cleared.path_limits());
         let mut watchdog = Command::new("/bin/sh")
             .args(["-c", WATCHDOG])
             .env_clear()
@@ -67,10 +65,10 @@ impl Launcher {
             .spawn()?;
         let [stdin, stdout, stderr] = stdio;
         let shell = Command::new(&self.program)
-            .args(["connect", "--launch", &self.terms, command])
+            .args(["connect", "--launch", &serde_json::to_string(&terms)?, command])
             .env_clear()
             .envs(self.environment.iter().cloned())
-            .current_dir(cwd)
+            .current_dir(&cleared.cwd)
             .stdin(stdin)
             .stdout(stdout)
             .stderr(stderr)
@@ -87,13 +85,14 @@ impl Launcher {
 
 /// The second half of [`Launcher::spawn`], in the new process.
 pub(crate) fn become_shell(terms: &str, command: &str) -> anyhow::Result<Infallible> {
-    let terms: Terms = serde_json::from_str(terms)?;
+    let terms: Option<Terms> = serde_json::from_str(terms)?;
     // With no controlling terminal, a command cannot reach the prompts that approve it.
     rustix::process::setsid().context("could not start a session for the command")?;
-    if let Some(sandbox) = terms.sandbox {
-        sandbox.enter()?;
+    let shell = ["bash", "--noprofile", "--norc", "-c", "--", command];
+    if let Some(terms) = terms {
+        return sandbox::run(&terms, &shell.map(OsString::from));
     }
-    let error = std::process::Command::new("bash").args(["--noprofile", "--norc", "-c", "--", command]).exec();
+    let error = std::process::Command::new(shell[0]).args(&shell[1..]).exec();
     Err(error).context("could not start bash")
 }
 

@@ -7,13 +7,11 @@ mod link;
 mod output;
 mod review;
 mod root;
-mod sandbox;
 mod search;
 pub(crate) mod tools;
 pub(crate) mod wire;
 
 use std::io;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Context;
@@ -26,12 +24,15 @@ use self::launch::Launcher;
 pub(crate) use self::launch::become_shell;
 pub(crate) use self::link::{News, serve};
 use self::root::Root;
-use self::sandbox::Sandbox;
 use self::search::Search;
 use self::tools::Tool;
 use self::wire::{Order, Request};
+use crate::client::{Config, Stored};
 use crate::policy::Call;
 use crate::project::Checkout;
+use crate::sandbox::{self, Purpose, Terms};
+
+const NO_SANDBOX: &str = "--sandbox needs bubblewrap, on Linux";
 
 /// Why a call gave no result, in words for the model.
 #[derive(Debug, Serialize, Deserialize, thiserror::Error)]
@@ -58,9 +59,11 @@ impl Executor {
         let root = Root::open(&checkout.root).with_context(|| format!("cannot open {}", checkout.root.display()))?;
         let temporary = sandboxed.then(|| TempDir::with_prefix("sayso-")).transpose()?;
         let sandbox = temporary.as_ref().map(|temporary| {
-            let secrets = checkout.facts(&Call::default(), None)?.protected.into_iter().map(PathBuf::from).collect();
-            let sandbox = Sandbox { root: root.path().into(), temporary: temporary.path().canonicalize()?, secrets };
-            sandbox.check().map(|()| sandbox)
+            let facts = checkout.facts(&Call::default(), None)?;
+            let mut terms = Terms::new(Purpose::Executor, &facts, &Config::path()?).context(NO_SANDBOX)?;
+            terms.own.extend(facts.protected.iter().map(Into::into));
+            terms.scratch = vec![temporary.path().canonicalize()?];
+            sandbox::check(&terms).context(NO_SANDBOX).map(|()| terms)
         });
         Ok(Self { launcher: Launcher::new(token, sandbox.transpose()?)?, checkout, root, _temporary: temporary })
     }
@@ -87,8 +90,8 @@ impl Executor {
             Tool::EditFile(input) => on_disk(subject, move || files::edit(&self.root, &cleared.target, &input)).await,
             Tool::ListFiles(input) => on_disk(subject, move || Search::new(&self.root, &cleared).list(&input)).await,
             Tool::Grep(input) => on_disk(subject, move || Search::new(&self.root, &cleared).grep(&input)).await,
-            Tool::RunCommand(input) => Ok(json!(commands::run(&self.launcher, &cleared.cwd, input).await?)),
-            Tool::StartCommand(input) => Ok(json!(processes.start(&self.launcher, &cleared.cwd, input).await?)),
+            Tool::RunCommand(input) => Ok(json!(commands::run(&self.launcher, &cleared, input).await?)),
+            Tool::StartCommand(input) => Ok(json!(processes.start(&self.launcher, &cleared, input).await?)),
             Tool::GetCommandOutput(input) => Ok(json!(processes.output(input)?)),
             Tool::SendCommandInput(input) => Ok(json!(processes.send(input).await?)),
             Tool::KillCommand(input) => Ok(json!(processes.kill(input).await?)),

@@ -9,7 +9,7 @@ use super::root::{Inside, Root};
 use super::tools::Tool;
 use super::wire::Order;
 use super::{Executor, Failure};
-use crate::policy::{Call, Code, Decision, Engine, Facts, Verdict};
+use crate::policy::{Call, Code, Decision, Engine, Facts, PathLimits, Verdict};
 
 /// A call, and where it leads on the disk as it is now.
 pub(super) struct Inspected {
@@ -72,6 +72,10 @@ impl Executor {
 }
 
 impl Cleared {
+    pub(super) fn path_limits(&self) -> PathLimits {
+        self.engine.path_limits(&self.facts)
+    }
+
     /// Whether a search must leave out this path: a rule denies it, or asks what this call was not asked.
     pub(super) fn withholds(&self, root: &Root, path: &Path) -> bool {
         let path = root.path().join(path);

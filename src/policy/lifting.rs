@@ -68,7 +68,8 @@ fn of_file<'r>(grants: &'r Grants, tool: Tool, file: &Location, impact: &Impact,
         shown |= Effect::System;
     }
     // `Read(.env)` shows a credential, and `Read(~/**)` does not.
-    if by_path.and_then(pattern_of).is_some_and(|pattern| effects::names_a_credential(&pattern, site)) {
+    let names_one = |rule: &str| pattern_of(rule).is_some_and(|pattern| effects::names_a_credential(&pattern, site));
+    if impact.effects.contains(Effect::Secret) && grants.has_path(tool, file, site, names_one) {
         shown |= Effect::Secret;
     }
     Lift { rule, remaining: if rule.is_some() { impact.effects - shown } else { impact.effects } }

@@ -5,11 +5,18 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use sha2::{Digest, Sha256};
+
 use super::real_path;
 
 /// Bytes as text: UTF-8, or whatever a byte-order mark says.
 pub(crate) fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
+/// A short name for these bytes, to call a file by.
+pub(crate) fn digest(bytes: &[u8]) -> String {
+    hex::encode(&Sha256::digest(bytes)[..8])
 }
 
 /// A file's text. An error names the file.

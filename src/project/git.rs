@@ -28,6 +28,10 @@ impl Worktree {
     pub(super) fn at(top: &Path) -> Option<Self> {
         let dot_git = top.join(".git");
         let own = if dot_git.metadata().ok()?.is_dir() { dot_git } else { pointer(top, ".git", "gitdir: ")? };
+        // The sandbox leaves an empty `.git` in a project that has none, while confined code runs.
+        if own.ends_with(".git") && !own.join("HEAD").exists() && fs::read_dir(&own).is_ok_and(|dir| dir.count() == 0) {
+            return None;
+        }
         let common = pointer(&own, "commondir", "").unwrap_or_else(|| real_path(&own));
         Some(Self { top: top.to_owned(), own, common })
     }
@@ -45,6 +49,13 @@ impl Worktree {
         let linked = records.filter_map(|record| pointer(&record.path(), "gitdir", ""));
         main.into_iter().chain(linked).filter_map(|dot_git| dot_git.parent().map(Path::to_owned)).collect()
     }
+}
+
+/// The top of the project's worktree that holds a real path and, if it is a linked one, its name.
+pub(crate) fn worktree_of(directory: &Path) -> Option<(PathBuf, Option<String>)> {
+    let Worktree { top, own, common } = Worktree::of_project(directory)?;
+    let name = own.file_name().filter(|_| real_path(&own) != common);
+    Some((top, name.map(|name| name.to_string_lossy().into_owned())))
 }
 
 /// The path that one of git's one-line files holds. It may be relative to that file's directory.

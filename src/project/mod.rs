@@ -13,7 +13,8 @@ mod real_path;
 
 pub(crate) use branch::{branch, push_target};
 pub(crate) use checkout::{Checkout, request};
-pub(crate) use files::{decode, read_optional, read_text, write_executable, write_private, write_text};
+pub(crate) use files::{decode, digest, read_optional, read_text, write_executable, write_private, write_text};
+pub(crate) use git::worktree_of;
 pub(crate) use json_file::JsonFile;
 pub(crate) use local_files::without_claude_modes;
 pub(crate) use origin::{Origin, host_name};

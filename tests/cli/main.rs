@@ -7,6 +7,8 @@ pub mod support;
 
 mod calls;
 mod checkout;
+mod confine;
+mod confined_work;
 mod context;
 mod doctor;
 mod everywhere;
@@ -21,5 +23,7 @@ mod more_agents;
 mod policies;
 mod pty;
 mod service;
+mod shell;
 mod team;
 mod terminal;
+mod undo;

@@ -47,6 +47,8 @@ pub struct Started {
     pub words: Vec<String>,
     /// `LOADER`, which stands for `PATH` and `LD_PRELOAD`, was as it was given.
     pub intact: bool,
+    /// The stand-in for the sandbox had started it.
+    pub confined: bool,
 }
 
 pub struct Run {
@@ -66,7 +68,8 @@ impl Bash {
     pub fn new() -> Self {
         let scratch = tempfile::tempdir().unwrap();
         let log = scratch.path().join("log");
-        let record = format!(r#"printf '%s\037' "$LOADER" $name "$@" '{}' >>'{}'"#, '\u{1e}', log.display());
+        let record =
+            format!(r#"printf '%s\037' "$LOADER" "$CONFINED" $name "$@" '{}' >>'{}'"#, '\u{1e}', log.display());
         let (bin, bash) = (scratch.path().join("bin"), Self { scratch, record });
         fs::create_dir(&bin).unwrap();
         PROGRAMS.iter().for_each(|name| bash.stub(&bin.join(name), ""));
@@ -125,7 +128,8 @@ impl Bash {
         let log = String::from_utf8_lossy(&fs::read(log).unwrap()).into_owned();
         let started = log.split_terminator("\u{1f}\u{1e}\u{1f}").map(|record| {
             let mut words = record.split('\u{1f}').map(str::to_owned);
-            Started { intact: words.next().unwrap() == "intact", words: words.collect() }
+            let (intact, confined) = (words.next().unwrap() == "intact", words.next().unwrap() == "yes");
+            Started { intact, confined, words: words.collect() }
         });
         Run { started: started.collect(), wrote: work.join("d/out").exists(), timed_out }
     }

@@ -6,6 +6,7 @@
 mod bash;
 mod grammar;
 mod syntax;
+mod wrapping;
 
 use bash::{Bash, Run, Started};
 use grammar::Grammar;

@@ -30,14 +30,19 @@ fn denying_sudo_leaves_98_percent_of_real_commands_alone() {
 }
 
 #[test]
-fn recommended_prompts_on_at_most_14_percent_of_real_commands() {
+fn recommended_prompts_on_at_most_14_percent_of_real_commands_and_on_8_with_a_sandbox() {
     let engine = Engine::new(&starter("recommended").unwrap().policy);
     for corpus in ["corpus/commands.jsonl", "corpus/more.jsonl"].into_iter().filter_map(shared) {
         let text = std::fs::read_to_string(corpus).unwrap();
-        let judge =
-            |line| engine.judge(&serde_json::from_str(line).unwrap(), &serde_json::from_str::<Facts>(line).unwrap());
-        let prompts = text.lines().filter(|line| judge(line).decision != Decision::Allow).count();
-        assert!(prompts > 0 && prompts * 100 <= text.lines().count() * 14, "{prompts} of {}", text.lines().count());
+        for (can_confine, percent) in [(false, 14), (true, 8)] {
+            let is_allowed = |line: &&str| {
+                let mut facts: Facts = serde_json::from_str(line).unwrap();
+                facts.can_confine = can_confine;
+                engine.judge(&serde_json::from_str(line).unwrap(), &facts).decision == Decision::Allow
+            };
+            let (prompts, all) = (text.lines().filter(|line| !is_allowed(line)).count(), text.lines().count());
+            assert!(prompts > 0 && prompts * 100 <= all * percent, "{prompts} of {all}");
+        }
     }
 }
 

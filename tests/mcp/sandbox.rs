@@ -1,4 +1,4 @@
-//! `sayso connect --sandbox`. These need a kernel with Landlock, and npm.
+//! `sayso connect --sandbox`. These need bubblewrap and npm.
 
 use std::fs;
 
@@ -38,7 +38,7 @@ fn a_sandboxed_npm_test_writes_only_in_the_project_and_its_temporary_directory()
     assert_eq!(unconfined.matches("worked").count(), 6, "{unconfined}");
 
     let (rig, confined) = npm_test(&["--sandbox"]);
-    let expected = "project worked\ntemporary worked\noutside EACCES\nsymlink EACCES\ntruncate EACCES\ndelete EACCES\n";
+    let expected = "project worked\ntemporary worked\noutside EROFS\nsymlink EROFS\ntruncate EROFS\ndelete EROFS\n";
     assert!(confined.ends_with(expected), "{confined}");
     assert_eq!(fs::read_to_string(rig.outside.join("kept")).unwrap(), "kept");
     assert!(!rig.outside.join("escaped").exists());
@@ -78,13 +78,12 @@ fn a_sandbox_that_the_kernel_will_not_enforce_refuses_to_start() {
 
     let rig = Rig::new(json!({}));
     let mut connect = rig.connect_command();
-    // The kernel stacks only so many sandboxes, and a child inherits those of the thread that starts it.
-    let start_at_the_limit = move || {
-        let one_more = || Ruleset::default().handle_access(AccessFs::MakeBlock)?.create()?.restrict_self();
-        assert!((0..1_000).any(|_| one_more().is_err()));
+    // Landlock forbids mounts, and a child inherits that from the thread that starts it.
+    let start_without_mounts = move || {
+        Ruleset::default().handle_access(AccessFs::MakeBlock).unwrap().create().unwrap().restrict_self().unwrap();
         connect.arg("--sandbox").output().unwrap()
     };
-    let output = std::thread::spawn(start_at_the_limit).join().unwrap();
+    let output = std::thread::spawn(start_without_mounts).join().unwrap();
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("cannot enforce the sandbox"), "{output:?}");
 }

@@ -1,7 +1,7 @@
 //! Whether an agent is gated in the directory where it was started, and by which project of which server.
 
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
@@ -21,6 +21,8 @@ pub(crate) struct Gating {
     pub(crate) project: Option<ProjectId>,
     /// With such a token and no registration: what the server finds the project by.
     pub(crate) first_sight: Option<FirstSight>,
+    /// Sayso's `config.json`. What the sandbox and undo keep is beside it.
+    pub(crate) config: PathBuf,
     /// Something that went wrong, but does not stop the call.
     pub(crate) warning: Option<String>,
 }
@@ -67,9 +69,14 @@ impl Gating {
             gating.warning =
                 Some(format!("a change of git remote could move this directory to another project: {error}"));
         }
+        gating.config.clone_from(&path);
         match path.parent().filter(|directory| directory.ends_with("sayso")) {
             Some(directory) => gating.checkout.protect(directory),
-            None => [FirstSight::directory(&path), path].into_iter().for_each(|own| gating.checkout.protect(own)),
+            None => {
+                let beside =
+                    [FirstSight::directory(&path), path.with_file_name("sandbox"), path.with_file_name("undo")];
+                beside.into_iter().chain([path]).for_each(|own| gating.checkout.protect(own));
+            }
         }
         gating.protected_by(&config).map(Some)
     }
@@ -78,7 +85,8 @@ impl Gating {
         let url = server_url(&variable("SAYSO_URL").context("SAYSO_TOKEN is set, but SAYSO_URL is not")?)?;
         let config = Config::load()?;
         let checkout = config.checkouts_around(start).into_iter().next().unwrap_or_else(|| Checkout::around(start));
-        Self::new(Api::new(url, token), checkout).protected_by(&config)
+        Self { config: Config::path().unwrap_or_default(), ..Self::new(Api::new(url, token), checkout) }
+            .protected_by(&config)
     }
 
     fn through(registration: &Registration, agent: &Agent, checkout: Checkout) -> Option<Self> {
@@ -88,7 +96,15 @@ impl Gating {
     }
 
     fn new(api: Api, checkout: Checkout) -> Self {
-        Self { api, installation: None, checkout, project: None, first_sight: None, warning: None }
+        Self {
+            api,
+            installation: None,
+            checkout,
+            project: None,
+            first_sight: None,
+            config: PathBuf::new(),
+            warning: None,
+        }
     }
 
     fn protected_by(mut self, config: &Config) -> anyhow::Result<Self> {

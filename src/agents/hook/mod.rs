@@ -4,6 +4,7 @@
 //! the agent's own form, and every failure is a deny.
 
 mod gating;
+mod safeguards;
 mod submit;
 mod watch;
 
@@ -69,12 +70,18 @@ impl Hook {
         let Some(gating) = gating.filter(|_| !self.author_has_own_hook(config.as_deref(), &start)) else {
             return Ok((Reply::Silent, Vec::new()));
         };
-        let payload = payload?;
+        let mut payload = payload?;
         if payload.is_exempt {
             return Ok((Reply::Silent, Vec::new()));
         }
         if let Some(transcript) = payload.transcript.clone().filter(|_| payload.moment == Moment::BeforePrompt) {
             self.own_prompt.get_or_init(|| OwnPrompt::new(transcript, payload.call.clone()));
+        }
+
+        if payload.moment == Moment::BeforePrompt
+            && let Some(command) = payload.call.command().and_then(|command| safeguards::as_written(command, &gating))
+        {
+            payload.call.input["command"] = command.into();
         }
 
         let outcome = self.submit(&gating, &payload)?;
@@ -149,6 +156,7 @@ fn reply_to(payload: Payload, outcome: &Outcome) -> Reply {
         // The agent's own prompt is still on the screen, and a deny would take it away.
         Ruling::Deny if payload.moment == Moment::BeforePrompt && outcome.code == Code::Timeout => Reply::Silent,
         Ruling::Deny => Reply::Deny(reason),
+        Ruling::Allow if let Some(input) = outcome.input.clone() => Reply::Changed { reason, input },
         Ruling::Allow if outcome.explicit => Reply::Allow { reason, call: payload.call },
         Ruling::Allow => Reply::Silent,
     }

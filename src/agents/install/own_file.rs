@@ -97,6 +97,7 @@ pub(in crate::agents) fn module(mark: &str, words: &[String], own_part: &str) ->
 pub(in crate::agents) fn module_answer(_: Moment, reply: &Reply, notice: Option<&str>) -> Option<Value> {
     Some(match reply {
         Reply::Deny(reason) => json!({ "block": true, "reason": reason, "notice": notice }),
+        Reply::Changed { input, .. } => json!({ "block": false, "command": input["command"], "notice": notice }),
         Reply::Allow { .. } | Reply::Silent => json!({ "block": false, "notice": notice }),
     })
 }

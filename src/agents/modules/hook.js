@@ -5,7 +5,7 @@ import { spawn } from "node:child_process";
  * @param {object} payload
  * @param {string} cwd The directory where the agent was started.
  * @param {AbortSignal} [signal] Ends the hook, which withdraws its ask.
- * @returns {Promise<{ block: boolean, reason?: string, notice?: string }>}
+ * @returns {Promise<{ block: boolean, reason?: string, command?: string, notice?: string }>}
  */
 function askSayso(payload, cwd, signal) {
   return new Promise((resolve) => {

@@ -23,8 +23,9 @@ export const Sayso = async ({ directory }) => {
       const turn = turns.get(input.sessionID) ?? new AbortController();
       turns.set(input.sessionID, turn);
       const payload = { input, output, servers, prompt: prompts.get(input.sessionID) };
-      const { block, reason } = await askSayso(payload, directory, turn.signal);
+      const { block, reason, command } = await askSayso(payload, directory, turn.signal);
       if (block) throw new Error(reason);
+      if (command) output.args.command = command;
     },
   };
 };

@@ -6,8 +6,9 @@ export default (pi) => {
   });
   pi.on("tool_call", async (event, context) => {
     const payload = { ...event, sessionId: context.sessionManager?.getSessionId(), prompt };
-    const { block, reason, notice } = await askSayso(payload, context.cwd, context.signal);
+    const { block, reason, command, notice } = await askSayso(payload, context.cwd, context.signal);
     if (notice && context.hasUI) context.ui.notify(notice, "warning");
+    if (command) event.input.command = command;
     return block ? { block, reason } : undefined;
   });
 };

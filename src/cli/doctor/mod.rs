@@ -2,6 +2,7 @@
 
 mod agents;
 mod report;
+mod sandbox;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -28,7 +29,9 @@ pub(super) fn run(Args { access }: Args) -> anyhow::Result<ExitCode> {
         let policy = person.as_ref().map(|api| report.project(&access, api, &checkout)).transpose();
         let policy = policy.inspect_err(|error| report.broken("project", format!("{error:#}"), "Run `sayso install`."));
         report.agents(&config, &real_directory(Path::new("."))?, person.as_ref())?;
-        report.local_files(&checkout, &policy.ok().flatten().unwrap_or_default());
+        let policy = policy.ok().flatten().unwrap_or_default();
+        report.sandbox(&config, &checkout, &policy)?;
+        report.local_files(&checkout, &policy);
     }
     report.print()?;
     Ok(if report.has_failure() { ExitCode::FAILURE } else { ExitCode::SUCCESS })

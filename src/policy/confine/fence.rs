@@ -84,9 +84,12 @@ impl<'a> Fence<'a> {
         if self.guards_credentials { credential_places(&self.site) } else { Vec::new() }
     }
 
-    /// The fixed start of each rule's pattern: all that the rule guards beyond the project is there or beneath it.
-    pub fn starts(&self) -> Vec<String> {
-        self.rules.path_patterns().flat_map(|pattern| pattern.starts(&self.site)).collect()
+    /// The fixed start of each rule's pattern, and how many levels beneath that its wildcards reach.
+    pub fn starts(&self) -> Vec<(String, usize)> {
+        let patterns = self.rules.path_patterns();
+        patterns
+            .flat_map(|pattern| pattern.starts(&self.site).into_iter().map(|path| (path, pattern.depth())))
+            .collect()
     }
 
     /// The directories that a rule names outright, as `Edit(/migrations/**)` does.

@@ -168,7 +168,12 @@ impl Grants {
 
     /// The rule that allows a file by its path.
     pub fn path(&self, tool: Tool, location: &Location, site: &Site) -> Option<&str> {
-        self.paths.allow(tool, location, site)
+        self.paths.allow(tool, location, site, |_| true)
+    }
+
+    /// Whether one of the rules that `count` allows a file by its path.
+    pub fn has_path(&self, tool: Tool, location: &Location, site: &Site, count: impl Fn(&str) -> bool) -> bool {
+        self.paths.allow(tool, location, site, count).is_some()
     }
 
     /// Every rule about commands that matches a step.

@@ -87,6 +87,12 @@ impl PathPattern {
         found
     }
 
+    /// How many levels beneath its [`starts`](Self::starts) its wildcards reach.
+    pub fn depth(&self) -> usize {
+        let wild = self.segments.iter().skip_while(|segment| !is_glob(segment));
+        if wild.clone().any(|segment| segment == "**") { usize::MAX } else { wild.count() }
+    }
+
     /// The part before its first wildcard, from each directory that a deny or ask rule may start in.
     pub fn starts(&self, site: &Site) -> Vec<String> {
         let above = |root: &'_ String, levels| root.rsplitn(levels + 1, '/').last().unwrap_or_default().to_owned();
@@ -238,8 +244,8 @@ impl PathRules {
         }
     }
 
-    /// The allow rule that matches, if every form of a path has one.
-    pub fn allow(&self, tool: Tool, location: &Location, site: &Site) -> Option<&str> {
+    /// The allow rule that matches, if every form of a path has one among those that `count`.
+    pub fn allow(&self, tool: Tool, location: &Location, site: &Site, count: impl Fn(&str) -> bool) -> Option<&str> {
         let access = Access { tool, denies: false, is_path: true };
         let rules = location.forms.iter().map(|form| {
             let reaches = |rule: &PathRule| {
@@ -249,7 +255,9 @@ impl PathRules {
                     .into_iter()
                     .any(|rest| rule.pattern.reach(rest, false, false, glob_matches) >= least)
             };
-            self.0.candidates(segments(form)).find(|rule| rule.covers(access, false) && reaches(rule))
+            self.0
+                .candidates(segments(form))
+                .find(|rule| rule.covers(access, false) && reaches(rule) && count(&rule.text))
         });
         rules.reduce(|all, rule| rule.and(all)).flatten().filter(|_| !location.uncertain).map(|rule| &*rule.text)
     }

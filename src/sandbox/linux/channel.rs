@@ -1,0 +1,98 @@
+//! The line between the two halves of a sandbox. Nothing that comes from inside is an order.
+
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, IoSlice, IoSliceMut};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+
+use rustix::cmsg_space;
+use rustix::net::{
+    AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
+    SendFlags, SocketFlags, SocketType, netlink, recvmsg, sendmsg, socket_with, socketpair,
+};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// Room for a path of the greatest length, written as JSON numbers.
+const LONGEST_MESSAGE: usize = 20 * 1024;
+
+/// What the outer half tells the inner one.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Order {
+    /// Send back a new socket of the sandbox's network.
+    Socket(SocketKind),
+    /// Start the command. Its standard input comes with this.
+    Start {
+        proxy: Option<u16>,
+        input_path: OsString,
+    },
+    Signal(i32),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) enum SocketKind {
+    Tcp4,
+    Tcp6,
+    /// One that asks the kernel which ports are listening.
+    Diagnostics,
+}
+
+impl SocketKind {
+    /// A new socket in this process's network.
+    pub(super) fn open(self) -> io::Result<OwnedFd> {
+        let (family, kind, protocol) = match self {
+            Self::Tcp4 => (AddressFamily::INET, SocketType::STREAM, None),
+            Self::Tcp6 => (AddressFamily::INET6, SocketType::STREAM, None),
+            Self::Diagnostics => (AddressFamily::NETLINK, SocketType::DGRAM, Some(netlink::SOCK_DIAG)),
+        };
+        Ok(socket_with(family, kind, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK, protocol)?)
+    }
+}
+
+pub(super) struct Channel(OwnedFd);
+
+impl Channel {
+    /// One end, and the other to be the inner half's standard input.
+    pub(super) fn pair() -> io::Result<(Self, OwnedFd)> {
+        let (own, other) = socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?;
+        Ok((Self(own), other))
+    }
+
+    pub(super) fn on_standard_input() -> io::Result<Self> {
+        io::stdin().as_fd().try_clone_to_owned().map(Self)
+    }
+
+    pub(super) fn wait_until_ready(&self) -> io::Result<()> {
+        self.receive::<()>().map(drop)
+    }
+
+    pub(super) fn socket(&self, kind: SocketKind) -> io::Result<OwnedFd> {
+        self.send(&Order::Socket(kind), None)?;
+        self.receive::<()>()?.1.ok_or_else(|| ErrorKind::Unsupported.into())
+    }
+
+    pub(super) fn send(&self, message: &impl Serialize, file: Option<BorrowedFd>) -> io::Result<()> {
+        let mut space = [MaybeUninit::uninit(); cmsg_space!(ScmRights(1))];
+        let mut attached = SendAncillaryBuffer::new(&mut space);
+        if file.is_some() {
+            attached.push(SendAncillaryMessage::ScmRights(file.as_slice()));
+        }
+        sendmsg(&self.0, &[IoSlice::new(&serde_json::to_vec(message)?)], &mut attached, SendFlags::NOSIGNAL)?;
+        Ok(())
+    }
+
+    pub(super) fn receive<T: DeserializeOwned>(&self) -> io::Result<(T, Option<OwnedFd>)> {
+        let (mut bytes, mut space) = (vec![0; LONGEST_MESSAGE], [MaybeUninit::uninit(); cmsg_space!(ScmRights(1))]);
+        let mut attached = RecvAncillaryBuffer::new(&mut space);
+        let read = || recvmsg(&self.0, &mut [IoSliceMut::new(&mut bytes)], &mut attached, RecvFlags::CMSG_CLOEXEC);
+        let length = rustix::io::retry_on_intr(read)?.bytes;
+        if length == 0 {
+            return Err(io::Error::new(ErrorKind::UnexpectedEof, "bubblewrap has ended"));
+        }
+        let file = attached.drain().find_map(|message| match message {
+            RecvAncillaryMessage::ScmRights(mut files) => files.next(),
+            _ => None,
+        });
+        Ok((serde_json::from_slice(&bytes[..length])?, file))
+    }
+}

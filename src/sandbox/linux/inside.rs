@@ -1,0 +1,108 @@
+//! The half that runs inside the sandbox, as the command's parent.
+
+use std::convert::Infallible;
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{self, Child, Command};
+use std::{env, thread};
+
+use anyhow::Context;
+use rustix::fs::{OFlags, fcntl_getfl};
+use rustix::process::{DumpableBehavior, Pid, Signal, kill_process_group, set_dumpable_behavior};
+
+use super::channel::{Channel, Order};
+use super::restrictions::restrict;
+use crate::policy::ASSIGNED_PREFIX;
+use crate::sandbox::NOT_STARTED;
+
+/// A shell's exit status for a program that it cannot find.
+const NOT_FOUND: u8 = 127;
+
+/// `arguments` are the sandbox's purpose, and then the command. With no command this was only a trial.
+pub(crate) fn enter(arguments: &[OsString]) -> anyhow::Result<Infallible> {
+    let (purpose, command) = arguments.split_first().context("the sandbox's purpose is missing")?;
+    // The command must not take this process over.
+    set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    restrict(serde_json::from_str(&purpose.to_string_lossy())?)?;
+    if command.is_empty() {
+        process::exit(0);
+    }
+    let (channel, mut group) = (Channel::on_standard_input()?, None);
+    // The outer half is gone, or has started a better sandbox.
+    let give_up = |_| process::exit(NOT_STARTED.into());
+    channel.send(&(), None).unwrap_or_else(give_up);
+    loop {
+        match channel.receive() {
+            Ok((Order::Socket(kind), _)) => channel.send(&(), kind.open().ok().as_ref().map(AsFd::as_fd))?,
+            Ok((Order::Start { proxy, input_path }, input)) => {
+                let input = within_the_sandbox(input.context("the standard input is missing")?.into(), &input_path);
+                let mut child = start(command, &input.context("cannot read the standard input")?, proxy);
+                group = Some(Pid::from_child(&child));
+                thread::spawn(move || {
+                    let status = child.wait().ok().and_then(|status| status.code().or(Some(128 + status.signal()?)));
+                    process::exit(status.unwrap_or(NOT_STARTED.into()))
+                });
+            }
+            Ok((Order::Signal(number), _)) => {
+                _ = group.zip(Signal::from_named_raw(number)).map(|(group, signal)| kill_process_group(group, signal));
+            }
+            Err(error) => give_up(error),
+        }
+    }
+}
+
+/// Opens a file that is only to be read again by its path, so that it cannot be reopened for writing through `/proc`.
+fn within_the_sandbox(mut input: File, path: &OsStr) -> io::Result<File> {
+    let found = input.metadata()?;
+    let is_written = fcntl_getfl(&input)?.intersects(OFlags::WRONLY | OFlags::RDWR);
+    // A here-document may be a file that has no name.
+    if !(found.is_file() || found.is_dir()) || found.nlink() == 0 || is_written {
+        return Ok(input);
+    }
+    let mut inside = File::open(path)?;
+    inside.seek(SeekFrom::Start(input.stream_position()?))?;
+    Ok(inside)
+}
+
+/// Starts the command as a shell would, and exits as a shell would if it cannot.
+fn start(command: &[OsString], input: &File, proxy: Option<u16>) -> Child {
+    let spawn = |words: &[OsString]| {
+        let mut child = Command::new(&words[0]);
+        set_environment(&mut child, proxy);
+        child.args(&words[1..]).stdin(input.try_clone()?).process_group(0).spawn()
+    };
+    let child = spawn(command).or_else(|error| match error.raw_os_error() {
+        // A shell runs a script that has no `#!` by itself.
+        Some(libc::ENOEXEC) => spawn(&[&["bash", "-c", r#""$@""#, "bash"].map(OsString::from), command].concat()),
+        _ => Err(error),
+    });
+    child.unwrap_or_else(|error| {
+        let is_missing = error.kind() == ErrorKind::NotFound;
+        let cause = if is_missing { "command not found".to_owned() } else { error.to_string() };
+        _ = writeln!(io::stderr(), "{}: {cause}", command[0].display());
+        process::exit(if is_missing { NOT_FOUND } else { NOT_STARTED }.into())
+    })
+}
+
+fn set_environment(command: &mut Command, proxy: Option<u16>) {
+    if let Some(port) = proxy {
+        let address = format!("http://127.0.0.1:{port}");
+        let loopback = "localhost,127.0.0.1,::1,0.0.0.0";
+        for (name, value) in
+            [("HTTP_PROXY", &*address), ("HTTPS_PROXY", &address), ("ALL_PROXY", &address), ("NO_PROXY", loopback)]
+        {
+            command.env(name, value).env(name.to_lowercase(), value);
+        }
+        // Node's own `fetch` ignores those without this.
+        command.env("NODE_USE_ENV_PROXY", "1");
+    }
+    for (name, value) in env::vars_os() {
+        if let Some(assigned) = name.to_str().and_then(|name| name.strip_prefix(ASSIGNED_PREFIX)) {
+            command.env_remove(&name).env(assigned, value);
+        }
+    }
+}

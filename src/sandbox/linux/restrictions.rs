@@ -1,0 +1,66 @@
+//! Closes the ways to other processes that namespaces leave open. The widest is a Unix socket: it is a file, and
+//! connecting to one works on a disk that is mounted read-only.
+
+use std::collections::BTreeMap;
+
+use anyhow::Context;
+use landlock::{
+    AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
+    path_beneath_rules,
+};
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+};
+
+use crate::sandbox::Purpose;
+
+/// The bits of a socket's type that are not flags.
+const SOCKET_TYPE: u64 = 0xf;
+
+/// Marks a system call of the x32 interface, which a filter for x86-64 also sees.
+const X32: i64 = 0x4000_0000;
+
+/// Restricts this process, and all that it starts.
+pub(super) fn restrict(purpose: Purpose) -> anyhow::Result<()> {
+    let keeps_own_sockets = reach_only_own_sockets().is_ok();
+    if purpose == Purpose::Confined {
+        refuse_sockets(!keeps_own_sockets).context("cannot filter the system calls")?;
+    }
+    Ok(())
+}
+
+/// Landlock can tell the sockets that were made in the sandbox from the rest, if it has its ninth interface.
+fn reach_only_own_sockets() -> Result<(), RulesetError> {
+    Ruleset::default()
+        .set_compatibility(CompatLevel::HardRequirement)
+        .handle_access(AccessFs::ResolveUnix | AccessFs::Refer)?
+        .scope(Scope::AbstractUnixSocket)?
+        .create()?
+        // Any ruleset would otherwise stop a file from moving between directories.
+        .add_rules(path_beneath_rules(["/"], AccessFs::Refer))?
+        .restrict_self()
+        .map(drop)
+}
+
+/// Refuses the sockets that lead to a virtual machine's host and, with `unix`, every Unix socket that could be aimed.
+fn refuse_sockets(unix: bool) -> anyhow::Result<()> {
+    let rule = |argument, test, value: i32| {
+        SeccompRule::new(vec![SeccompCondition::new(argument, SeccompCmpArgLen::Dword, test, value as u64)?])
+    };
+    let mut families = vec![rule(0, SeccompCmpOp::Eq, libc::AF_VSOCK)?];
+    // A ring makes sockets with no system call of their own.
+    let mut rules = BTreeMap::from([(libc::SYS_io_uring_setup, Vec::new())]);
+    if unix {
+        families.push(rule(0, SeccompCmpOp::Eq, libc::AF_UNIX)?);
+        // One of a pair of datagram sockets can still send to any address.
+        let of_type = |kind| rule(1, SeccompCmpOp::MaskedEq(SOCKET_TYPE), kind);
+        rules.insert(libc::SYS_socketpair, vec![of_type(libc::SOCK_DGRAM)?, of_type(libc::SOCK_RAW)?]);
+    }
+    rules.insert(libc::SYS_socket, families);
+    if cfg!(target_arch = "x86_64") {
+        rules.extend(rules.clone().into_iter().map(|(call, rules)| (call | X32, rules)));
+    }
+    let refuse = SeccompAction::Errno(libc::EPERM as u32);
+    let filter = SeccompFilter::new(rules, SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?;
+    Ok(seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?)
+}

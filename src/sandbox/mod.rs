@@ -1,0 +1,45 @@
+//! The sandbox, for the commands that a hook confines and those of `sayso connect --sandbox`.
+//!
+//! Bubblewrap makes it, so there is one only on Linux. Elsewhere [`check`] fails, and what would be confined asks.
+
+#[cfg(target_os = "linux")]
+mod linux;
+mod scratch;
+mod terms;
+
+#[cfg(target_os = "linux")]
+pub(crate) use self::linux::{check, enter, run};
+pub(crate) use self::terms::{HostGate, Purpose, Terms, store_of};
+#[cfg(not(target_os = "linux"))]
+pub(crate) use self::unavailable::{check, enter, run};
+
+/// The subcommand that runs a command in the sandbox. Both of Sayso's programs have it.
+pub(crate) const SUBCOMMAND: &str = "confine";
+
+/// The option with which that subcommand starts itself again, inside the sandbox.
+pub(crate) const INSIDE: &str = "--inside";
+
+/// The exit status of a command that did not run, as a shell gives it for one that cannot be started.
+pub(crate) const NOT_STARTED: u8 = 126;
+
+#[cfg(not(target_os = "linux"))]
+mod unavailable {
+    use std::convert::Infallible;
+    use std::ffi::OsString;
+
+    use super::Terms;
+
+    const ONLY_ON_LINUX: &str = "Sayso has a sandbox only on Linux";
+
+    pub(crate) fn check(_: &Terms) -> anyhow::Result<()> {
+        anyhow::bail!(ONLY_ON_LINUX)
+    }
+
+    pub(crate) fn run(_: &Terms, _: &[OsString]) -> anyhow::Result<Infallible> {
+        anyhow::bail!(ONLY_ON_LINUX)
+    }
+
+    pub(crate) fn enter(_: &[OsString]) -> anyhow::Result<Infallible> {
+        anyhow::bail!(ONLY_ON_LINUX)
+    }
+}

@@ -1,0 +1,248 @@
+//! What confined code cannot do, and what happens where it cannot be confined. These need bubblewrap.
+#![cfg(target_os = "linux")]
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
+use std::process::{Child, Stdio};
+
+use landlock::{Ruleset, RulesetAttr, Scope};
+use serde_json::{Value, json};
+
+use crate::calls::{AGENTS, Heard, Running, bash};
+use crate::machine::Machine;
+use crate::shell::{ran, to_run};
+
+/// A project with the probe's files and servers.
+struct Scene {
+    machine: Machine,
+    servers: Child,
+}
+
+impl Scene {
+    fn new() -> Self {
+        let machine = Machine::under("unattended", &["Read(private.txt)", "Edit(/locked/**)"]);
+        machine.write("probe.py", include_str!("../fixtures/probe.py"));
+        let mut servers =
+            machine.shell("exec python3 probe.py set-up").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        assert_eq!(BufReader::new(servers.stdout.take().unwrap()).lines().next().unwrap().unwrap(), "ready");
+        Self { machine, servers }
+    }
+
+    fn probe(&self) -> String {
+        format!("python3 probe.py {}", self.machine.server.url)
+    }
+
+    /// The attempts that did not come out as they should have, as `row: attempt`.
+    fn surprises(&self, command: &str, should_work: impl Fn(&str) -> bool) -> Vec<String> {
+        let ran = ran(self.machine.shell(command).env("DEPLOY_TOKEN", "a").env("stripe_api_key", "b"));
+        let rows: Value = serde_json::from_str(&ran.output).unwrap_or_else(|_| panic!("{ran:?}"));
+        let attempts = rows
+            .as_object()
+            .unwrap()
+            .iter()
+            .flat_map(|(row, tries)| tries.as_object().unwrap().iter().map(move |tried| (row, tried)));
+        attempts
+            .filter(|(row, (_, worked))| **worked != should_work(row))
+            .map(|(row, (name, _))| format!("{row}: {name}"))
+            .collect()
+    }
+
+    fn other_host(&self) -> String {
+        let scene: Value = serde_json::from_slice(&fs::read(self.machine.shop.join("scene.json")).unwrap()).unwrap();
+        format!("http://127.0.0.2:{}/", scene["other"])
+    }
+}
+
+impl Drop for Scene {
+    fn drop(&mut self) {
+        // Waiting closes its input, which ends it.
+        self.servers.wait().unwrap();
+    }
+}
+
+#[test]
+fn confined_code_can_do_nothing_that_is_forbidden_and_could_do_all_of_it_outside() {
+    let scene = Scene::new();
+    let confined = scene.machine.confined(&scene.probe());
+    let is_permitted = |row: &str| row == "permitted";
+    assert_eq!(scene.surprises(&confined, is_permitted), [""; 0]);
+    for placeholder in [".claude", ".ona", "exeora.toml"] {
+        assert!(!scene.machine.shop.join(placeholder).exists(), "{placeholder} was left behind");
+    }
+
+    // The kernel stacks only so many of Landlock's rulesets, so here the sandbox must do without, as on an older one.
+    std::thread::scope(|threads| {
+        threads.spawn(|| {
+            let one_more = || Ruleset::default().scope(Scope::AbstractUnixSocket)?.create()?.restrict_self();
+            _ = (0..100).any(|_| one_more().is_err());
+            assert_eq!(scene.surprises(&confined, is_permitted), [""; 0]);
+        });
+    });
+    assert_eq!(scene.surprises(&scene.probe(), |_| true), [""; 0]);
+}
+
+#[test]
+fn a_secret_that_appears_later_is_hidden_too_and_so_is_a_directory_that_cannot_be_listed() {
+    let machine = Machine::under("recommended", &[]);
+    machine.write("a/b/plain", "");
+    let read = machine.confined(r#"python3 -c 'import glob; print([open(f).read() for f in glob.glob("a/*/.env")])'"#);
+    assert_eq!(ran(&mut machine.shell(&read)).output, "[]\n");
+    machine.write("a/b/.env", "hunter2");
+    assert!(ran(&mut machine.shell(&read)).errors.contains("PermissionError"));
+    fs::rename(machine.shop.join("a/b"), machine.shop.join("a/c")).unwrap();
+    assert!(ran(&mut machine.shell(&read)).errors.contains("PermissionError"));
+    fs::set_permissions(machine.shop.join("a/c"), fs::Permissions::from_mode(0o311)).unwrap();
+    assert!(ran(&mut machine.shell(&read)).errors.contains("PermissionError"));
+    fs::set_permissions(machine.shop.join("a/c"), fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+#[test]
+fn neither_a_descriptor_nor_a_variable_leads_out_of_the_sandbox() {
+    let machine = Machine::under("recommended", &[]);
+    let notes = machine.write("../notes", "kept");
+    for escape in [
+        r#"python3 -c 'open("/proc/self/fd/0", "w").write("lost")' < ../notes"#,
+        r#"python3 -c 'open("/proc/self/fd/3", "w").write("lost")' 3< ../notes"#,
+        r#"python3 -c 'open("/proc/self/fd/3/notes", "w").write("lost")' 3< ../shop/.."#,
+    ] {
+        let hook = machine.start_hook_in(&machine.shop, "claude", escape);
+        if escape.ends_with("..") {
+            machine.approve_next();
+        }
+        assert_eq!(ran(&mut machine.shell(&to_run(&hook.output(), escape))).status, Some(1), "{escape}");
+        assert_eq!(fs::read_to_string(&notes).unwrap(), "kept", "{escape}");
+    }
+    // The loader names each program that it cannot preload this for.
+    let loaded = machine.run_confined("LD_PRELOAD=/no/such.so API_KEY=dummy /usr/bin/printenv API_KEY");
+    assert_eq!((&*loaded.output, loaded.errors.matches("/no/such.so").count()), ("dummy\n", 1), "{loaded:?}");
+}
+
+#[test]
+fn a_host_is_asked_for_once_a_session_on_an_ordinary_card() {
+    let scene = Scene::new();
+    let (machine, url) = (&scene.machine, scene.other_host());
+    let fetch = format!("python3 -c 'import urllib.request as r; print(r.urlopen(\"{url}\").status)'");
+    let start = |command: &str| {
+        machine.shell(&machine.confined(command)).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    };
+
+    let refused = start(&fetch);
+    let ask = machine.next_ask();
+    assert_eq!(
+        (&ask["tool"], &ask["verdict"]["stake"]),
+        (&json!("WebFetch"), &json!("`python3` wants to reach 127.0.0.2."))
+    );
+    machine.answer(&ask, json!({ "decision": "deny", "message": "Use the fixture." }));
+    let refused = refused.wait_with_output().unwrap();
+    assert!(
+        !refused.status.success() && String::from_utf8_lossy(&refused.stderr).contains("Use the fixture."),
+        "{refused:?}"
+    );
+
+    let approved = start(&fetch);
+    machine.approve_next();
+    assert_eq!(approved.wait_with_output().unwrap().stdout, b"200\n");
+    // A tunnel, as for HTTPS, is the same host.
+    let tunnel =
+        machine.run_confined(&format!("python3 -c 'import os; os.system(\"curl -sp -w %{{http_code}} {url}\")'"));
+    assert_eq!((&*tunnel.output, &machine.latest()["code"]), ("200", &json!("standing_approval")), "{tunnel:?}");
+}
+
+#[test]
+fn with_the_server_gone_no_host_is_reached() {
+    let mut scene = Scene::new();
+    let fetch = scene
+        .machine
+        .confined(&format!("python3 -c 'import urllib.request as r; r.urlopen(\"{}\")'", scene.other_host()));
+    scene.machine.server.kill();
+    assert!(
+        ran(&mut scene.machine.shell(&fetch)).errors.contains("may not reach 127.0.0.2: cannot reach the Sayso server")
+    );
+}
+
+#[test]
+fn each_agent_gets_the_changed_command_in_its_own_form_and_the_log_has_the_original() {
+    let machine = Machine::gating(&AGENTS, json!(sayso::policy::starter("recommended").unwrap().policy));
+    for agent in AGENTS {
+        let wrapped = to_run(&machine.start_hook_in(&machine.shop, agent, "frobnicate --all").output(), "");
+        assert!(wrapped.ends_with(" -- frobnicate --all"), "{wrapped}");
+        let row = machine.latest();
+        assert_eq!((&row["code"], &row["input"]), (&json!("confined"), &json!({ "command": "frobnicate --all" })));
+    }
+
+    // Claude Code's own prompt is about the changed command.
+    for command in
+        ["A=1 frobnicate | wc", "cd . && source /tmp/it's"].map(|command| command.replace("it's", "\"it's\""))
+    {
+        let mut prompt = bash("claude", &machine.confined(&command));
+        prompt["hook_event_name"] = json!("PermissionRequest");
+        let hook = machine.start_hook("claude", &prompt);
+        assert_eq!(machine.approve_next()["input"]["command"], command);
+        assert_eq!(hook.heard(), Heard::Allow);
+    }
+}
+
+#[test]
+fn a_failure_says_how_to_run_outside_which_asks() {
+    let machine = Machine::under("recommended", &[]);
+    let write = r#"python3 -c 'open("../outside", "w")'"#;
+    assert!(machine.run_confined(write).errors.contains("again with SAYSO_UNCONFINED=1 in front"));
+    assert_eq!(machine.run_approved(&format!("SAYSO_UNCONFINED=1 {write}"))["verdict"]["code"], "effect");
+    assert!(machine.home.join("outside").exists());
+}
+
+#[test]
+fn an_approval_of_one_part_leaves_the_other_confined() {
+    let machine = Machine::under("recommended", &[]);
+    machine.run_approved(r#"python3 -c 'open("../inner", "w")'; touch ../outer"#);
+    assert_eq!(["inner", "outer"].map(|name| machine.home.join(name).exists()), [false, true]);
+}
+
+#[test]
+fn it_asks_wherever_the_sandbox_or_the_changed_command_is_in_doubt() {
+    let machine =
+        Machine::gating(&["claude", "codex"], json!({ "effects": { "unknown": "confine" }, "shell": "parsed" }));
+    let asks = |agent: &str, call: Value, path: &std::ffi::OsStr| {
+        let hook = Running::start(machine.hook_command(agent).env("PATH", path), call);
+        let ask = machine.approve_next();
+        assert_eq!(ask["verdict"]["code"], "effect");
+        assert!(!hook.output().to_string().contains("updatedInput"));
+    };
+    let (usual, broken) =
+        (std::env::var_os("PATH").unwrap(), machine.write("../bin/bwrap", "#!/bin/sh\necho no namespaces >&2; exit 1"));
+    fs::set_permissions(&broken, fs::Permissions::from_mode(0o755)).unwrap();
+    asks("claude", bash("claude", "frobnicate"), machine.home.as_os_str());
+    asks("claude", bash("claude", "frobnicate"), broken.parent().unwrap().as_os_str());
+    let report = ran(machine.sayso(&["doctor"]).env("PATH", broken.parent().unwrap())).output;
+    assert!(report.contains("no namespaces") && report.contains("apt install bubblewrap"), "{report}");
+
+    let mut old = bash("codex", "frobnicate");
+    old["transcript_path"] = json!(machine.write("../rollout.jsonl", r#"{"payload": {"cli_version": "0.130.0"}}"#));
+    asks("codex", old, &usual);
+
+    let hooks =
+        |matcher| json!({ "hooks": { "PreToolUse": [{ "matcher": matcher, "hooks": [{ "command": "rewriter" }] }] } });
+    machine.write(".claude/settings.json", hooks("Edit|Write").to_string());
+    let wrapped = machine.confined("frobnicate");
+    machine.write(".claude/settings.json", hooks("Bash").to_string());
+    asks("claude", bash("claude", "frobnicate"), &usual);
+
+    // A sandbox that fails after all runs nothing.
+    fs::remove_dir_all(machine.config_file().with_file_name("sandbox")).unwrap();
+    assert_eq!(ran(&mut machine.shell(&wrapped)).status, Some(126));
+}
+
+#[test]
+fn a_caller_of_the_api_gets_an_input_that_runs_confined() {
+    let machine = Machine::under("recommended", &["Read(private.txt)"]);
+    machine.write("private.txt", "hunter2");
+    let command = r#"python3 -c 'print(1); print(open("priv" + "ate.txt").read())'"#;
+    let call = json!({ "tool": "Bash", "input": { "command": command }, "root": machine.shop, "can_confine": true });
+    let answer = machine.server.client(&machine.agent_token()).post("/decide", call).expect(200).body;
+    assert_eq!(answer["code"], "confined");
+    let programs = std::path::Path::new(env!("CARGO_BIN_EXE_sayso")).parent().unwrap().display().to_string();
+    let ran =
+        ran(&mut machine.shell(&format!("PATH=$PATH:{programs}; {}", answer["input"]["command"].as_str().unwrap())));
+    assert!(ran.output == "1\n" && ran.errors.contains("PermissionError"), "{ran:?}");
+}
