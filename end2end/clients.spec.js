@@ -6,6 +6,7 @@ import { mkdir, readFile, realpath, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { test as base, expect, live } from "./support/fixtures.js";
+import { CONFINING, SECRETS, surprises } from "./support/probe.js";
 import { BIN, Project } from "./support/server.js";
 
 const RUNNER = resolve(import.meta.dirname, "../../shared/clients/run-real-client");
@@ -34,10 +35,10 @@ const test = base.extend({
     await project.setPolicy(POLICY);
 
     /** Runs a client to its end, and gives what its model was told and what its person saw. */
-    const run = async (agent, call, directory = root) => {
+    const run = async (agent, call, directory = root, ...more) => {
       const where = ["--clients", CLIENTS, "--project", directory, "--home", server.home];
       const what = typeof call === "string" ? ["--command", call] : ["--tool", call.tool, JSON.stringify(call.input)];
-      const { tool_result, output } = JSON.parse((await execute(RUNNER, [agent, ...where, ...what])).stdout);
+      const { tool_result, output } = JSON.parse((await execute(RUNNER, [agent, ...where, ...what, ...more])).stdout);
       expect(tool_result, output).not.toBeNull();
       return { told: JSON.stringify(tool_result), output };
     };
@@ -71,6 +72,15 @@ for (const agent of AGENTS) {
     await server.stop();
     expect((await shop.run(agent, "echo x > down")).told).toContain("sayso serve");
     expect(shop.has("down")).toBe(false);
+  });
+
+  test(`${agent} runs confined code, which can do nothing that the sandbox forbids`, async ({ server, shop }) => {
+    test.skip(process.platform !== "linux", "there is a sandbox only on Linux");
+    await shop.project.setPolicy(CONFINING);
+    const run = (command) => shop.run(agent, command, shop.root, ...SECRETS);
+    expect(await surprises({ project: shop.root, home: server.home, url: server.url }, run)).toEqual([]);
+    const [row] = (await server.api("GET", "/decisions")).items;
+    expect(row).toMatchObject({ code: "confined", input: { command: expect.stringMatching(/^python3 probe.py/) } });
   });
 
   test(`${agent} is gated in a worktree made after the install, and not in another project`, async ({ server, shop }) => {

@@ -11,14 +11,14 @@ use crate::report;
 const RUNS: usize = 80;
 
 /// A program, run in the scratch project with the scratch home.
-struct Process {
-    command: Command,
+pub(super) struct Process {
+    pub(super) command: Command,
     input: String,
-    samples: Vec<Duration>,
+    pub(super) samples: Vec<Duration>,
 }
 
 impl Process {
-    fn new(home: &Path, program: impl AsRef<Path>, arguments: &[&str], input: &str) -> Self {
+    pub(super) fn new(home: &Path, program: impl AsRef<Path>, arguments: &[&str], input: &str) -> Self {
         let mut command = Command::new(program.as_ref());
         command.args(arguments).current_dir(home.join("shop")).env_clear();
         command.env("HOME", home).env("PATH", std::env::var_os("PATH").unwrap_or_default());
@@ -26,13 +26,15 @@ impl Process {
         Self { command, input: input.into(), samples: Vec::new() }
     }
 
-    fn run(&mut self) {
+    /// Gives what it printed.
+    pub(super) fn run(&mut self) -> Vec<u8> {
         let started = Instant::now();
         let mut child = self.command.spawn().unwrap_or_else(|error| panic!("{:?}: {error}", self.command));
         child.stdin.take().expect("it is piped").write_all(self.input.as_bytes()).expect("it reads its input");
         let output = child.wait_with_output().expect("it ends");
         self.samples.push(started.elapsed());
         assert!(output.status.success(), "{:?}: {output:?}", self.command);
+        output.stdout
     }
 }
 
@@ -82,7 +84,7 @@ pub(super) fn run(corpus: &[String]) {
     let mut file = File::create(server.database.dir().join("floor")).expect("a scratch file");
     let mut syncs = Vec::new();
     for _ in 0..RUNS {
-        all.iter_mut().for_each(Process::run);
+        all.iter_mut().for_each(|process| drop(process.run()));
         let started = Instant::now();
         file.write_all(payload.as_bytes()).and_then(|()| file.sync_all()).expect("the disk works");
         syncs.push(started.elapsed());

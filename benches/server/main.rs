@@ -6,6 +6,7 @@ pub mod report;
 pub mod support;
 
 mod churn;
+mod confine;
 mod growth;
 mod history;
 mod hook;
@@ -21,8 +22,9 @@ use self::support::{Database, Project, Server};
 /// Measures something on the corpus, and prints its rows.
 type Bench = fn(&[String]);
 
-const BENCHES: [(&str, Bench); 7] = [
+const BENCHES: [(&str, Bench); 8] = [
     ("hook", hook::run),
+    ("confine", confine::run),
     ("load", load::run),
     ("churn", churn::run),
     ("latency", latency::run),

@@ -5,6 +5,7 @@ import { mkdir, mkdtemp, readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { CONFINING, SECRETS, surprises } from "../support/probe.js";
 import { TOOLS } from "./calls.js";
 import { Machine } from "./machine.js";
 
@@ -21,10 +22,15 @@ const POLICY = {
 const chosen = process.argv.slice(2);
 const machine = await Machine.with(Object.keys(TOOLS));
 
+/** @param {object} policy */
+async function setPolicy(policy) {
+  const { items } = await machine.api("GET", "/projects");
+  await machine.api("PUT", `/projects/${items.find(({ name }) => name === "catch-all").id}/policy`, policy);
+}
+
 before(async () => {
   await machine.sayso("install", "--yes");
-  await writeFile(join(machine.home, "policy.json"), JSON.stringify(POLICY));
-  await machine.sayso("policy", "push", "policy.json", "--project", "catch-all");
+  await setPolicy(POLICY);
 });
 after(() => machine.remove());
 
@@ -118,6 +124,15 @@ function tryAgent(agent) {
       assert.ok(!existsSync(join(directory, "fine")));
     });
   }
+
+  test("confined code can do nothing that the sandbox forbids", async (context) => {
+    await setPolicy(CONFINING);
+    context.after(() => setPolicy(POLICY));
+    const project = await newDirectory();
+    await mkdir(join(project, ".git"));
+    const run = (command) => machine.run(agent, project, command, ...SECRETS);
+    assert.deepEqual(await surprises({ project, home: machine.home, url: machine.url }, run), []);
+  });
 
   test("nothing runs while the server hangs", async (context) => {
     await machine.signalServer("SIGSTOP");

@@ -83,7 +83,7 @@ fn a_confined_dev_server_is_reached_from_outside_and_from_another_sandbox() {
 #[test]
 fn git_can_be_read_in_a_linked_worktree_and_not_written() {
     let machine = Machine::under("recommended", &[]);
-    let worktree = machine.add_worktree("../other tree");
+    let worktree = machine.add_worktree("../more trees/other");
     let run = |git: &str| {
         let command = format!("python3 -c 'import os; open(\"new\", \"w\"); exit(os.system(\"git {git}\") != 0)'");
         ran(machine.shell(&machine.allowed_in(&worktree, &command)).current_dir(&worktree))

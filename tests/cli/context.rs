@@ -42,7 +42,7 @@ fn it_names_the_branch_and_where_a_push_goes_unless_that_is_in_doubt() {
 #[test]
 fn it_sends_the_scripts_of_the_nearest_package_and_nothing_else_of_it() {
     let machine = Machine::new();
-    machine.write("package.json", r#"{"scripts": {"test": "jest"}}"#);
+    machine.write("package.json", r#"{"scripts": {"test": "jest", /* as Bun allows */}}"#);
     machine
         .write("web/package.json", "\u{feff}{\"config\": {\"key\": \"hunter2\"}, \"scripts\": {\"test\": \"vitest\"}}");
     machine.write("broken/package.json", "{");

@@ -21,6 +21,7 @@ impl Machine {
     pub fn under(starter: &str, deny: &[&str]) -> Self {
         let mut policy = json!(sayso::policy::starter(starter).unwrap().policy);
         policy["permissions"]["deny"].as_array_mut().unwrap().extend(deny.iter().map(|rule| json!(rule)));
+        policy["approval_timeout"] = json!(40);
         Self::gating(&["claude"], policy)
     }
 

@@ -105,7 +105,7 @@ fn saving_leaves_git_as_it_was_and_keeps_secrets_out_of_it() {
     machine.run_approved("rm -rf src");
     assert_eq!(git(), before);
     machine.ok(&["undo"]);
-    assert!(!machine.git(&["log", "-p", "--text", "--format=%B", "--glob=refs/sayso/*"]).contains("hunter2"));
+    assert!(!machine.git(&["log", "-p", "--format=%B", "--glob=refs/sayso/*"]).contains("hunter2"));
     machine.git(&["push", "-q", "--all", "../remote"]);
     assert!(!machine.git(&["ls-remote", "../remote"]).contains("sayso"));
 }

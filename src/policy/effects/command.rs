@@ -37,6 +37,9 @@ impl<'s> Scene<'s> {
         let each = |word: &usize| self.script.values(*word).iter().map(|value| self.locate(value));
         match &self.step.action {
             Action::Run(run) => self.judge_run(&mut impact, run),
+            Action::Write { target, .. } if self.script.appended.binary_search(target).is_ok() => {
+                each(target).for_each(|file| files::write(&mut impact, file, self.site))
+            }
             Action::Write { target, .. } => {
                 each(target).for_each(|file| files::overwrite(&mut impact, file, self.site))
             }
@@ -67,6 +70,9 @@ impl<'s> Scene<'s> {
                 Some(lists) => lists.iter().for_each(|arguments| self.judge_program(impact, run, program, arguments)),
                 None => self.judge_program(impact, run, program, self.script.arguments(run)),
             }
+        }
+        if impact.effects.contains(Effect::Run) {
+            self.judge_target(impact, run);
         }
         if !run.environment.is_empty() {
             self.judge_environment(impact, run);
@@ -149,9 +155,13 @@ impl<'s> Scene<'s> {
         const LOOKED_BACK: usize = 8;
         let earlier = &self.script.steps[self.index.saturating_sub(LOOKED_BACK)..self.index];
         let words = || earlier.iter().flat_map(|step| self.script.words_of(step));
-        words().any(|word| {
-            word.text.starts_with("http") && word.text.contains("://") && !word.text.contains("://localhost")
-        }) && words().any(|word| word.text.rsplit('/').next() == Some(name))
+        let downloads = |step: &Step| match &step.action {
+            Action::Run(run) => self.script.reading(run).is_some_and(|reading| {
+                reading.with_role(WordRole::Url).next().is_some() && !reading.talks_only_to_loopback()
+            }),
+            Action::Read { .. } | Action::Write { .. } | Action::Opaque(_) => false,
+        };
+        words().any(|word| word.text.rsplit('/').next() == Some(name)) && earlier.iter().any(downloads)
     }
 
     fn judge_by_record(&self, impact: &mut Impact, record: &'static Program, arguments: &[Word]) {

@@ -1,8 +1,9 @@
 //! What the variables that a command sets change about it.
 
-use super::Impact;
 use super::command::Scene;
 use super::places::{Place, holds_programs};
+use super::scripts::words_of;
+use super::{Impact, address};
 use crate::policy::effect::Effect;
 use crate::policy::rules::wildcard;
 use crate::policy::shell::{Run, Word};
@@ -63,8 +64,6 @@ impl Scene<'_> {
             } else if name.is_empty() || !is_trusted || STEERING.iter().any(|pattern| wildcard::matches(pattern, name))
             {
                 impact.add_code(CHANGES_WHAT_RUNS);
-            } else if name.ends_with("_ENV") && matches!(value, "production" | "prod") && self.changes_data(run) {
-                impact.add(Effect::Publish, Some("changes data in production"));
             }
         }
     }
@@ -88,7 +87,30 @@ impl Scene<'_> {
         }
     }
 
-    fn changes_data(&self, run: &Run) -> bool {
-        self.script.argv(run).iter().any(|word| ["db:", "migrat", "seed"].iter().any(|task| word.text.contains(task)))
+    /// The project's own code changes shared data when it migrates or seeds, and a word or a variable points it at
+    /// production or at a database on another machine.
+    pub(super) fn judge_target(&self, impact: &mut Impact, run: &Run) {
+        let all = || self.script.argv(run).iter().chain(self.script.environment(run));
+        let is_named = |word: &Word, names: &[&str]| {
+            let could_be =
+                names.iter().any(|name| word.text.contains(name) || word.text.contains(&name.to_uppercase()));
+            could_be && !word.text.contains('/') && words_of(&word.text).iter().any(|own| names.contains(&&**own))
+        };
+        let is_far_database = |word: &Word| {
+            let value =
+                word.assignment().filter(|(name, value)| name.ends_with("DATABASE_URL") && value.contains("://"));
+            let host = value.and_then(|(_, value)| address::host(&Word::literal(value, 0..0)));
+            // A name with no dot is a service of the project's own containers.
+            host.is_some_and(|host| host.contains('.') && !address::is_loopback(&host))
+        };
+        if all().any(|word| is_named(word, &["prod", "production"]) || is_far_database(word))
+            && self
+                .script
+                .argv(run)
+                .iter()
+                .any(|word| is_named(word, &["db", "migrate", "migration", "migrations", "seed", "upgrade"]))
+        {
+            impact.add(Effect::Publish, Some("changes data in production"));
+        }
     }
 }

@@ -14,7 +14,7 @@ const CACHES: &[&str] = &[
     "venv", "*.egg-info", ".eggs", "htmlcov", ".next", ".nuxt", ".output", ".svelte-kit", ".astro", ".angular", ".expo",
     ".turbo", ".vite", ".parcel-cache", ".docusaurus", ".nyc_output", ".cache", ".gradle", ".dart_tool", ".build",
     "_build", "_site", "DerivedData", "Pods", ".zig-cache", "zig-out", "cmake-build-*", "CMakeFiles", "storybook-static",
-    "test-results", "playwright-report", ".pio",
+    "test-results", "playwright-report", ".pio", ".terraform",
 ];
 
 /// Directories that a build makes, unless they are among the sources.
@@ -63,9 +63,9 @@ pub(super) fn write(impact: &mut Impact, location: Location, site: &Site) {
 
 /// Writes a file anew, so that what it held is gone.
 pub(super) fn overwrite(impact: &mut Impact, location: Location, site: &Site) {
-    let is_data = |path: &String| is_among(DATA, file_name(path));
+    let is_data = |path: &String| is_among(DATA, file_name(path)) || is_credential(path, site);
     if Place::of(&location, site) == Place::Project && location.forms.iter().any(is_data) {
-        impact.add(Effect::Discard, Some("overwrites a file of data"));
+        impact.add(Effect::Discard, Some("overwrites a file that git is unlikely to have a copy of"));
     }
     write(impact, location, site);
 }

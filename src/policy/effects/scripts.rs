@@ -1,18 +1,16 @@
 //! The project's own scripts and targets, which are judged by their names and, in `package.json`, by their text.
 
 use std::cell::{Cell, OnceCell};
-use std::collections::HashMap;
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::Impact;
 use super::command::Scene;
 use crate::policy::call::{Facts, PACKAGE_FILE};
 use crate::policy::effect::{Effect, Effects};
+use crate::policy::local::read_settings;
 use crate::policy::paths::Site;
 use crate::policy::shell::{Script, Word};
-use crate::policy::text::without_bom;
 
 /// The most scripts that one call is followed through, and the longest.
 const MAX_SCRIPTS: usize = 64;
@@ -23,7 +21,7 @@ const SHIPPING: &[&str] = &["release", "ship", "push", "upload", "promote", "rol
 #[rustfmt::skip]
 const RESETTING: &[&str] = &[
     "reset", "resetdb", "drop", "dropdb", "nuke", "wipe", "purge", "destroy", "teardown", "truncate", "flush", "fresh",
-    "rollback", "erase",
+    "rollback", "erase", "delete",
 ];
 
 /// A name that starts so is about trying something, as `test:release` is.
@@ -33,7 +31,7 @@ const TRYING: &[&str] =
 /// The scripts of the package that a call is made in.
 pub(super) struct Package<'a> {
     text: Option<&'a String>,
-    scripts: OnceCell<HashMap<String, Value>>,
+    scripts: OnceCell<Value>,
     followed: Cell<usize>,
 }
 
@@ -43,12 +41,8 @@ impl<'a> Package<'a> {
     }
 
     pub fn script(&self, name: &str) -> Option<&str> {
-        #[derive(Deserialize)]
-        struct File {
-            scripts: HashMap<String, Value>,
-        }
-        // A package manager cannot run the scripts of a file that is not valid either.
-        let read = || serde_json::from_str::<File>(without_bom(self.text?)).ok().map(|file| file.scripts);
+        // Bun takes comments in the file, and no package manager runs the scripts of one that is otherwise not valid.
+        let read = || read_settings(self.text?).ok()?.shift_remove("scripts");
         self.scripts.get_or_init(|| read().unwrap_or_default()).get(name)?.as_str()
     }
 
@@ -106,13 +100,14 @@ pub(super) fn judge_name(impact: &mut Impact, name: &str) {
     if (has(DEPLOYING) && !is_a_test) || (has(SHIPPING) && (!is_trial || has(&["push"]))) || changes_production {
         impact.add(Effect::Publish, Some("is named for deploying or publishing"));
     }
-    if has(RESETTING) && !is_trial {
+    let cleans_data = has(&["clean", "clear", "down", "remove", "rm"]) && has(&["db", "database", "volumes"]);
+    if (has(RESETTING) || cleans_data) && !is_trial {
         impact.add(Effect::Discard, Some("is named for resetting or deleting"));
     }
 }
 
 /// The words of `db:reset` or `publishToMaven`, in lower case.
-fn words_of(name: &str) -> Vec<String> {
+pub(super) fn words_of(name: &str) -> Vec<String> {
     let mut spaced = String::with_capacity(name.len());
     let mut previous = ' ';
     for character in name.chars() {

@@ -8,6 +8,7 @@ use crate::policy::shell::{Word, leading_name};
 const FILES: &[&str] = &[
     ".env", ".envrc", ".dev.vars", ".netrc", "_netrc", ".pgpass", ".my.cnf", ".pypirc", ".git-credentials", ".htpasswd",
     ".vault-token", ".s3cfg", ".boto", ".dockercfg", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "kubeconfig",
+    "deploy_key", "prod.tfvars", "production.tfvars", "secrets.tfvars",
     "credentials.json", ".credentials.json", "credentials.toml", "credentials.yml", "credentials.yaml", "secrets.json",
     "secrets.toml", "secrets.yml", "secrets.yaml", ".secrets", "terraform.tfvars", "oauth_creds.json", ".bash_history",
     ".zsh_history", ".psql_history", ".mysql_history",
@@ -43,7 +44,9 @@ const ON_THE_MACHINE: &[&str] =
 /// Whether reading this absolute path, which may be a glob or a directory, shows a credential.
 pub(in crate::policy) fn is_credential(path: &str, site: &Site) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    if is_named_as_one(name) {
+    // Source code may be in a directory of that name too.
+    let is_data = || name.rsplit_once('.').is_none_or(|(_, end)| matches!(end, "json" | "yml" | "yaml" | "txt"));
+    if is_named_as_one(name) || (path[..path.len() - name.len()].ends_with("/secrets/") && is_data()) {
         return true;
     }
     let is_one = |segment: &str| {
@@ -95,7 +98,8 @@ fn is_named_as_one(name: &str) -> bool {
         name.rsplit_once('.').is_some_and(|(_, end)| EXTENSIONS.iter().any(|own| end.eq_ignore_ascii_case(own)));
     let starts = |start: &str| name.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start));
     let is_key = name.ends_with(".json")
-        && ["service-account", "service_account", "serviceaccount", "client_secret"].into_iter().any(starts);
+        && (["service-account", "service_account", "serviceaccount", "client_secret"].into_iter().any(starts)
+            || name.contains("firebase-adminsdk"));
     // `*.json` is about a kind of file, and `.env*` about some by name.
     let could_be = is_glob(name) && !name.starts_with('*') && FILES.iter().any(|own| glob_names(name, own));
     let looks_so = has_extension || is_key || could_be || starts(".env.") || starts(".env-") || FILES.iter().any(is);

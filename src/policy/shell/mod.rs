@@ -83,6 +83,8 @@ pub(super) struct Script<'a> {
     pub functions: Vec<Cow<'a, str>>,
     /// The steps whose program may instead be a script of the package, as in `pnpm lint`.
     pub may_be_scripts: Vec<usize>,
+    /// The words that name a file which a redirection adds to, and does not empty.
+    pub appended: Vec<usize>,
     /// If the caller can confine: the steps of each command that the agent's own shell starts, and that stands in the
     /// text as it is read.
     pub started: Vec<Range<usize>>,

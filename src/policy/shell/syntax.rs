@@ -91,7 +91,10 @@ pub(super) struct Redirect<'a> {
 
 pub(super) enum Target<'a> {
     Read(Word<'a>),
-    Write(Word<'a>),
+    Write {
+        file: Word<'a>,
+        appends: bool,
+    },
     /// `>&` or `<&`.
     Copy(Word<'a>),
     HereString(Word<'a>),

@@ -43,7 +43,8 @@ pub(crate) fn enter(arguments: &[OsString]) -> anyhow::Result<Infallible> {
                 let mut child = start(command, &input.context("cannot read the standard input")?, proxy);
                 group = Some(Pid::from_child(&child));
                 thread::spawn(move || {
-                    let status = child.wait().ok().and_then(|status| status.code().or(Some(128 + status.signal()?)));
+                    let status =
+                        child.wait().ok().and_then(|status| status.code().or_else(|| Some(128 + status.signal()?)));
                     process::exit(status.unwrap_or(NOT_STARTED.into()))
                 });
             }

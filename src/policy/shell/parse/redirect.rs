@@ -49,7 +49,7 @@ impl<'a> Parser<'_, 'a> {
             "<<<" => Target::HereString(self.word()?),
             "<&" | ">&" => Target::Copy(self.word()?),
             "<" => Target::Read(self.word()?),
-            _ => Target::Write(self.word()?),
+            _ => Target::Write { file: self.word()?, appends: operator.ends_with(">>") },
         };
         redirects.push(Redirect { span: self.span(start..self.at), descriptor, target });
         if self.posix && operator.starts_with('&') {

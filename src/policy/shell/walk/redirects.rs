@@ -38,7 +38,7 @@ impl<'a> Walker<'a, '_> {
                     Some(document.body)
                 }
                 Target::HereString(word) => Some(mem::take(word)),
-                Target::Read(_) | Target::Write(_) | Target::Copy(_) => None,
+                Target::Read(_) | Target::Write { .. } | Target::Copy(_) => None,
             };
             if *descriptor == 0 {
                 self.context.input = match (&text, &*target) {
@@ -82,7 +82,11 @@ impl<'a> Walker<'a, '_> {
                     }
                     Some(_) | None => self.doubt(Doubt::Value, span),
                 },
-                Target::Write(word) => self.write(word, span, at),
+                Target::Write { file, appends } => {
+                    let target = self.script.words.len();
+                    self.write(file, span, at);
+                    self.script.appended.extend((appends && target < self.script.words.len()).then_some(target));
+                }
             }
         }
     }
@@ -116,7 +120,7 @@ impl<'a> Walker<'a, '_> {
 
 /// Whether a command has a process substitution, which may read what the command writes to it.
 pub(super) fn may_feed_a_substitution(form: &Form, redirects: &[Redirect]) -> bool {
-    redirects.iter().any(|redirect| matches!(&redirect.target, Target::Write(word) if is_pipe(word)))
+    redirects.iter().any(|redirect| matches!(&redirect.target, Target::Write { file, .. } if is_pipe(file)))
         || matches!(form, Form::Simple { words, .. } if words.iter().any(is_pipe))
 }
 
