@@ -23,10 +23,7 @@ const chosen = process.argv.slice(2);
 const machine = await Machine.with(Object.keys(TOOLS));
 
 /** @param {object} policy */
-async function setPolicy(policy) {
-  const { items } = await machine.api("GET", "/projects");
-  await machine.api("PUT", `/projects/${items.find(({ name }) => name === "catch-all").id}/policy`, policy);
-}
+const setPolicy = (policy) => machine.api("PUT", "/projects/catch-all/policy", policy);
 
 before(async () => {
   await machine.sayso("install", "--yes");
@@ -130,6 +127,13 @@ function tryAgent(agent) {
     context.after(() => setPolicy(POLICY));
     const project = await newDirectory();
     await mkdir(join(project, ".git"));
+    if (agent === "qwen") {
+      // It would ignore a changed command, so it asks.
+      const [running, ask] = [machine.run(agent, project, "npm test"), await nextAsk()];
+      await machine.api("POST", `/approvals/${ask.id}`, { decision: "deny" });
+      await running;
+      return assert.equal(ask.verdict.code, "effect");
+    }
     const run = (command) => machine.run(agent, project, command, ...SECRETS);
     assert.deepEqual(await surprises({ project, home: machine.home, url: machine.url }, run), []);
   });

@@ -11,7 +11,8 @@ pub(super) const AGENT: Agent = Agent {
     usual_directory: ".qwen",
     moved_by: Some(("QWEN_HOME", "")),
     project_directories: &[".qwen"],
-    rewritable_tool: Some("run_shell_command"),
+    // Its documentation has `updatedInput`, but it runs the original command.
+    rewritable_tool: None,
     // A timeout of 1000 or more is in milliseconds.
     places: |directory| {
         let entries = Entries { timeout_units_per_second: 1000, takes_comments: true, ..Entries::AS_CLAUDES };

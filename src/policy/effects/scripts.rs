@@ -8,7 +8,7 @@ use super::Impact;
 use super::command::Scene;
 use crate::policy::call::{Facts, PACKAGE_FILE};
 use crate::policy::effect::{Effect, Effects};
-use crate::policy::local::read_settings;
+use crate::policy::local::settings::read_settings;
 use crate::policy::paths::Site;
 use crate::policy::shell::{Script, Word};
 
