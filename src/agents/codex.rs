@@ -27,7 +27,7 @@ pub(super) const AGENT: Agent = Agent {
     },
     switches,
     latest_prompt: |payload| transcript::latest_prompt(payload.transcript.as_deref(), persons_message),
-    takes_changes,
+    can_confine,
     answer,
     ..USUAL
 };
@@ -46,11 +46,14 @@ fn answer(moment: Moment, reply: &Reply, notice: Option<&str>) -> Option<Value> 
     claude::answer(moment, if matches!(reply, Reply::Allow { .. }) { &Reply::Silent } else { reply }, notice)
 }
 
-/// Codex runs the original command before its version 0.131. A transcript starts with the version.
-fn takes_changes(payload: &Payload) -> bool {
-    let start = payload.transcript.as_deref().and_then(transcript::first_line).unwrap_or_default();
+/// Codex runs the original command before its version 0.131. And for root, no sandbox can start inside Codex's own.
+fn can_confine(payload: &Payload) -> bool {
+    let transcript = payload.transcript.as_deref();
+    let start = transcript.and_then(transcript::first_line).unwrap_or_default();
     let version = start["payload"]["cli_version"].as_str().and_then(|version| version.strip_prefix("0."));
-    version.and_then(|rest| rest.split('.').next()?.parse::<u32>().ok()).is_none_or(|minor| minor >= 131)
+    let is_old = version.and_then(|rest| rest.split('.').next()?.parse::<u32>().ok()).is_some_and(|minor| minor < 131);
+    let is_sandboxed = |line: &Value| Some(line["payload"]["permission_profile"]["type"].as_str()? == "managed");
+    !(is_old || (rustix::process::geteuid().is_root() && transcript::latest(transcript, is_sandboxed) == Some(true)))
 }
 
 fn switches(scene: &Scene) -> Vec<Switch> {

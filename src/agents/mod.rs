@@ -87,8 +87,8 @@ pub(crate) struct Agent {
     borrows_hook_of: Option<(&'static str, Recognises)>,
     /// Its tool for commands, if the real agent has been seen to run a command that the hook changed.
     rewritable_tool: Option<&'static str>,
-    /// Whether the version that sent a payload does so.
-    takes_changes: fn(&Payload) -> bool,
+    /// Whether the session that sent a payload does so, and lets a sandbox start.
+    can_confine: fn(&Payload) -> bool,
     read: fn(&Value) -> anyhow::Result<Payload>,
     /// What the person last asked the agent to do.
     latest_prompt: fn(&Payload) -> Option<String>,
@@ -115,7 +115,7 @@ const USUAL: Agent = Agent {
     reads_claude_settings: false,
     borrows_hook_of: None,
     rewritable_tool: None,
-    takes_changes: |_| true,
+    can_confine: |_| true,
     read: |sent| Payload::in_claudes_form(sent, claude::CALL_EVENT),
     latest_prompt: |payload| payload.prompt.clone(),
     answer: claude::answer,

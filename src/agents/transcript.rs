@@ -1,7 +1,7 @@
 //! Reading the transcript that an agent keeps, which is a line of JSON for each event.
 //!
-//! Nothing is ever allowed on its evidence. It only tells a person what the agent was asked to do, and takes a stale
-//! ask out of the inbox.
+//! Nothing is ever allowed on its evidence. It only tells a person what the agent was asked to do, takes a stale
+//! ask out of the inbox, and shows that a command could not be confined.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
@@ -19,11 +19,16 @@ const PROMPT_DISTANCES: [u64; 3] = [64 << 10, 512 << 10, 8 << 20];
 
 /// The last prompt in a transcript. `content` gives the content of a line that is a person's message.
 pub(super) fn latest_prompt(transcript: Option<&Path>, content: fn(&Value) -> Option<&Value>) -> Option<String> {
+    latest(transcript, |line| typed_text(content(line)?))
+}
+
+/// What `pick` finds in the last line that it finds anything in.
+pub(super) fn latest<T>(transcript: Option<&Path>, pick: impl Fn(&Value) -> Option<T>) -> Option<T> {
     let transcript = transcript?;
     let length = transcript.metadata().ok().filter(|file| file.is_file())?.len();
     PROMPT_DISTANCES.into_iter().find_map(|distance| {
         let lines: Vec<_> = lines_from(transcript, length.saturating_sub(distance)).collect();
-        lines.iter().rev().find_map(|line| typed_text(content(&serde_json::from_slice(line).ok()?)?))
+        lines.iter().rev().find_map(|line| pick(&serde_json::from_slice(line).ok()?))
     })
 }
 

@@ -114,7 +114,8 @@ fn neither_a_descriptor_nor_a_variable_leads_out_of_the_sandbox() {
         assert_eq!(fs::read_to_string(&notes).unwrap(), "kept", "{escape}");
     }
     // The loader names each program that it cannot preload this for.
-    let loaded = machine.run_confined("LD_PRELOAD=/no/such.so API_KEY=dummy /usr/bin/printenv API_KEY");
+    fs::copy("/usr/bin/printenv", machine.home.join("unknown")).unwrap();
+    let loaded = machine.run_confined("LD_PRELOAD=/no/such.so API_KEY=dummy ../unknown API_KEY");
     assert_eq!((&*loaded.output, loaded.errors.matches("/no/such.so").count()), ("dummy\n", 1), "{loaded:?}");
 }
 

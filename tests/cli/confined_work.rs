@@ -113,7 +113,7 @@ fn a_package_is_installed_from_a_registry_that_a_rule_allows() {
     const REGISTRY: &str = r#"
         const http = require("http"), fs = require("fs");
         const server = http.createServer((request, response) => {
-          const tarball = `http://${request.headers.host}/left-pad.tgz`, version = { name: "left-pad", version: "1.0.0", dist: { tarball } };
+          const tarball = `http://${request.headers.host}/left-pad.tgz`, version = { name: "left-pad", version: "1.0.0", hasInstallScript: true, dist: { tarball } };
           const about = { name: "left-pad", "dist-tags": { latest: "1.0.0" }, versions: { "1.0.0": version } };
           response.end(request.url.endsWith(".tgz") ? fs.readFileSync("../left-pad.tgz") : JSON.stringify(about));
         }).listen(0, "127.0.0.2", () => console.log(server.address().port));"#;

@@ -14,10 +14,7 @@ const POLICY: &str = r#"{"shell": "parsed", "effects": {"unknown": "confine"}}"#
 
 /// What a run started, in an order that does not depend on timing.
 fn programs(run: &Run) -> Vec<(&[String], bool)> {
-    // A command that goes into the sandbox whole gets a shell there.
-    let is_added = |words: &[String]| matches!(words, [bash, c, end, _] if bash == "bash" && c == "-c" && end == "--");
-    let started = run.started.iter().filter(|started| !is_added(&started.words));
-    let mut programs: Vec<_> = started.map(|started| (&started.words[..], started.intact)).collect();
+    let mut programs: Vec<_> = run.started.iter().map(|started| (&started.words[..], started.intact)).collect();
     programs.sort();
     programs
 }
@@ -26,9 +23,13 @@ fn programs(run: &Run) -> Vec<(&[String], bool)> {
 fn wrapping_changes_nothing_but_where_unknown_programs_run() {
     let (grammar, bash, engine) = (Grammar::load(), Bash::new(), Engine::new(&Policy::from_json(POLICY).unwrap()));
     let sandbox = bash.directory().with_file_name("the sandbox's stand-in");
+    // A command that goes into the sandbox whole gets a shell there, which is the real one and so is not recorded.
     let script = format!(
-        "#!{}\nfor __ in ${{!{ASSIGNED_PREFIX}@}}; do export \"${{__#{ASSIGNED_PREFIX}}}=${{!__}}\"; unset $__; done\nCONFINED=yes \"$@\"\n",
-        real("bash").display()
+        r#"#!{shell}
+        for __ in ${{!{ASSIGNED_PREFIX}@}}; do export "${{__#{ASSIGNED_PREFIX}}}=${{!__}}"; unset $__; done
+        [[ $1$2$3 == bash-c-- ]] && set -- {shell} "${{@:2}}"
+        CONFINED=yes "$@""#,
+        shell = real("bash").display()
     );
     fs::write(&sandbox, script).unwrap();
     fs::set_permissions(&sandbox, fs::Permissions::from_mode(0o755)).unwrap();

@@ -160,3 +160,20 @@ fn nothing_in_a_project_lifts_the_baseline() {
     }
     assert_eq!(engine.judge(&Call::bash("git push -f"), &facts()).layer, Some(Layer::Permissions));
 }
+
+#[test]
+fn what_the_baseline_confines_stays_confined_under_its_own_path_rules() {
+    let baseline = policy(
+        json!({"shell": "parsed", "effects": {"run": "confine"}, "permissions": {"deny": ["Read(keys/**)", "Bash(curl *)"]}}),
+    );
+    let project = policy(
+        json!({"shell": "parsed", "effects": {"unknown": "confine"}, "permissions": {"allow": ["Bash(make *)"]}}),
+    );
+    let (engine, mut facts) = (Engine::with_baseline(&project, &baseline), facts());
+    facts.can_confine = true;
+    let command = "make; ls; frobnicate";
+    let verdict = engine.judge(&Call::bash(command), &facts);
+    assert_eq!(said(&verdict), "allow confined");
+    assert_eq!(verdict.confinement.unwrap().wrap(command, &["box"]).unwrap(), "box make; ls; box frobnicate");
+    assert_eq!(engine.path_limits(&facts).rules, ["Read(keys/**)"]);
+}

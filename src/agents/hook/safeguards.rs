@@ -32,7 +32,7 @@ impl<'a> Safeguards<'a> {
 
     /// Whether a sandbox starts here and now, and the agent would run the command in it.
     pub(super) fn can_confine(&self, payload: &Payload) -> bool {
-        (self.agent.takes_changes)(payload)
+        (self.agent.can_confine)(payload)
             && self.agent.check_rewriting(&self.gating.checkout.root).is_ok()
             && self.terms().is_ok_and(|terms| sandbox::check(&terms).is_ok())
     }

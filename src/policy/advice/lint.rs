@@ -204,11 +204,12 @@ fn misspelled(tool: &str, rule: &str) -> Option<Flaw> {
         let problem = format!("misses the agents that call this tool `{family}`. Did you mean `{family}`?");
         return Some((LintKind::NeverMatches, problem, Some(rule.replacen(tool, family, 1))));
     }
-    let known = families().flat_map(|family| family.names.iter().chain(family.aliases)).copied();
+    let known = || families().flat_map(|family| family.names.iter().chain(family.aliases)).copied();
     // Real tools that Sayso knows nothing of have names that are near to others, as `Task` and `Bash` are.
-    let near = nearest(tool, known).filter(|near| {
+    let near = nearest(tool, known()).filter(|near| {
         Kind::of(tool) == Kind::Unknown
             && !tool.contains('*')
+            && known().all(|name| name != tool)
             && near.get(..1).zip(tool.get(..1)).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b))
     })?;
     Some((

@@ -22,12 +22,14 @@ use crate::sandbox::NOT_STARTED;
 /// A shell's exit status for a program that it cannot find.
 const NOT_FOUND: u8 = 127;
 
-/// `arguments` are the sandbox's purpose, and then the command. With no command this was only a trial.
+/// `arguments` are the sandbox's purpose with whether it is offline, and then the command.
+/// With no command this was only a trial.
 pub(crate) fn enter(arguments: &[OsString]) -> anyhow::Result<Infallible> {
     let (purpose, command) = arguments.split_first().context("the sandbox's purpose is missing")?;
     // The command must not take this process over.
     set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
-    restrict(serde_json::from_str(&purpose.to_string_lossy())?)?;
+    let (purpose, is_offline) = serde_json::from_str(&purpose.to_string_lossy())?;
+    restrict(purpose, is_offline)?;
     if command.is_empty() {
         process::exit(0);
     }

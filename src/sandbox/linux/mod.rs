@@ -27,7 +27,7 @@ use rustix::process::Signal;
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
 
-use self::channel::{Channel, Order};
+use self::channel::{Channel, Order, SocketKind};
 pub(crate) use self::inside::enter;
 use self::mounts::Mounts;
 use self::placeholders::Placeholders;
@@ -90,11 +90,13 @@ fn prepare(terms: &Terms, command: &[OsString]) -> anyhow::Result<(Child, Channe
 /// The command that starts the inner half. The command to confine goes after it; with none, it only tries the sandbox.
 fn bubblewrap(terms: &Terms, mounts: &Mounts) -> anyhow::Result<process::Command> {
     let is_confined = terms.purpose == Purpose::Confined;
+    // An agent's own sandbox may forbid sockets, as Codex's does. Bubblewrap then cannot set up a network.
+    let is_offline = SocketKind::Tcp4.open().is_err();
     let mut command = process::Command::new(&terms.bubblewrap);
     command.args(["--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"]);
-    command.args(["--new-session", "--die-with-parent"]).args(is_confined.then_some("--unshare-net"));
+    command.args(["--new-session", "--die-with-parent"]).args((is_confined && !is_offline).then_some("--unshare-net"));
     command.args(mounts.arguments()).arg("--chdir").arg(env::current_dir().context("this directory is gone")?);
-    command.arg(env::current_exe()?).args([SUBCOMMAND, INSIDE, &serde_json::to_string(&terms.purpose)?]);
+    command.arg(env::current_exe()?).args([SUBCOMMAND, INSIDE, &serde_json::to_string(&(terms.purpose, is_offline))?]);
     for (name, _) in env::vars_os().filter(|_| is_confined) {
         let text = name.to_string_lossy().to_uppercase();
         // What the command assigns is in its text, and so is no secret from it.

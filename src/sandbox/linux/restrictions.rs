@@ -20,11 +20,11 @@ const SOCKET_TYPE: u64 = 0xf;
 /// Marks a system call of the x32 interface, which a filter for x86-64 also sees.
 const X32: i64 = 0x4000_0000;
 
-/// Restricts this process, and all that it starts.
-pub(super) fn restrict(purpose: Purpose) -> anyhow::Result<()> {
+/// Restricts this process, and all that it starts. A sandbox that is offline has no network of its own to keep it in.
+pub(super) fn restrict(purpose: Purpose, is_offline: bool) -> anyhow::Result<()> {
     let keeps_own_sockets = reach_only_own_sockets().is_ok();
     if purpose == Purpose::Confined {
-        refuse_sockets(!keeps_own_sockets).context("cannot filter the system calls")?;
+        refuse_sockets(!keeps_own_sockets, is_offline).context("cannot filter the system calls")?;
     }
     Ok(())
 }
@@ -43,11 +43,15 @@ fn reach_only_own_sockets() -> Result<(), RulesetError> {
 }
 
 /// Refuses the sockets that lead to a virtual machine's host and, with `unix`, every Unix socket that could be aimed.
-fn refuse_sockets(unix: bool) -> anyhow::Result<()> {
+/// With `others`, it refuses every other kind.
+fn refuse_sockets(unix: bool, others: bool) -> anyhow::Result<()> {
     let rule = |argument, test, value: i32| {
         SeccompRule::new(vec![SeccompCondition::new(argument, SeccompCmpArgLen::Dword, test, value as u64)?])
     };
     let mut families = vec![rule(0, SeccompCmpOp::Eq, libc::AF_VSOCK)?];
+    if others {
+        families.push(rule(0, SeccompCmpOp::Ne, libc::AF_UNIX)?);
+    }
     // A ring makes sockets with no system call of their own.
     let mut rules = BTreeMap::from([(libc::SYS_io_uring_setup, Vec::new())]);
     if unix {
