@@ -11,12 +11,11 @@ import { expect } from "@playwright/test";
 export const cardWith = (page, text) => page.getByRole("article").filter({ hasText: text }).last();
 
 /**
- * Waits until a card is there and takes answers: one that has just arrived does not.
+ * Waits until a card is there and takes answers: one that has just arrived does not, and without the wasm it is inert.
  * @param {Locator} card
  */
 export async function ready(card) {
-  await expect(card).toBeVisible();
-  await expect(card).not.toHaveAttribute("data-arming");
+  await expect(card.and(card.page().locator(":not([data-arming], [inert])"))).toBeVisible();
   return card;
 }
 
