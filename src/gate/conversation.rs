@@ -63,7 +63,9 @@ impl Gate {
             };
             ending.condition = Condition::Epoch(judgement.epoch);
             match self.settle(id, ending).await? {
-                Settling::Done(entry) => return Ok(Decided::new(outcome(entry.id, entry.verdict), call, judgement)),
+                Settling::Done(entry) => {
+                    return Ok(Decided::new(outcome(entry.id, entry.verdict), call, judgement, &self.store));
+                }
                 Settling::Stale => {}
                 Settling::TooLate => return Err(spent()),
             }

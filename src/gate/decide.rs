@@ -77,7 +77,7 @@ impl Gate {
                 outcome
             }
         };
-        Ok(Decided::new(outcome, call, judgement))
+        Ok(Decided::new(outcome, call, judgement, &self.store))
     }
 
     /// Judges the call and logs that, under whatever holds at the moment of writing.

@@ -8,6 +8,7 @@ use super::judge::Judgement;
 use super::snapshot::Rules;
 use crate::model::{Outcome, Ruling};
 use crate::policy::{Call, Code, Decision, Effect, Facts, Phase, Policy, Verdict};
+use crate::store::Store;
 
 /// A final answer, which is in the log.
 #[must_use]
@@ -18,12 +19,13 @@ pub(crate) struct Decided {
 }
 
 impl Decided {
-    pub(super) fn new(mut outcome: Outcome, call: Arc<CheckedCall>, judgement: Judgement) -> Self {
+    pub(super) fn new(mut outcome: Outcome, call: Arc<CheckedCall>, judgement: Judgement, store: &Store) -> Self {
         let Verdict { confinement, effects, .. } = judgement.verdict;
         if outcome.decision == Ruling::Allow && (confinement.is_some() || effects.contains(Effect::Discard)) {
-            let limits = judgement.rules.engine.path_limits(&call.facts);
+            let mut limits = judgement.rules.engine.path_limits(&call.facts);
+            limits.database = store.file().map(|file| file.to_string_lossy().into_owned());
             outcome.input = confinement.as_ref().and_then(|places| places.input_for(&call.call, &call.facts, &limits));
-            (outcome.confinement, outcome.limits) = (confinement, Some(limits));
+            (outcome.confinement, outcome.limits) = (confinement.map(Box::new), Some(limits.into()));
         }
         let permit = Permit { call, phase: judgement.phase, rules: judgement.rules, code: outcome.code };
         Self { permit: (outcome.decision == Ruling::Allow).then_some(permit), outcome }

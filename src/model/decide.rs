@@ -115,11 +115,11 @@ pub(crate) struct Outcome {
     /// The same as places in the command, for Sayso's own hook, which takes no command from a server.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "ssr", schema(value_type = Option<Object>))]
-    pub(crate) confinement: Option<Confinement>,
+    pub(crate) confinement: Option<Box<Confinement>>,
     /// If the call is confined or discards: what the policy says about paths, for the sandbox and for undo.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "ssr", schema(value_type = Option<Object>))]
-    pub(crate) limits: Option<PathLimits>,
+    pub(crate) limits: Option<Box<PathLimits>>,
 }
 
 /// The body of every HTTP error.

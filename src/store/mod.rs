@@ -172,6 +172,12 @@ impl Store {
         &self.news
     }
 
+    /// The database's file, if it is one.
+    pub(crate) fn file(&self) -> Option<std::path::PathBuf> {
+        let Location::Sqlite(path) = &*self.location else { return None };
+        std::path::absolute(path).ok()
+    }
+
     pub(crate) async fn close(&self) {
         self.pool.close().await;
         self.writing.close().await;

@@ -30,42 +30,44 @@ pub(crate) fn describe_loss(repository: Option<&Repository>, discards: &[Discard
     let Some(repository) = repository else {
         return ("Undo does not cover this, as the project is not in git.".into(), false);
     };
-    let (counting, mut loss) =
-        (Repository { deadline: Some(Instant::now() + TIME_TO_COUNT), ..repository.clone() }, Loss::default());
-    let is_counted =
-        discards.iter().map(|discard| loss.add(&counting, discard)).fold(true, |all, one| all && one.is_ok());
-    let counts = [
-        (loss.changed.len(), "file", " with uncommitted changes"),
-        (loss.untracked.len(), "untracked file", ""),
-        (loss.ignored.len(), "ignored path", ""),
-        (loss.commits, "commit", " on no other branch"),
-    ];
-    let counts = counts.iter().filter(|(count, ..)| *count > 0);
-    let counts: Vec<_> = counts
-        .map(|(count, noun, rest)| format!("{count} {noun}{}{rest}", if *count == 1 { "" } else { "s" }))
-        .collect();
-    let what = match counts.join(", ") {
-        counts if !counts.is_empty() => format!("{counts}. "),
-        _ if is_counted && loss.is_inside && !loss.is_beyond => "Nothing that is not committed. ".into(),
-        _ => String::new(),
-    };
+    let counting = Repository { deadline: Some(Instant::now() + TIME_TO_COUNT), ..repository.clone() };
+    let mut loss = Loss::default();
+    for discard in discards {
+        // What could not be counted may be anywhere.
+        if loss.add(&counting, discard).is_err() {
+            loss.is_beyond = true;
+        }
+    }
     let saved = loss.is_inside.then(|| repository.could_save());
     let cover = match &saved {
-        None => "Undo does not cover this.".into(),
-        Some(Err(error)) => format!("Undo does not cover this, as the work tree cannot be saved: {error:#}."),
-        Some(Ok(Saved::TooLarge)) => {
-            "Undo does not cover this: the work tree is too large to save in two seconds.".into()
-        }
-        Some(Ok(Saved::Yes)) if loss.is_beyond || !is_counted => {
-            "Undo covers only the files that git does not ignore, and this branch.".into()
-        }
-        Some(Ok(Saved::Yes)) if !loss.ignored.is_empty() => "Undo covers all but what is ignored.".into(),
-        Some(Ok(Saved::Yes)) => "Undo covers this.".to_owned(),
+        None => "Undo does not cover this.",
+        Some(Err(error)) => &format!("Undo does not cover this, as the work tree cannot be saved: {error:#}."),
+        Some(Ok(Saved::TooLarge)) => "Undo does not cover this: the work tree is too large to save in two seconds.",
+        Some(Ok(Saved::Yes)) if loss.is_beyond => "Undo covers only this branch, and files that git does not ignore.",
+        Some(Ok(Saved::Yes)) if !loss.ignored.is_empty() => "Undo covers all but what is ignored.",
+        Some(Ok(Saved::Yes)) => "Undo covers this.",
     };
-    (what + &cover, matches!(saved, Some(Ok(Saved::Yes))))
+    (loss.in_words() + cover, matches!(saved, Some(Ok(Saved::Yes))))
 }
 
 impl Loss {
+    /// A sentence and a space, if anything is known.
+    fn in_words(&self) -> String {
+        let kinds = [
+            (self.changed.len(), "file", " with uncommitted changes"),
+            (self.untracked.len(), "untracked file", ""),
+            (self.ignored.len(), "ignored path", ""),
+            (self.commits, "commit", " on no other branch"),
+        ];
+        let counted = |(count, noun, rest)| format!("{count} {noun}{}{rest}", if count == 1 { "" } else { "s" });
+        let counts: Vec<_> = kinds.into_iter().filter(|(count, ..)| *count > 0).map(counted).collect();
+        match counts.join(", ") {
+            counts if !counts.is_empty() => counts + ". ",
+            _ if self.is_inside && !self.is_beyond => "Nothing that is not committed. ".into(),
+            _ => String::new(),
+        }
+    }
+
     fn add(&mut self, repository: &Repository, discard: &Discard) -> anyhow::Result<()> {
         let directory = discard.directory.as_deref().map(Path::new);
         match (directory, GitCommand::of(&discard.words)) {

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use crate::calls::{AGENTS, Heard, Running, bash};
 use crate::machine::Machine;
 use crate::shell::{ran, to_run};
+use crate::support::{Database, Server};
 
 /// A project with the probe's files and servers.
 struct Scene {
@@ -246,4 +247,20 @@ fn a_caller_of_the_api_gets_an_input_that_runs_confined() {
     let ran =
         ran(&mut machine.shell(&format!("PATH=$PATH:{programs}; {}", answer["input"]["command"].as_str().unwrap())));
     assert!(ran.output == "1\n" && ran.errors.contains("PermissionError"), "{ran:?}");
+}
+
+#[test]
+fn the_servers_database_is_hidden_from_a_hook_that_was_never_told_where_it_is() {
+    let mut machine = Machine::new();
+    machine.server = Server::start_on(Database::sqlite().into(), &[]);
+    machine.ok(&["project", "add"]);
+    machine.set_policy(json!({ "effects": { "unknown": "confine" }, "shell": "parsed" }));
+    let file = machine.server.database.file().unwrap();
+    fs::remove_file(machine.config_file()).unwrap();
+    machine.write("where", file.to_str().unwrap());
+    let command = r#"python3 -c 'open(open("where").read())'"#;
+    let mut hook = machine.bare(&["hook", "claude"]);
+    hook.env("SAYSO_URL", &machine.server.url).env("SAYSO_TOKEN", machine.agent_token());
+    let wrapped = to_run(&Running::start(&mut hook, bash("claude", command)).output(), command);
+    assert!(ran(&mut machine.shell(&wrapped)).errors.contains("PermissionError"));
 }

@@ -81,7 +81,7 @@ impl<'a> Safeguards<'a> {
             ..Default::default()
         };
         let mut terms = self.terms()?;
-        terms.limits = outcome.limits.clone().context("the answer has no limits for the sandbox")?;
+        terms.limits = *outcome.limits.clone().context("the answer has no limits for the sandbox")?;
         terms.servers.push(url.clone());
         terms.gate = Some(HostGate { url, token, request });
 

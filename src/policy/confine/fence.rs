@@ -9,7 +9,7 @@ use crate::policy::paths::{Location, Site};
 use crate::policy::rules::{Access, Form, Guards, Hit, ToolRule};
 use crate::policy::tools::Tool;
 
-/// What a call's policies say about paths.
+/// What the gate says about paths, for one call.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PathLimits {
@@ -17,6 +17,8 @@ pub struct PathLimits {
     pub rules: Vec<String>,
     /// The policy's `directories`, which count as the project.
     pub directories: Vec<String>,
+    /// The file of the server's database, which the server adds. A caller on the same machine may not know where it is.
+    pub database: Option<String>,
 }
 
 impl PathLimits {
@@ -71,7 +73,8 @@ impl<'a> Fence<'a> {
         };
         // A directory called `.env` is a virtual environment.
         let is_secret = || if is_directory { holds_credentials(path) } else { is_credential(path, &self.site) };
-        if has_rule("read_file") || (self.guards_credentials && is_secret()) {
+        let is_saysos = path.rsplit('/').next().is_some_and(|name| name == ".sayso" || name.starts_with("sayso.db"));
+        if is_saysos || has_rule("read_file") || (self.guards_credentials && is_secret()) {
             Some(Guard::Hidden)
         } else {
             let is_gits = self.guards_credentials && path.ends_with("/.git");

@@ -14,7 +14,7 @@ impl Engine {
     /// What the policy, the baseline and the local files say about paths.
     #[doc(hidden)]
     pub fn path_limits(&self, facts: &Facts) -> PathLimits {
-        let mut limits = PathLimits { directories: self.policy.directories.clone(), rules: Vec::new() };
+        let mut limits = PathLimits { directories: self.policy.directories.clone(), ..PathLimits::default() };
         let local = ParsedFiles::read(&self.policy, &facts.files).settings;
         let baseline = self.baseline.iter().map(|baseline| &baseline.policy.permissions);
         for Permissions { deny, ask, .. } in [&self.policy.permissions, &local].into_iter().chain(baseline) {

@@ -45,7 +45,21 @@ impl Mounts {
         protected.for_each(|path| wanted.add(path, READ_ONLY));
         let secrets = fence.credentials().into_iter().map(PathBuf::from).chain(terms.own.iter().cloned());
         secrets.for_each(|path| wanted.add(&path, HIDDEN));
+        terms.limits.database.iter().for_each(|file| wanted.hide_database(file));
         Ok(wanted.needed())
+    }
+
+    /// Hides the directory of the server's database if it is on this machine, or only its files if more is there.
+    fn hide_database(&mut self, file: &str) {
+        let Some(directory) = Path::new(file).canonicalize().ok().and_then(|file| Some(file.parent()?.to_owned()))
+        else {
+            return;
+        };
+        if self.0.iter().any(|(path, access)| path.starts_with(&directory) && *access != HIDDEN) {
+            ["", "-wal", "-shm"].iter().for_each(|end| self.add(Path::new(&format!("{file}{end}")), HIDDEN));
+        } else {
+            self.add(&directory, HIDDEN);
+        }
     }
 
     /// A symlink stands for what it leads to, and what does not exist needs no mount.
