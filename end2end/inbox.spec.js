@@ -74,7 +74,7 @@ test("keys answer the selected card and move on, and a held key answers only one
     await ready(cardWith(page, command));
   }
   await page.keyboard.press("j");
-  await page.waitForTimeout(600);
+  await ready(cardWith(page, "make b"));
   await page.keyboard.down("y");
   expect((await outcomes[1]).decision).toBe("allow");
   await expect(cardWith(page, "make c")).toHaveAttribute("data-selected");

@@ -44,7 +44,8 @@ pub(super) fn CardView(id: AskId, deck: RwSignal<Deck>, now: RwSignal<std::time:
         })
     };
     let selected = is(|slot, deck, _| deck.selected.as_ref() == Some(&slot.card.id));
-    let (arming, keys_resting) = (is(|slot, _, now| now < slot.armed_at), is(|_, deck, now| now < deck.keys_at));
+    let arming = is(|slot, _, now| now < slot.armed_at);
+    let keys_resting = is(|slot, deck, now| now < deck.keys_at || slot.has_just_come_into_sight(now));
     let ending = Memo::new(move |_| deck.read().slot(&id.read_value()).and_then(|slot| slot.ending.clone()));
     // A card that is being removed keeps its last content. Comparing two by address is quick whatever their size.
     let card = Memo::new_with_compare(

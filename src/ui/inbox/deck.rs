@@ -14,6 +14,8 @@ use crate::ui::parts::{Tone, code_in_words, shown};
 pub(super) const ARMING: Duration = Duration::from_millis(600);
 /// Keys wait this long after the selected card has ended elsewhere, as its reader may still be reaching for one.
 const SURPRISE: Duration = Duration::from_millis(2500);
+/// How long the start of a card must have been in sight before a key answers it.
+const GLANCE: Duration = Duration::from_millis(400);
 /// How long the outcome of a card stays in view, at least.
 const LINGER: Duration = Duration::from_secs(4);
 /// A pointer that is within this many pixels of where it was has not moved.
@@ -81,6 +83,10 @@ impl Slot {
 
     pub(super) const fn is_waiting(&self) -> bool {
         self.ending.is_none()
+    }
+
+    pub(super) fn has_just_come_into_sight(&self, now: Duration) -> bool {
+        self.start_seen_at.is_some_and(|seen_at| now < seen_at + GLANCE)
     }
 }
 

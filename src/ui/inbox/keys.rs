@@ -9,8 +9,6 @@ use super::deck::{Deck, Point};
 use crate::model::AskId;
 use crate::ui::{browser, news};
 
-/// How long the start of a card must have been in sight.
-const GLANCE: Duration = Duration::from_millis(400);
 /// How much of a card's top must show for its start to count as seen, in pixels.
 const START_HEIGHT: f64 = 96.0;
 
@@ -126,14 +124,14 @@ fn press(key: &str, id: &AskId, deck: RwSignal<Deck>) -> Option<()> {
     if !slot.is_waiting() || now < keys_at {
         return None;
     }
-    let Some(seen_at) = slot.start_seen_at.filter(|_| !sight.fits || sight.start && sight.end) else {
+    if slot.start_seen_at.is_none() || sight.fits && !(sight.start && sight.end) {
         reveal(id);
         deck.write().rest_keys(now);
         news::say("Here is the selected ask, from its start. Press the key again to answer it.");
         return None;
-    };
+    }
     match key {
-        _ if now < seen_at + GLANCE => {}
+        _ if slot.has_just_come_into_sight(now) => {}
         "y" | "s" if !sight.end => {
             scroll_to(id, ScrollLogicalPosition::End);
             deck.write().rest_keys(now);
