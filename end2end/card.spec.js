@@ -30,7 +30,7 @@ test("a card says what a discard would lose, and that approving a host lasts for
   await expect(cardWith(page, "git reset").locator("dl")).toHaveText("Would lose3 files with uncommitted changes. Undo covers this.");
   const reach = () => project.call("WebFetch", { url: "https://example.com/" }, { reached_by: "frobnicate" });
   const first = reach();
-  await expect(cardWith(page, "example.com")).toContainText("Approving opens it for the rest of the session.");
+  await expect(cardWith(page, "example.com")).toContainText(/running code in the sandbox.*Approving opens it for the rest of the session/);
   await press(cardWith(page, "example.com"), "Approve");
   await first;
   expect((await reach()).code).toBe("standing_approval");

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use super::card::{Answers, Card};
 use super::{plan, remember};
 use crate::model::{Ask, Entry, Filter, Role};
-use crate::policy::{self, Call, Decision, Kind};
+use crate::policy::{self, Call, Decision, Kind, Verdict};
 use crate::ui::parts::{
     Badge, CallLine, CallView, Code, EffectBadges, FactList, Html, Notice, Reason, Tone, code_in_words, layer_in_words, marks, number,
     shown, weight,
@@ -75,7 +75,7 @@ fn take_description(ask: &mut Ask) -> Option<String> {
 
 fn header(ask: &Ask, call: &Call, is_readers: bool) -> AnyView {
     let owner = if is_readers { String::new() } else { format!("{}’s ", ask.person) };
-    let who = shown(&format!("{owner}{} {}", ask.agent, intent(call)));
+    let who = shown(&format!("{owner}{} {}", ask.agent, intent(call, &ask.verdict)));
     let (title, who) = match ask.verdict.stake.clone().filter(|_| !plan::is_plan(ask)) {
         Some(text) => (view! { <Reason text /> }.into_any(), Some(who)),
         None => (who.into_any(), None),
@@ -104,10 +104,12 @@ fn header(ask: &Ask, call: &Call, is_readers: bool) -> AnyView {
     .into_any()
 }
 
-fn intent(call: &Call) -> String {
+fn intent(call: &Call, verdict: &Verdict) -> String {
     match call.kind() {
         _ if call.tool == policy::PLAN_TOOL => "has a plan".to_owned(),
-        Kind::Command => "wants to run a command".to_owned(),
+        _ if verdict.code == policy::Code::NewHost => "is running code in the sandbox".to_owned(),
+        Kind::Command if call.tool == "Bash" => "wants to run a command".to_owned(),
+        Kind::Command => format!("wants to run a command with {}", call.tool),
         Kind::Edit if call.paths().len() > 1 => format!("wants to change {} files with {}", call.paths().len(), call.tool),
         Kind::Edit => format!("wants to change a file with {}", call.tool),
         _ => format!("wants to use {}", call.tool),
