@@ -3,6 +3,7 @@
 use std::fmt::Write as _;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write as _;
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -28,17 +29,29 @@ pub(crate) fn write() -> Result<()> {
     assets.hash(&mut hasher);
     let mut table = format!("const VERSION: &str = \"{:016x}\";\nstatic ASSETS: &[Asset] = &[\n", hasher.finish());
     for (index, (name, bytes)) in assets.iter().enumerate() {
-        let mut gzip = GzEncoder::new(Vec::new(), Compression::best());
-        gzip.write_all(bytes)?;
         let (plain_path, gzip_path) = (out.join(format!("{index}.plain")), out.join(format!("{index}.gz")));
         fs::write(&plain_path, bytes)?;
-        fs::write(&gzip_path, gzip.finish()?)?;
+        fs::write(&gzip_path, gzip(bytes)?)?;
         writeln!(
             table,
             "Asset {{ name: {name:?}, plain: include_bytes!({plain_path:?}), gzip: include_bytes!({gzip_path:?}) }},"
         )?;
     }
     Ok(fs::write(out.join("assets.rs"), table + "];\n")?)
+}
+
+/// A release is worth the seconds that Zopfli takes to make smaller gzip.
+fn gzip(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut packed = Vec::new();
+    if env::var("PROFILE")? == "release" {
+        let options = zopfli::Options { iteration_count: NonZeroU64::MIN, ..zopfli::Options::default() };
+        zopfli::compress(options, zopfli::Format::Gzip, bytes, &mut packed)?;
+    } else {
+        let mut encoder = GzEncoder::new(&mut packed, Compression::best());
+        encoder.write_all(bytes)?;
+        encoder.finish()?;
+    }
+    Ok(packed)
 }
 
 /// Every file below `directory` but hidden ones, in the order of their paths.
