@@ -3,13 +3,13 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { mkdir, readFile, realpath, writeFile } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { promisify } from "node:util";
+import { LACKS_RUNNER, RUNNER } from "./support/clients.js";
 import { test as base, expect, live } from "./support/fixtures.js";
 import { CONFINING, SECRETS, surprises } from "./support/probe.js";
 import { BIN, Project } from "./support/server.js";
 
-const RUNNER = resolve(import.meta.dirname, "../../shared/clients/run-real-client");
 const CLIENTS = process.env.SAYSO_CLIENTS ?? import.meta.dirname;
 const AGENTS = ["claude", "codex", "gemini"];
 const POLICY = {
@@ -46,7 +46,7 @@ const test = base.extend({
   },
 });
 
-test.skip(!existsSync(RUNNER), `there is no ${RUNNER}`);
+test.skip(LACKS_RUNNER, `there is no ${RUNNER}`);
 test.setTimeout(180_000);
 const STARTING = { timeout: 60_000 };
 

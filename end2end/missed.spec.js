@@ -1,13 +1,12 @@
 // An ask that nobody was there to see.
 import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
 import { mkdir, readFile, realpath } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { promisify } from "node:util";
+import { LACKS_RUNNER, RUNNER } from "./support/clients.js";
 import { PHONE, clickRepeatedly, expect, expectAccessible, live, signIn, test } from "./support/fixtures.js";
 import { BIN, Project } from "./support/server.js";
 
-const RUNNER = resolve(import.meta.dirname, "../../shared/clients/run-real-client");
 const CLIENTS = process.env.SAYSO_CLIENTS ?? import.meta.dirname;
 const POLICY = { approve: true, approval_timeout: 1 };
 const execute = promisify(execFile);
@@ -49,7 +48,7 @@ test("a late link leads a phone to the missed ask, and a long one is allowed onl
 });
 
 test("the real Claude Code's call is missed, allowed, and run on its retry once and only once", async ({ page, server }) => {
-  test.skip(!existsSync(RUNNER), `there is no ${RUNNER}`);
+  test.skip(LACKS_RUNNER, `there is no ${RUNNER}`);
   test.setTimeout(180_000);
   const root = join(await realpath(server.home), "shop");
   await mkdir(root);

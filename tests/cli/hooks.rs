@@ -1,7 +1,6 @@
 //! What each client hears from its hook.
 
 use std::fs;
-use std::path::Path;
 
 use serde_json::{Value, json};
 
@@ -40,8 +39,8 @@ fn only_a_chosen_allow_skips_the_clients_own_prompt() {
 
 #[test]
 fn every_recorded_payload_gets_the_right_answer() {
-    let directory = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/clients/payloads");
-    let Ok(files) = fs::read_dir(&directory) else { return eprintln!("skipped: no {}", directory.display()) };
+    let Some(directory) = crate::shared::shared("clients/payloads") else { return };
+    let files = fs::read_dir(&directory).unwrap();
     let deny_each = [
         ("claude-agent", "Agent(Explore)"),
         ("claude-bash", "Bash(tail *)"),

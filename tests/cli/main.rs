@@ -23,6 +23,8 @@ mod more_agents;
 mod policies;
 mod pty;
 mod service;
+#[path = "../support/shared.rs"]
+mod shared;
 mod shell;
 mod team;
 mod terminal;

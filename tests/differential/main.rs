@@ -5,6 +5,8 @@
 
 mod bash;
 mod grammar;
+#[path = "../support/shared.rs"]
+mod shared;
 mod syntax;
 mod wrapping;
 

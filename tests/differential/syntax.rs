@@ -1,6 +1,5 @@
 //! The engine's parser beside `bash -n`, which reads a command and runs none of it.
 
-use std::path::Path;
 use std::process::{Command, Stdio};
 
 use sayso::policy::{Call, Engine, Facts, Policy};
@@ -47,8 +46,8 @@ fn compare(commands: impl Iterator<Item = String>) -> Counts {
 
 #[test]
 fn the_parser_agrees_with_bash_on_real_commands() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/corpus/commands.jsonl");
-    let Ok(corpus) = std::fs::read_to_string(&path) else { return eprintln!("skipped: no {}", path.display()) };
+    let Some(path) = crate::shared::shared("corpus/commands.jsonl") else { return };
+    let corpus = std::fs::read_to_string(path).unwrap();
     let calls = corpus.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let counts = compare(calls.filter_map(|call| Some(call["input"]["command"].as_str()?.to_owned())));
     assert!(counts.only_bash_reads + counts.only_engine_reads < counts.both_read / 200, "{counts:?}");

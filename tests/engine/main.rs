@@ -9,6 +9,8 @@ mod local_files;
 mod manual;
 mod policies;
 mod real_inputs;
+#[path = "../support/shared.rs"]
+mod shared;
 mod standing;
 
 use sayso::policy::{Call, Engine, Facts, Phase, Policy, Verdict};

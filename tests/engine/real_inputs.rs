@@ -1,22 +1,10 @@
 //! Other people's commands and settings files, from `shared/` beside the checkout. The commands are only judged.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
-
 use sayso::policy::{Call, Decision, Engine, Facts, List, Policy, import_settings, starter};
 use serde_json::{Value, json};
 
+use crate::shared::shared;
 use crate::{facts, policy, with_file};
-
-fn shared(name: &str) -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(name);
-    if !path.exists() {
-        assert!(std::env::var_os("CI").is_none(), "CI needs {}", path.display());
-        // The test runner would hide what `eprintln!` prints.
-        _ = writeln!(std::io::stderr(), "SKIPPED a test, as there is no {}", path.display());
-    }
-    path.exists().then_some(path)
-}
 
 #[test]
 fn denying_sudo_leaves_98_percent_of_real_commands_alone() {

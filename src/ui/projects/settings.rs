@@ -22,8 +22,9 @@ pub(super) async fn page(visit: Visit, Path(id): Path<ProjectId>) -> Result<Resp
         view! {
             <ProjectHeader project tab=ProjectTab::Settings />
             <div class="stack narrow">
-                {webhook::panel(&id, settings.webhook, deliveries)}{answers(&id, settings.dashboard_answers_only)}
-                {reach(&id, settings.only_owners_approve_for_all)}{prompts(&id, settings.omit_prompts)}{name}{archiving}
+                {webhook::panel(&id, settings.webhook, deliveries)}{ANSWERS.panel(&id, settings.dashboard_answers_only)}
+                {REACH.panel(&id, settings.only_owners_approve_for_all)}
+                {PROMPTS.panel(&id, settings.omit_prompts)}{name}{archiving}
             </div>
         }
         .into_any()
@@ -31,70 +32,58 @@ pub(super) async fn page(visit: Visit, Path(id): Path<ProjectId>) -> Result<Resp
     Ok(visit.page(Section::Projects, &title, body).await)
 }
 
-fn answers(id: &ProjectId, checked: bool) -> AnyView {
-    let with = [("project", id.to_string())];
-    view! {
-        <Panel title="Where asks are answered">
-            <div class="p-4">
-                <Form action=SaveAnswering::PATH with>
-                    <Choice
-                        kind="checkbox"
-                        name="dashboard_only"
-                        value="true"
-                        checked
-                        label="Never ask in an MCP client’s own conversation"
-                        hint="There, Sayso cannot tell whether a person answered or the client did."
-                    />
-                    <p><Button>"Save"</Button></p>
-                </Form>
-            </div>
-        </Panel>
-    }
-    .into_any()
+/// A setting that is on or off, in a panel of its own.
+struct Switch {
+    title: &'static str,
+    action: &'static str,
+    field: &'static str,
+    label: &'static str,
+    hint: &'static str,
+    button: &'static str,
 }
 
-fn reach(id: &ProjectId, checked: bool) -> AnyView {
-    let with = [("project", id.to_string())];
-    view! {
-        <Panel title="Standing approvals">
-            <div class="p-4">
-                <Form action=SaveReach::PATH with>
-                    <Choice
-                        kind="checkbox"
-                        name="only_owners"
-                        value="true"
-                        checked
-                        label="Only owners may approve for everyone’s agents"
-                        hint="An approver’s are then for their own agents. Those in force stay until they are revoked."
-                    />
-                    <p><Button>"Save who may"</Button></p>
-                </Form>
-            </div>
-        </Panel>
-    }
-    .into_any()
-}
+const ANSWERS: Switch = Switch {
+    title: "Where asks are answered",
+    action: SaveAnswering::PATH,
+    field: "dashboard_only",
+    label: "Never ask in an MCP client’s own conversation",
+    hint: "There, Sayso cannot tell whether a person answered or the client did.",
+    button: "Save",
+};
 
-fn prompts(id: &ProjectId, checked: bool) -> AnyView {
-    let with = [("project", id.to_string())];
-    view! {
-        <Panel title="What people ask their agents to do">
-            <div class="p-4">
-                <Form action=SavePrompts::PATH with>
-                    <Choice
-                        kind="checkbox"
-                        name="omit"
-                        value="true"
-                        checked
-                        label="Keep prompts off the server"
-                        hint="Hooks then send none, and cards and sessions show no task."
-                    />
-                    <p><Button>"Save this choice"</Button></p>
-                </Form>
-            </div>
-        </Panel>
+const REACH: Switch = Switch {
+    title: "Standing approvals",
+    action: SaveReach::PATH,
+    field: "only_owners",
+    label: "Only owners may approve for everyone’s agents",
+    hint: "An approver’s are then for their own agents. Those in force stay until they are revoked.",
+    button: "Save who may",
+};
+
+const PROMPTS: Switch = Switch {
+    title: "What people ask their agents to do",
+    action: SavePrompts::PATH,
+    field: "omit",
+    label: "Keep prompts off the server",
+    hint: "Hooks then send none, and cards and sessions show no task.",
+    button: "Save this choice",
+};
+
+impl Switch {
+    fn panel(self, id: &ProjectId, checked: bool) -> AnyView {
+        let (Self { title, action, field, label, hint, button }, with) = (self, [("project", id.to_string())]);
+        view! {
+            <Panel title>
+                <div class="p-4">
+                    <Form action with>
+                        <Choice kind="checkbox" name=field value="true" checked label hint />
+                        <p><Button>{button}</Button></p>
+                    </Form>
+                </div>
+            </Panel>
+        }
+        .into_any()
     }
-    .into_any()
 }
 
 fn name(id: &ProjectId, name: String) -> AnyView {
