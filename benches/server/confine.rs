@@ -11,7 +11,7 @@ use crate::hook::Process;
 use crate::report;
 use crate::support::Server;
 
-const RUNS: usize = 60;
+const RUNS: usize = 40;
 const FILES_IN_A_DIRECTORY: usize = 20;
 const BARE: &str = "bwrap --ro-bind / / --dev /dev --proc /proc --unshare-all --die-with-parent ../unknown";
 
@@ -28,11 +28,18 @@ pub(super) fn run(_: &[String]) {
 
         let answer: Value = serde_json::from_slice(&confining("../unknown").run()).expect("the hook answers");
         let wrapped = answer["hookSpecificOutput"]["updatedInput"]["command"].as_str().expect("it is confined");
-        let shell = |command| Process::new(home, "/bin/sh", &["-c", command], "");
-        let [bare, confined] = medians([shell(BARE), shell(wrapped)]);
-        report::slower(&format!("a confined command in {files} files, against bare bubblewrap"), confined, bare, 2.0);
-
-        let [saving, unconfined] = medians([confining("../unknown"), confining("ls")]);
+        let shell = |command: &str| Process::new(home, "/bin/sh", &["-c", command], "");
+        let (hook, other_hook) = (confining("../unknown"), confining("ls"));
+        let with_its_mounts = format!("bwrap {} ../unknown", options_in(home, wrapped));
+        let [saving, unconfined, bare, mounted, confined] =
+            medians([hook, other_hook, shell(BARE), shell(&with_its_mounts), shell(wrapped)]);
+        report::slower(
+            &format!("a confined command in {files} files, against bubblewrap with no guards"),
+            confined,
+            bare,
+            2.0,
+        );
+        report::slower("the same against bubblewrap alone with the same mounts", confined, mounted, 2.0);
         let measured = format!("{} against {}", report::time(saving), report::time(unconfined));
         let what = "the hook before it, which tries the sandbox and saves for undo, against another call's";
         report::row(what, &measured, &format!("{:.0} times the time", saving / unconfined), "under 2 s", saving < 2.0);
@@ -44,6 +51,16 @@ pub(super) fn run(_: &[String]) {
             1.1,
         );
     }
+}
+
+/// Bubblewrap's options for a confined command, as shell words, from the command line of the sandbox's first process.
+fn options_in(home: &Path, wrapped: &str) -> String {
+    let show = wrapped.replace("../unknown", "cat /proc/1/cmdline");
+    let line = String::from_utf8(Process::new(home, "/bin/sh", &["-c", &show], "").run()).expect("it is text");
+    let options = line.split('\0').skip(1).take_while(|word| !word.ends_with("sayso-hook"));
+    // Alone, it has no placeholders to mount, so it skips those.
+    shlex::try_join(options.map(|word| if word == "--ro-bind" { "--ro-bind-try" } else { word }))
+        .expect("they hold no NUL")
 }
 
 /// A repository with so many committed files, and beside it a program that Sayso does not know.

@@ -5,13 +5,15 @@
 #[cfg(target_os = "linux")]
 mod linux;
 mod scratch;
+// Only the sandbox itself reads most of them.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 mod terms;
 
 #[cfg(target_os = "linux")]
-pub(crate) use self::linux::{check, enter, run};
+pub(crate) use self::linux::{check, enter, run, survey_ahead};
 pub(crate) use self::terms::{HostGate, Purpose, Terms, store_of};
 #[cfg(not(target_os = "linux"))]
-pub(crate) use self::unavailable::{check, enter, run};
+pub(crate) use self::unavailable::{check, enter, run, survey_ahead};
 
 /// The subcommand that runs a command in the sandbox. Both of Sayso's programs have it.
 pub(crate) const SUBCOMMAND: &str = "confine";
@@ -34,6 +36,8 @@ mod unavailable {
     pub(crate) fn check(_: &Terms) -> anyhow::Result<()> {
         anyhow::bail!(ONLY_ON_LINUX)
     }
+
+    pub(crate) fn survey_ahead(_: &mut Terms) {}
 
     pub(crate) fn run(_: &Terms, _: &[OsString]) -> anyhow::Result<Infallible> {
         anyhow::bail!(ONLY_ON_LINUX)

@@ -51,6 +51,8 @@ pub(crate) struct Terms {
     pub(crate) reserved: Vec<PathBuf>,
     /// The addresses of Sayso's servers.
     pub(crate) servers: Vec<String>,
+    /// The hook has just looked for the files to guard.
+    pub(super) is_surveyed: bool,
     /// Without one, no host beyond the machine can be reached.
     pub(crate) gate: Option<HostGate>,
 }
@@ -94,6 +96,7 @@ impl Terms {
             scratch: if purpose == Purpose::Confined { scratch::directories(&root, home) } else { Vec::new() },
             reserved: Vec::new(),
             servers: servers.collect(),
+            is_surveyed: false,
             gate: None,
             store,
             root,

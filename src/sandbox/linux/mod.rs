@@ -32,6 +32,7 @@ pub(crate) use self::inside::enter;
 use self::mounts::Mounts;
 use self::placeholders::Placeholders;
 use self::survey::Survey;
+pub(crate) use self::survey::survey_ahead;
 use super::{INSIDE, Purpose, SUBCOMMAND, Terms};
 use crate::policy::{ASSIGNED_PREFIX, RUN_OUTSIDE, is_secret_variable};
 
@@ -73,11 +74,11 @@ fn prepare(terms: &Terms, command: &[OsString]) -> anyhow::Result<(Child, Channe
         sandbox.args(command).stdin(other_end).process_group(0).kill_on_drop(true);
         Ok((sandbox.spawn().with_context(|| cannot_start(terms))?, channel))
     };
-    // Checking the last survey of a large checkout takes as long as starting bubblewrap, so both happen at once.
+    // The last survey is nearly always right, so it is checked while bubblewrap starts.
     let (fence, mut survey) = (terms.fence(), Survey::recall(terms));
     let mounts = Mounts::new(terms, &fence, &survey)?;
     let mut started = start(&mounts)?;
-    if survey.refresh(terms, &fence) {
+    if !survey.is_fresh(terms) && survey.refresh(terms, &fence) {
         let present = Mounts::new(terms, &fence, &survey)?;
         if present != mounts {
             started = start(&present)?;

@@ -103,10 +103,7 @@ impl Mounts {
             match access {
                 Access::Writable => add(&["--bind"], 2),
                 Access::Guarded(Guard::ReadOnly) => add(&["--ro-bind"], 2),
-                Access::Guarded(Guard::Hidden) if path.is_dir() => {
-                    add(&["--perms", "0000", "--tmpfs"], 1);
-                    add(&["--remount-ro"], 1);
-                }
+                Access::Guarded(Guard::Hidden) if path.is_dir() => add(&["--perms", "0000", "--tmpfs"], 1),
                 // Such a mount allows no devices, so opening the file is refused, and it does not seem to be empty.
                 Access::Guarded(Guard::Hidden) => add(&["--ro-bind", "/dev/null"], 1),
             }

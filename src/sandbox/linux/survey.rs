@@ -27,6 +27,12 @@ const TICK: Duration = Duration::from_secs(2);
 /// Reading so few directories again is quicker than saving the survey.
 const FEW: usize = 4;
 
+/// A survey of this many bytes, which is some hundreds of directories, takes longer to check than a sandbox to start.
+const LARGE: u64 = 32 * 1024;
+
+/// So a hook checks it, and for this long after that the sandbox does not.
+const FRESH: Duration = Duration::from_secs(5);
+
 /// A directory, when it last changed, and how many levels were read from it.
 type Visit = (String, i64, usize);
 
@@ -46,6 +52,13 @@ impl Survey {
             Some(Self { found: serde_json::from_str(&line).ok()?, visits: Some(file) })
         };
         read().unwrap_or_default()
+    }
+
+    /// Whether it is a large one that the hook has just checked.
+    pub(super) fn is_fresh(&self, terms: &Terms) -> bool {
+        let file = self.visits.as_ref().and_then(|file| file.get_ref().metadata().ok());
+        let checked = file.filter(|file| terms.is_surveyed && file.len() > LARGE).and_then(|file| file.modified().ok());
+        checked.is_some_and(|time| time.elapsed().is_ok_and(|age| age < FRESH))
     }
 
     /// Brings it up to date, and says whether it found anything else.
@@ -113,6 +126,15 @@ impl Survey {
         file.persist(file_of(terms))?;
         Ok(())
     }
+}
+
+/// Brings the saved survey up to date for a sandbox that is about to start, and notes that in its terms.
+pub(crate) fn survey_ahead(terms: &mut Terms) {
+    let mut survey = Survey::recall(terms);
+    survey.refresh(terms, &terms.fence());
+    // If saving has failed, the file is not this survey.
+    terms.is_surveyed = Survey::recall(terms).found == survey.found
+        && File::open(file_of(terms)).and_then(|file| file.set_modified(SystemTime::now())).is_ok();
 }
 
 /// All of the project, the top of the home, and where the rules point beyond them.
