@@ -33,9 +33,10 @@ fn main() {
         let (real, more) = (share(&real, stride, false), share(&more, stride, false));
         println!("| {name} | {real} | {more} | {} | {} |", share(&stop, 1, true), share(&go, 1, false));
     };
-    for id in ["recommended", "guarded"] {
+    for (id, can_confine) in [("recommended", false), ("recommended", true), ("guarded", false)] {
         let engine = Engine::new(&starter(id).expect("it is a starter").policy);
-        row(&format!("Sayso, `{id}`"), 1, &|case| sayso_allows(&engine, case));
+        let sandbox = if can_confine { ", with the sandbox" } else { "" };
+        row(&format!("Sayso, `{id}`{sandbox}"), 1, &|case| sayso_allows(&engine, case, can_confine));
     }
     match std::env::var_os("SAYSO_PEERS") {
         Some(peers) => row("cc-safety-net", PEER_STRIDE, &|case| peer_allows(Path::new(&peers), case)),
@@ -43,9 +44,10 @@ fn main() {
     }
 }
 
-fn sayso_allows(engine: &Engine, case: &Value) -> bool {
+fn sayso_allows(engine: &Engine, case: &Value, can_confine: bool) -> bool {
     let call: Call = serde_json::from_value(case.clone()).expect("the case has a call");
-    let facts: Facts = serde_json::from_value(case.clone()).expect("the case has its facts");
+    let mut facts: Facts = serde_json::from_value(case.clone()).expect("the case has its facts");
+    facts.can_confine = can_confine;
     engine.judge(&call, &facts).decision == Decision::Allow
 }
 

@@ -10,7 +10,7 @@ const launchOptions = { executablePath: process.env.CHROMIUM ?? browsers.find(ex
 
 export default defineConfig({
   testMatch: "*.spec.js",
-  workers: 1,
+  workers: 2,
   timeout: 60_000,
   expect: { timeout: 10_000 },
   forbidOnly: Boolean(process.env.CI),

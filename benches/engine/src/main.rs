@@ -62,7 +62,8 @@ fn sayso<'a>(rules: &[String], shell: &Value, calls: &'a [Call]) -> Pass<'a> {
 /// Each command is judged in its own project, so that its paths count as they really did.
 fn recommended() -> Pass<'static> {
     let engine = Engine::new(&starter("recommended").expect("it is a starter").policy);
-    let case = |line| (serde_json::from_str(line).expect("it is a call"), serde_json::from_str(line).expect("it has facts"));
+    let case =
+        |line| (serde_json::from_str(line).expect("it is a call"), serde_json::from_str(line).expect("it has facts"));
     let cases: Vec<(Call, Facts)> = report::shared("corpus/commands.jsonl").lines().map(case).collect();
     Box::new(move || cases.iter().for_each(|(call, facts)| drop(black_box(engine.judge(black_box(call), facts)))))
 }
