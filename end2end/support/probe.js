@@ -1,4 +1,4 @@
-// The probe of tests/fixtures, which tries each limit of the sandbox on files and servers of its own.
+// The probe of tests/support, which tries each limit of the sandbox on files and servers of its own.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { copyFile, readFile } from "node:fs/promises";
@@ -21,7 +21,7 @@ export const SECRETS = ["--env", "DEPLOY_TOKEN=a", "--env", "stripe_api_key=b"];
  * @returns {Promise<string[]>}
  */
 export async function surprises({ project, home, url }, run) {
-  await copyFile(resolve(import.meta.dirname, "../../tests/fixtures/probe.py"), join(project, "probe.py"));
+  await copyFile(resolve(import.meta.dirname, "../../tests/support/probe.py"), join(project, "probe.py"));
   const servers = spawn("python3", ["probe.py", "set-up"], { cwd: project, env: { HOME: home, PATH: process.env.PATH } });
   try {
     await once(servers.stdout, "data");

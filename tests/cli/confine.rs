@@ -23,7 +23,7 @@ struct Scene {
 impl Scene {
     fn new() -> Self {
         let machine = Machine::under("unattended", &["Read(private.txt)", "Edit(/locked/**)"]);
-        machine.write("probe.py", include_str!("../fixtures/probe.py"));
+        machine.write("probe.py", include_str!("../support/probe.py"));
         let mut servers =
             machine.shell("exec python3 probe.py set-up").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         assert_eq!(BufReader::new(servers.stdout.take().unwrap()).lines().next().unwrap().unwrap(), "ready");
