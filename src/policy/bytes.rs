@@ -1,5 +1,14 @@
-//! Sets of bytes, for the scans that every command goes through: a table has no branches to mispredict.
+//! Quick ways with bytes, for the scans and look-ups that every command goes through.
 
+use std::cmp::Ordering;
+
+/// Orders two names as `str` does. Names differ within a few bytes, so this is quicker than a call to `memcmp`.
+pub(super) fn order(one: &[u8], other: &[u8]) -> Ordering {
+    let difference = one.iter().zip(other).find(|(one, other)| one != other);
+    difference.map_or_else(|| one.len().cmp(&other.len()), |(one, other)| one.cmp(other))
+}
+
+/// A table has no branches to mispredict.
 pub(super) struct ByteSet([bool; 256]);
 
 impl ByteSet {

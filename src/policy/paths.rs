@@ -270,8 +270,8 @@ pub(super) fn segments(path: &str) -> impl DoubleEndedIterator<Item = &str> + Cl
 }
 
 fn is_normal(path: &str) -> bool {
-    let bytes = path.as_bytes();
-    path.starts_with('/') && !path.ends_with('/') && !bytes.windows(2).any(|pair| matches!(pair, b"//" | b"/."))
+    let is_odd = |pair: &[u8; 2]| matches!(pair, [b'/', b'/' | b'.']);
+    path.starts_with('/') && !path.ends_with('/') && !path.as_bytes().array_windows().any(is_odd)
 }
 
 pub(super) fn normalise(path: &str) -> String {

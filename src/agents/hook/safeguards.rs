@@ -46,10 +46,8 @@ impl<'a> Safeguards<'a> {
 
     /// Saves the work tree if the allowed command discards or is confined. It gives a notice if that could not be done.
     pub(super) fn save(&self, outcome: &Outcome) -> anyhow::Result<Option<String>> {
-        let (Some(limits), Some(repository), Some(before)) = (&outcome.limits, self.repository(), self.call.command())
-        else {
-            return Ok(None);
-        };
+        let (Some(limits), Some(before)) = (&outcome.limits, self.call.command()) else { return Ok(None) };
+        let Some(repository) = self.repository() else { return Ok(None) };
         let occasion = Occasion { before, limits, facts: &self.facts, is_promised: self.is_undo_promised };
         let cause = match repository.save(&occasion) {
             Ok(Saved::Yes) => return Ok(None),

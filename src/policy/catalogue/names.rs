@@ -1,7 +1,10 @@
 //! Lists of names in a record, made quick to search.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Deserializer};
 
+use crate::policy::bytes::order;
 use crate::policy::rules::wildcard;
 
 /// Names, of which some may be patterns with `*`.
@@ -18,13 +21,13 @@ impl Names {
     }
 
     pub fn has_exactly(&self, name: &str) -> bool {
-        self.exact.binary_search_by(|own| (**own).cmp(name)).is_ok()
+        self.exact.binary_search_by(|own| order(own.as_bytes(), name.as_bytes())).is_ok()
     }
 
     /// Whether one of them matches in any letter case.
     pub fn has_in_any_case(&self, text: &str) -> bool {
-        let text = text.to_ascii_lowercase();
-        self.iter().any(|pattern| wildcard::matches(&pattern.to_ascii_lowercase(), &text))
+        let matches = |text: Cow<str>| self.patterns.iter().any(|pattern| wildcard::matches(&lowered(pattern), &text));
+        self.exact.iter().any(|name| name.eq_ignore_ascii_case(text)) || matches(lowered(text))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -34,6 +37,10 @@ impl Names {
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         self.exact.iter().chain(&self.patterns).map(|name| &**name)
     }
+}
+
+fn lowered(text: &str) -> Cow<'_, str> {
+    if text.bytes().any(|byte| byte.is_ascii_uppercase()) { text.to_ascii_lowercase().into() } else { text.into() }
 }
 
 impl<'de> Deserialize<'de> for Names {
@@ -61,16 +68,19 @@ pub(in crate::policy) struct Table<T> {
 impl<T> Table<T> {
     /// The entries with this name, in the record's order, and then those whose pattern matches it.
     pub fn find<'t>(&'t self, name: &str) -> impl Iterator<Item = &'t T> + Clone {
-        let from = self.exact.partition_point(|(own, _)| **own < *name);
-        let exact = self.exact[from..].iter().take_while(move |(own, _)| **own == *name);
+        let exact = self.starting_at(name).iter().take_while(move |(own, _)| **own == *name);
         let patterns = self.patterns.iter().filter(move |(pattern, _)| wildcard::matches(pattern, name));
         exact.chain(patterns).map(|(_, entry)| &self.entries[*entry])
     }
 
     /// The first exact name that starts with this text.
     pub fn completion(&self, start: &str) -> Option<&str> {
-        let from = self.exact.partition_point(|(own, _)| **own < *start);
-        self.exact.get(from).map(|(own, _)| &**own).filter(|own| own.starts_with(start))
+        self.starting_at(start).first().map(|(own, _)| &**own).filter(|own| own.starts_with(start))
+    }
+
+    /// The exact names that do not come before this one.
+    fn starting_at(&self, name: &str) -> &[(Box<str>, usize)] {
+        &self.exact[self.exact.partition_point(|(own, _)| order(own.as_bytes(), name.as_bytes()).is_lt())..]
     }
 
     pub fn all(&self) -> &[T] {

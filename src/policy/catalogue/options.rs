@@ -20,10 +20,17 @@ impl Given<'_> {
     pub fn is_among(&self, names: &Names, style: Style) -> bool {
         match self {
             Self::Name(name) => names.has(name) || respelled(name, style).is_some_and(|name| names.has(&name)),
-            Self::Letter(letter) => names.has(&format!("-{letter}")),
+            Self::Letter(letter) => names.has(short_option(*letter, &mut [0; 5])),
             Self::Unknown => false,
         }
     }
+}
+
+/// The letter with a dash before it.
+fn short_option(letter: char, buffer: &mut [u8; 5]) -> &str {
+    buffer[0] = b'-';
+    let length = letter.encode_utf8(&mut buffer[1..]).len();
+    str::from_utf8(&buffer[..=length]).unwrap_or_default()
 }
 
 /// How a record lists an option.
@@ -120,9 +127,8 @@ impl<'w> Reading<'w> {
         let head = word.head();
         let mut follows_unknown = false;
         for (at, letter) in head.char_indices().skip(1) {
-            let mut buffer = [b'-'; 5];
-            let length = letter.encode_utf8(&mut buffer[1..]).len();
-            let name = str::from_utf8(&buffer[..=length]).unwrap_or_default();
+            let mut buffer = [0; 5];
+            let (name, length) = (short_option(letter, &mut buffer), letter.len_utf8());
             let rest = Some(at + length).filter(|rest| *rest < word.text.len());
             match self.listed(name) {
                 // Go's programs take `-o=yaml` and `-n=false`.

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use super::tally::{Finding, Tally};
 use crate::policy::agents::protected_settings;
 use crate::policy::paths::{Location, Site, beneath, is_adrift, segments};
-use crate::policy::rules::wildcard::glob_names;
+use crate::policy::rules::wildcard::{glob_names, is_glob};
 use crate::policy::shell::{Action, Doubt, Need, Run, Script, Word};
 use crate::policy::subject::Subject;
 use crate::policy::tools::Kind;
@@ -97,10 +97,10 @@ fn is_own_business(
         };
         return !arguments.first().is_none_or(only_reads);
     }
-    let reads_input = arguments.iter().all(|word| word.is("-"));
-    let names_one = (reads_input && **feeds_one)
-        || arguments.iter().any(|word| word.text.contains(['(', ' ']) && mentions_one(&word.text, named));
-    names_one && run.need == Need::Rule && run.program.is_some_and(|record| record.interprets)
+    let is_fed_one = || arguments.iter().all(|word| word.is("-")) && **feeds_one;
+    let names_one = |word: &Word| word.text.contains(['(', ' ']) && mentions_one(&word.text, named);
+    let interprets = run.need == Need::Rule && run.program.is_some_and(|record| record.interprets);
+    interprets && (is_fed_one() || arguments.iter().any(names_one))
 }
 
 /// Whether text that cannot be read as words holds the name of a protected file. `named` are the caller's own.
@@ -114,7 +114,8 @@ fn mentions_one(text: &str, named: &[String]) -> bool {
     has(PROJECT_FILE)
         || has("sayso.db")
         || moved.into_iter().any(has)
-        || protected_settings().any(|(directory, files)| files.iter().any(|file| has(&format!("{directory}/{file}"))))
+        || protected_settings()
+            .any(|(directory, files)| has(directory) && files.iter().any(|file| has(&format!("{directory}/{file}"))))
 }
 
 /// Words of which every protected path holds one, unless the caller named it.
@@ -182,6 +183,12 @@ impl Target<'_> {
         segment.eq_ignore_ascii_case(name) || (self.is_glob && glob_names(segment, name))
     }
 
+    /// Whether it holds one of the [`Marks`], or a pattern that spells one.
+    fn spells_a_mark(self) -> bool {
+        let spells_one = |segment| is_glob(segment) && MARKS.words.iter().any(|mark| glob_names(segment, mark));
+        is_marked(self.path) || (self.is_glob && segments(self.path).any(spells_one))
+    }
+
     /// Whether a name inside a directory of settings may turn out to be `name`.
     fn may_be(self, segment: &str, name: &str) -> bool {
         (self.is_glob && segment.bytes().all(|byte| byte == b'*'))
@@ -232,7 +239,7 @@ pub(in crate::policy) fn is_protected(path: &str, is_glob: bool, own: &[String],
             || site.roots().iter().any(|root| root.trim_end_matches('/').eq_ignore_ascii_case(parent))
     };
     (target.spells(name, PROJECT_FILE) && in_root())
-        || protected_settings().any(|(directory, files)| target.is_among(directory, files))
+        || (target.spells_a_mark() && protected_settings().any(|(directory, files)| target.is_among(directory, files)))
         || name.starts_with("sayso.db")
         || name == ".sayso"
         || parent.ends_with("/.sayso")

@@ -208,8 +208,8 @@ impl Guards {
         let by_path = is_blind
             .then(|| self.paths.any_about(Access { tool: subject.tool, denies: false, is_path: true }))
             .flatten();
-        let reads = Access { tool: Tool::named("read_file"), denies: false, is_path: true };
-        let by_field = subject.paths_in_fields.iter().map(|location| self.paths.find(reads, location, subject.site));
+        let reads = || Access { tool: Tool::named("read_file"), denies: false, is_path: true };
+        let by_field = subject.paths_in_fields.iter().map(|location| self.paths.find(reads(), location, subject.site));
         by_host
             .chain(by_path.map(Hit::Maybe))
             .chain(by_field)
@@ -275,8 +275,11 @@ impl Guards {
     /// The `Edit(..)` rule that matches a file that a program changes. Without `effects`, a rule or a mode allows
     /// the program, and not its edits, so these rules are only about redirections.
     fn changed(&self, subject: &Subject, step: usize, denies: bool) -> Hit<'_> {
+        if self.paths.is_empty() || !subject.is_judged_by_effects {
+            return Hit::No;
+        }
         let access = Access { tool: Tool::named("write_file"), denies, is_path: true };
-        let changed = subject.impacts()[step].changed.iter().filter(|_| subject.is_judged_by_effects);
+        let changed = subject.impacts()[step].changed.iter();
         changed.fold(Hit::No, |hit, location| hit.or(self.paths.find(access, location, subject.site)))
     }
 

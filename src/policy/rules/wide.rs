@@ -137,9 +137,12 @@ impl Wide {
             }
         }
         if let Some(program) = program.filter(|_| !self.others.is_empty()) {
-            let named = [&[Word::literal(program, 0..0)], &argv[1..]].concat();
-            let lines = [Line::of(argv), Line::of(&named), Line::of(&without_options(&named))];
-            for rule in self.others.iter().filter(applies) {
+            let lines = LazyCell::new(|| {
+                let named = [&[Word::literal(&*program, 0..0)], &argv[1..]].concat();
+                [Line::of(argv), Line::of(&named), Line::of(&without_options(&named))]
+            });
+            let may_start = |rule: &&Rule| rule.may_start_with(argv[0].head()) || rule.may_start_with(&program);
+            for rule in self.others.iter().filter(may_start).filter(applies) {
                 let matches = |loosely| {
                     rule.pattern
                         .as_ref()
@@ -173,6 +176,12 @@ impl Rule {
             Some(pattern) => Line::of(arguments).matches(pattern, self.phrase.open, loosely),
             None => self.is_exactly(arguments, loosely),
         })
+    }
+
+    /// Whether its pattern could match a command whose text starts so.
+    fn may_start_with(&self, start: &str) -> bool {
+        let fixed = self.pattern.as_deref().unwrap_or_default().bytes().take_while(|byte| *byte != b'*');
+        fixed.zip(start.bytes()).all(|(own, other)| own == other)
     }
 
     fn is_prefix_of(&self, arguments: &[Word]) -> bool {

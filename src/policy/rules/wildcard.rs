@@ -2,6 +2,11 @@
 
 /// Whether `text` matches a pattern in which `*` stands for any text. It takes linear time.
 pub(in crate::policy) fn matches(pattern: &str, text: &str) -> bool {
+    // Most texts already differ from a pattern at one of its ends.
+    let differ = |own: Option<u8>, other: Option<u8>| own != Some(b'*') && own != other;
+    if differ(pattern.bytes().next(), text.bytes().next()) || differ(pattern.bytes().last(), text.bytes().last()) {
+        return false;
+    }
     let Some((head, rest)) = pattern.split_once('*') else { return pattern == text };
     let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
     let inside = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
