@@ -46,6 +46,7 @@ pub(super) fn run(corpus: &[String]) {
     for directory in ["shop/app", "shop/.git", ".claude"] {
         fs::create_dir_all(home.join(directory)).expect("a scratch directory");
     }
+    fs::write(home.join("shop/.git/HEAD"), "ref: refs/heads/main\n").expect("a scratch file");
     let payload = report::shared("clients/payloads/claude-bash.json").replace("/home/dev", &home.to_string_lossy());
     let process = |program: &Path, arguments: &[&str], input: &str| Process::new(home, program, arguments, input);
 
