@@ -58,7 +58,8 @@ impl Call {
     }
 
     pub(super) fn text(&self, field: &str) -> Option<&str> {
-        self.input.get(field)?.as_str()
+        // An input has few fields, so going through them is quicker than hashing a name.
+        self.input.as_object()?.iter().find(|(name, _)| *name == field)?.1.as_str()
     }
 }
 

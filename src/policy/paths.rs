@@ -270,7 +270,7 @@ pub(super) fn segments(path: &str) -> impl DoubleEndedIterator<Item = &str> + Cl
 }
 
 fn is_normal(path: &str) -> bool {
-    let is_odd = |pair: &[u8; 2]| matches!(pair, [b'/', b'/' | b'.']);
+    let is_odd = |pair: &[u8; 2]| pair[0] == b'/' && matches!(pair[1], b'/' | b'.');
     path.starts_with('/') && !path.ends_with('/') && !path.as_bytes().array_windows().any(is_odd)
 }
 

@@ -27,7 +27,8 @@ impl Names {
     /// Whether one of them matches in any letter case.
     pub fn has_in_any_case(&self, text: &str) -> bool {
         let matches = |text: Cow<str>| self.patterns.iter().any(|pattern| wildcard::matches(&lowered(pattern), &text));
-        self.exact.iter().any(|name| name.eq_ignore_ascii_case(text)) || matches(lowered(text))
+        self.exact.iter().any(|name| name.eq_ignore_ascii_case(text))
+            || (!self.patterns.is_empty() && matches(lowered(text)))
     }
 
     pub fn is_empty(&self) -> bool {

@@ -196,27 +196,30 @@ impl Target<'_> {
             || self.spells(segment, name)
     }
 
-    /// Whether it is one of `files` in a `directory` anywhere, or that directory itself if it is a hidden one.
-    fn is_among(self, directory: &str, files: &[&str]) -> bool {
-        let mut rest = segments(self.path);
-        loop {
-            let mut inside = rest.clone();
-            if segments(directory).all(|name| inside.next().is_some_and(|segment| self.spells(segment, name))) {
-                let is_protected = match inside.next() {
-                    None => directory.starts_with('.') || files.contains(&"/"),
-                    Some(name) => files.iter().any(|file| match file.strip_suffix('/') {
-                        Some(subdirectory) => subdirectory.is_empty() || self.may_be(name, subdirectory),
-                        None => self.may_be(name, file) && inside.clone().next().is_none(),
-                    }),
-                };
-                if is_protected {
-                    return true;
-                }
-            }
-            if rest.next().is_none() {
-                return false;
-            }
+    /// Whether it is an agent's settings in a usual place, at any depth.
+    fn is_usual_settings(self) -> bool {
+        if !self.spells_a_mark() {
+            return false;
         }
+        let names: Vec<&str> = segments(self.path).collect();
+        protected_settings().any(|(directory, files)| {
+            let first = segments(directory).next().unwrap_or_default();
+            let mut starts = (0..names.len()).filter(|&at| self.spells(names[at], first));
+            starts.any(|at| self.is_among(&names[at..], directory, files))
+        })
+    }
+
+    /// Whether the path's last `names` are one of `files` in `directory`, or that directory if it is a hidden one.
+    fn is_among(self, names: &[&str], directory: &str, files: &[&str]) -> bool {
+        let mut inside = names.iter();
+        segments(directory).all(|name| inside.next().is_some_and(|segment| self.spells(segment, name)))
+            && match inside.as_slice() {
+                [] => directory.starts_with('.') || files.contains(&"/"),
+                [name, deeper @ ..] => files.iter().any(|file| match file.strip_suffix('/') {
+                    Some(subdirectory) => subdirectory.is_empty() || self.may_be(name, subdirectory),
+                    None => self.may_be(name, file) && deeper.is_empty(),
+                }),
+            }
     }
 
     /// Whether it is the directory that holds moved settings, or a pattern in that directory that may match them.
@@ -239,7 +242,7 @@ pub(in crate::policy) fn is_protected(path: &str, is_glob: bool, own: &[String],
             || site.roots().iter().any(|root| root.trim_end_matches('/').eq_ignore_ascii_case(parent))
     };
     (target.spells(name, PROJECT_FILE) && in_root())
-        || (target.spells_a_mark() && protected_settings().any(|(directory, files)| target.is_among(directory, files)))
+        || target.is_usual_settings()
         || name.starts_with("sayso.db")
         || name == ".sayso"
         || parent.ends_with("/.sayso")
