@@ -99,6 +99,25 @@ fn a_secret_that_appears_later_is_hidden_too_and_so_is_a_directory_that_cannot_b
 }
 
 #[test]
+fn a_sandbox_that_is_started_again_leaves_nothing_of_its_first_start_behind() {
+    let machine = Machine::under("recommended", &[]);
+    let usual = std::env::var("PATH").unwrap();
+    // The first start stalls with a child that holds the output open, as bubblewrap does for a moment.
+    let stall = r#"case "$*" in *new/.env*) ;; *print*) (sleep 20; echo left) & wait ;; esac"#;
+    let stand_in = machine.write("../bin/bwrap", format!("#!/bin/sh\n{stall}\nPATH='{usual}' exec bwrap \"$@\"\n"));
+    fs::set_permissions(&stand_in, fs::Permissions::from_mode(0o755)).unwrap();
+    let command = "python3 -c 'print(1)'";
+    let path = format!("{}:{usual}", stand_in.parent().unwrap().display());
+    let hook = Running::start(machine.hook_command("claude").env("PATH", path), bash("claude", command));
+    let wrapped = to_run(&hook.output(), command);
+
+    // A new secret makes the first start useless, and the files make finding that out slow.
+    machine.write("new/.env", "hunter2");
+    (0..5000).for_each(|name| drop(machine.write(&format!("new/{name}"), "")));
+    assert_eq!(ran(&mut machine.shell(&wrapped)).output, "1\n");
+}
+
+#[test]
 fn neither_a_descriptor_nor_a_variable_leads_out_of_the_sandbox() {
     let machine = Machine::under("recommended", &[]);
     let notes = machine.write("../notes", "kept");

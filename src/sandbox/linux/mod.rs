@@ -23,7 +23,7 @@ use std::sync::Arc;
 use std::{env, fs};
 
 use anyhow::{Context, ensure};
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -65,14 +65,27 @@ pub(crate) fn run(terms: &Terms, command: &[OsString]) -> anyhow::Result<Infalli
     end_as(status, terms.purpose)
 }
 
+/// Bubblewrap's first process, which leads a group. Dropping it ends the sandbox.
+struct Sandbox(Child);
+
+impl Drop for Sandbox {
+    /// As it starts, bubblewrap has a child that waits for a word from it. If only the parent were killed, that child
+    /// would wait for ever, and hold the command's output open.
+    fn drop(&mut self) {
+        if let Some(group) = self.0.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
+            _ = kill_process_group(group, Signal::KILL);
+        }
+    }
+}
+
 /// Starts the sandbox, which then waits for its order to start the command.
-fn prepare(terms: &Terms, command: &[OsString]) -> anyhow::Result<(Child, Channel)> {
+fn prepare(terms: &Terms, command: &[OsString]) -> anyhow::Result<(Sandbox, Channel)> {
     let start = |mounts: &Mounts| -> anyhow::Result<_> {
         let (channel, other_end) = Channel::pair()?;
         let mut sandbox = Command::from(bubblewrap(terms, mounts)?);
         // In a group of its own it does not die of Ctrl-C, which is for the command to handle.
-        sandbox.args(command).stdin(other_end).process_group(0).kill_on_drop(true);
-        Ok((sandbox.spawn().with_context(|| cannot_start(terms))?, channel))
+        sandbox.args(command).stdin(other_end).process_group(0);
+        Ok((Sandbox(sandbox.spawn().with_context(|| cannot_start(terms))?), channel))
     };
     // The last survey is nearly always right, so it is checked while bubblewrap starts.
     let (fence, mut survey) = (terms.fence(), Survey::recall(terms));
@@ -128,7 +141,7 @@ fn keep_only_harmless_descriptors() {
 }
 
 /// Starts the command, and passes on signals until it ends.
-async fn supervise(mut sandbox: Child, channel: &Channel, proxy: Option<u16>) -> anyhow::Result<ExitStatus> {
+async fn supervise(mut sandbox: Sandbox, channel: &Channel, proxy: Option<u16>) -> anyhow::Result<ExitStatus> {
     let listen = |number: Signal| signal(SignalKind::from_raw(number.as_raw()));
     let (mut interrupt, mut terminate) = (listen(Signal::INT)?, listen(Signal::TERM)?);
     let (mut hangup, mut quit) = (listen(Signal::HUP)?, listen(Signal::QUIT)?);
@@ -136,7 +149,7 @@ async fn supervise(mut sandbox: Child, channel: &Channel, proxy: Option<u16>) ->
     channel.send(&Order::Start { proxy, input_path }, Some(io::stdin().as_fd()))?;
     loop {
         let number = tokio::select! {
-            status = sandbox.wait() => return Ok(status?),
+            status = sandbox.0.wait() => return Ok(status?),
             _ = interrupt.recv() => Signal::INT,
             _ = terminate.recv() => Signal::TERM,
             _ = hangup.recv() => Signal::HUP,
