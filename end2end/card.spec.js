@@ -87,10 +87,11 @@ test("the inbox's size does not depend on that of the inputs", async ({ page, pr
   expect((await (await page.request.get("/")).body()).length).toBeLessThan(200_000);
 });
 
-for (const [what, command] of [["two lines", "printf 'one\ntwo'"], ["an emoji", "printf '❤️ 👩‍💻'"]]) {
+// The rule for such code holds all of its text.
+for (const [what, command] of [["two lines", "python3 -c 'print(1)\nprint(2)'"], ["an emoji", `python3 -c 'print("❤️ 👩‍💻")'`]]) {
   test(`"Always" on a command with ${what} saves a rule that matches it`, async ({ page, project }) => {
     const first = project.run(command);
-    const card = await ready(cardWith(page, "printf"));
+    const card = await ready(cardWith(page, "python3"));
     await card.getByText("stop asking").click();
     await press(card, "Always");
     await first;
