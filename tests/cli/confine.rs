@@ -113,7 +113,7 @@ fn a_sandbox_that_is_started_again_leaves_nothing_of_its_first_start_behind() {
 
     // A new secret makes the first start useless, and the files make finding that out slow.
     machine.write("new/.env", "hunter2");
-    (0..5000).for_each(|name| drop(machine.write(&format!("new/{name}"), "")));
+    (0..5000).for_each(|name| drop(machine.write(format!("new/{name}"), "")));
     assert_eq!(ran(&mut machine.shell(&wrapped)).output, "1\n");
 }
 
