@@ -4,6 +4,7 @@ use axum::extract::Query;
 use axum::response::Response;
 use leptos::prelude::*;
 use serde::Deserialize;
+use tokio::sync::Semaphore;
 
 use super::list::{Inbox, MOST_CARDS};
 use super::waiting::{Waiting, Whose};
@@ -17,6 +18,9 @@ use crate::ui::{Failure, Section, Visit};
 const KEYS: [(&str, &str); 6] =
     [("Y", "approve"), ("N", "deny"), ("M", "message"), ("S", "stop asking"), ("J", "next"), ("K", "previous")];
 
+/// Drawing a full inbox takes megabytes, and after a restart every open tab asks for it at once.
+static DRAWING: Semaphore = Semaphore::const_new(4);
+
 #[derive(Deserialize)]
 pub(super) struct Params {
     agents: Option<Whose>,
@@ -25,6 +29,7 @@ pub(super) struct Params {
 }
 
 pub(super) async fn page(visit: Visit, Query(Params { agents, ask: linked }): Query<Params>) -> Result<Response, Failure> {
+    let _turn = DRAWING.acquire().await;
     let reader = visit.person.id.clone();
     let tokens = visit.accounts().credentials(&visit.caller).await?;
     let has_agents = tokens.iter().any(|token| token.kind == CredentialKind::Agent && token.person_id == reader);
