@@ -1,16 +1,38 @@
 //! Turns a [`Filter`] into the conditions of a query of the log.
 
+use std::ops::Range;
+
 use super::sql::{Param, json, sql};
 use super::{Dialect, Result, Store};
 use crate::model::{Filter, IN_CONVERSATION, ProjectId, Time};
 
-/// What follows `WHERE`, with its parameters.
+/// How many ids one statement covers. A filter that matches little reads the whole log, which would take one statement
+/// longer than any may run.
+const STRETCH: i64 = 100_000;
+
+/// What follows `WHERE`, with its parameters. `$1` and `$2` are the first and last id of the stretch that
+/// [`Store::next_stretch`] has moved it to.
 pub(super) struct Conditions {
     pub(super) text: String,
     params: Vec<Box<dyn Param + Send>>,
+    /// The ids that no stretch has covered yet.
+    unread: Range<i64>,
 }
 
 impl Conditions {
+    fn new() -> Self {
+        let params: Vec<Box<dyn Param + Send>> = vec![Box::new(0_i64), Box::new(0_i64)];
+        Self { text: "id BETWEEN $1 AND $2".into(), params, unread: 0..i64::MAX }
+    }
+
+    fn and_at_least(&mut self, id: i64) {
+        self.unread.start = self.unread.start.max(id);
+    }
+
+    pub(super) fn and_under(&mut self, id: i64) {
+        self.unread.end = self.unread.end.min(id);
+    }
+
     /// Adds a condition in which `?` stands for `param`, if there is one.
     pub(super) fn and(&mut self, condition: &str, param: Option<impl Param + Send + 'static>) {
         if let Some(param) = param {
@@ -26,7 +48,7 @@ impl Conditions {
     }
 
     pub(super) fn and_nothing(&mut self) {
-        self.text += " AND 1 = 0";
+        self.and_under(0);
     }
 
     fn bind(&mut self, param: impl Param + Send + 'static) -> String {
@@ -42,7 +64,7 @@ impl Conditions {
 impl Store {
     /// `projects` is all that the reader may see, if that is not all of them.
     pub(super) async fn conditions(&self, filter: &Filter, projects: Option<&[ProjectId]>) -> Result<Conditions> {
-        let mut conditions = Conditions { text: "1 = 1".into(), params: Vec::new() };
+        let mut conditions = Conditions::new();
         // SQLite keeps no statistics, so a `+` takes it off the index of a column that says less than another does.
         let skip = |is_weaker: bool| if is_weaker && self.dialect == Dialect::Sqlite { "+" } else { "" };
         let session = filter.session_id.clone().filter(|session| !session.is_empty());
@@ -59,7 +81,7 @@ impl Store {
         }
         conditions.and("session_id = ?", session);
         conditions.and("ask_id = ?", filter.ask_id.clone());
-        conditions.and("id > ?", filter.after);
+        conditions.and_at_least(filter.after.map_or(0, |id| id.saturating_add(1)));
         conditions.and("LOWER(agent) = LOWER(?)", filter.agent.clone());
         let has_effect = format!("{} LIKE ?", self.dialect.json_field("reason_json", "effects"));
         conditions.and(&has_effect, filter.effect.map(|effect| format!("%\"{effect}\"%")));
@@ -69,6 +91,18 @@ impl Store {
         let readable = format!("{}project_id IN ({})", skip(true), self.dialect.items_of("?"));
         conditions.and(&readable, projects.map(|projects| json(&projects)));
         Ok(conditions)
+    }
+
+    /// Moves `conditions` to the newest rows that they have not covered, and says whether there are any.
+    pub(super) async fn next_stretch(&self, conditions: &mut Conditions) -> Result<bool> {
+        let Range { start, end } = conditions.unread;
+        let newest = "SELECT MAX(id) FROM tool_permission_log WHERE id >= $1 AND id < $2";
+        let Some(last) = sql(newest, &[&start, &end]).value::<i64>(&self.pool).await? else { return Ok(false) };
+        let first = start.max(last - STRETCH + 1);
+        conditions.params[0] = Box::new(first);
+        conditions.params[1] = Box::new(last);
+        conditions.and_under(first);
+        Ok(true)
     }
 
     /// The log's names for a tool in any letter case. Comparing in lower case would keep a query off the index.
@@ -95,10 +129,10 @@ impl Store {
     /// Every index of the log ends in the id, so each time is turned into one.
     async fn narrow_by_time(&self, conditions: &mut Conditions, filter: &Filter) -> Result<()> {
         if let Some(since) = &filter.since {
-            conditions.and("id >= ?", Some(self.first_row_from(since).await?));
+            conditions.and_at_least(self.first_row_from(since).await?);
         }
         if let Some(until) = &filter.until {
-            conditions.and("id < ?", Some(self.first_row_from(until).await?));
+            conditions.and_under(self.first_row_from(until).await?);
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Queries over many rows of the log.
 
-use sqlx::FromRow;
 use sqlx::any::AnyRow;
+use sqlx::{FromRow, Row};
 
 use super::log::ROW_BYTES;
 use super::sql::sql;
@@ -126,20 +126,39 @@ impl Store {
         self.grouped(among, &columns, "tool_name, agent, person, answered_by").await
     }
 
-    /// Each distinct value of `columns`, whose `names` those are, with the number of its rows as `total`.
+    /// Each distinct value of `columns`, whose `names` those are, with the number of its rows as `total`. A value comes
+    /// once for each stretch of the log that has it.
     async fn grouped<T: for<'r> FromRow<'r, AnyRow>>(
         &self,
         among: Among<'_>,
         columns: &str,
         names: &str,
     ) -> Result<Vec<T>> {
-        let conditions = self.conditions(among.filter, among.projects).await?;
-        let select = format!(
-            "SELECT {names}, COUNT(*) AS total FROM (SELECT {columns} FROM tool_permission_log WHERE {} \
-             ORDER BY id DESC LIMIT {}) AS latest GROUP BY {names}",
-            conditions.text, among.most
-        );
-        let query = sql(select, &conditions.params());
-        query.all(&self.pool).await
+        let mut conditions = self.conditions(among.filter, among.projects).await?;
+        let (mut groups, mut left) = (Vec::new(), among.most);
+        while left > 0 && self.next_stretch(&mut conditions).await? {
+            let select = format!(
+                "SELECT {names}, COUNT(*) AS total FROM (SELECT {columns} FROM tool_permission_log WHERE {} \
+                 ORDER BY id DESC LIMIT {left}) AS latest GROUP BY {names}",
+                conditions.text
+            );
+            let query = sql(select, &conditions.params());
+            for Counted { group, total } in query.all::<Counted<T>>(&self.pool).await? {
+                groups.push(group);
+                left -= total;
+            }
+        }
+        Ok(groups)
+    }
+}
+
+struct Counted<T> {
+    group: T,
+    total: usize,
+}
+
+impl<'r, T: FromRow<'r, AnyRow>> FromRow<'r, AnyRow> for Counted<T> {
+    fn from_row(row: &'r AnyRow) -> sqlx::Result<Self> {
+        Ok(Self { group: T::from_row(row)?, total: row.try_get::<i64, _>("total")? as usize })
     }
 }

@@ -150,14 +150,17 @@ impl Store {
         long_rows: LongRows,
     ) -> Result<Page> {
         let mut conditions = self.conditions(filter, projects).await?;
-        conditions.and("id < ?", before);
+        conditions.and_under(before.unwrap_or(i64::MAX));
         let select = format!(
             "SELECT id, {ROW_BYTES} FROM tool_permission_log WHERE {} ORDER BY id DESC LIMIT {}",
             conditions.text,
             limit + 1
         );
-        let query = sql(select, &conditions.params());
-        let mut sizes: Vec<(i64, i64)> = query.all(&self.pool).await?;
+        let mut sizes: Vec<(i64, i64)> = Vec::new();
+        while sizes.len() <= limit && self.next_stretch(&mut conditions).await? {
+            let query = sql(&select, &conditions.params());
+            sizes.extend(query.all::<(i64, i64)>(&self.pool).await?);
+        }
         let (found, mut bytes) = (sizes.len(), 0);
         sizes.truncate(limit);
         sizes.retain(|(_, size)| {

@@ -30,7 +30,12 @@ impl Store {
         }
         self.index_words(1).await?;
         let (condition, quote, prefix, and) = match self.dialect {
-            Dialect::Sqlite => ("id IN (SELECT rowid FROM log_words WHERE log_words MATCH ?)", '"', "*", " "),
+            Dialect::Sqlite => (
+                "id IN (SELECT rowid FROM log_words WHERE log_words MATCH ? AND rowid BETWEEN $1 AND $2)",
+                '"',
+                "*",
+                " ",
+            ),
             Dialect::Postgres => {
                 ("array_to_tsvector(string_to_array(words, ' ')) @@ CAST(? AS tsquery)", '\'', ":*", " & ")
             }

@@ -100,3 +100,22 @@ fn any_text_comes_back_as_it_was_sent() {
     assert_eq!(project.history()[0]["input"], input);
     assert_eq!(server.database.run(&["log", "verify"]).0, 0);
 }
+
+#[test]
+fn a_log_that_is_read_in_stretches_has_each_row_once() {
+    let server = Server::start();
+    let project = server.project(json!({"deny": ["sudo"]}));
+    for command in ["sudo ls", "ls a", "ls b", "sudo rm", "ls c"] {
+        project.decide(bash(command));
+    }
+    // A stretch is 100,000 ids, so these rows lie in three of them, and on both sides of each edge.
+    server.database.query("UPDATE tool_permission_log SET id = id * 50000; UPDATE head SET last_id = 250000");
+    let places = |query: &str| -> Vec<i64> {
+        let page = server.owner.get(&format!("/decisions?{query}"));
+        page.items().iter().map(|row| row["id"].as_i64().unwrap() / 50_000).collect()
+    };
+    assert_eq!((places(""), places("person=owner")), (vec![5, 4, 3, 2, 1], vec![5, 4, 3, 2, 1]));
+    assert_eq!((places("decision=deny"), places("q=sudo"), places("agent=nobody")), (vec![4, 1], vec![4, 1], vec![]));
+    assert_eq!(server.owner.get("/decisions?limit=2").text("next_cursor"), "200000");
+    assert_eq!((places("limit=2&cursor=200000"), places("after=100000")), (vec![3, 2], vec![5, 4, 3]));
+}
