@@ -14,7 +14,7 @@ UPDATE standing_approvals SET uses = logged.uses, last_used_at = logged.last_use
     SELECT s.id, COUNT(*) AS uses, MAX(l.created_at) AS last_used_at
     FROM tool_permission_log l JOIN standing_approvals s ON s.project_id = l.project_id AND s.created_by = l.answered_by
     WHERE l.code = 'standing_approval' AND l.created_at >= s.created_at
-        AND s.rule = json_extract(l.reason_json, '$.rule')
+        AND s.rule = CASE WHEN json_valid(l.reason_json) THEN json_extract(l.reason_json, '$.rule') END
     GROUP BY s.id
 ) AS logged WHERE logged.id = standing_approvals.id;
 -- A revoked approval is kept for a few minutes, so that whoever revoked it can undo that.
@@ -59,4 +59,12 @@ CREATE TABLE push_devices (
     delivered_at TEXT,
     failed_at TEXT,
     failure TEXT
+);
+
+-- All that the history filters by. A filter that matches little reads this, which is far smaller than the log. The two
+-- expressions must be spelt as the queries spell them.
+CREATE INDEX log_in_brief ON tool_permission_log (
+    id, project_id, decision, tool_name, agent, answered_by,
+    CASE WHEN json_valid(context_json) THEN json_extract(context_json, '$.person') END,
+    CASE WHEN json_valid(reason_json) THEN json_extract(reason_json, '$.effects') END
 );

@@ -10,8 +10,8 @@ use crate::model::{Filter, IN_CONVERSATION, ProjectId, Time};
 /// longer than any may run.
 const STRETCH: i64 = 100_000;
 
-/// What follows `WHERE`, with its parameters. `$1` and `$2` are the first and last id of the stretch that
-/// [`Store::next_stretch`] has moved it to.
+/// The log and a `WHERE` clause, to follow `FROM`, with the parameters. `$1` and `$2` are the first and last id of the
+/// stretch that [`Store::next_stretch`] has moved it to.
 pub(super) struct Conditions {
     pub(super) text: String,
     params: Vec<Box<dyn Param + Send>>,
@@ -20,9 +20,12 @@ pub(super) struct Conditions {
 }
 
 impl Conditions {
-    fn new() -> Self {
+    /// `index` is one that SQLite must read.
+    fn new(index: Option<&str>) -> Self {
+        let indexed_by = index.map(|name| format!("INDEXED BY {name}")).unwrap_or_default();
+        let text = format!("tool_permission_log {indexed_by} WHERE id BETWEEN $1 AND $2");
         let params: Vec<Box<dyn Param + Send>> = vec![Box::new(0_i64), Box::new(0_i64)];
-        Self { text: "id BETWEEN $1 AND $2".into(), params, unread: 0..i64::MAX }
+        Self { text, params, unread: 0..i64::MAX }
     }
 
     fn and_at_least(&mut self, id: i64) {
@@ -64,13 +67,16 @@ impl Conditions {
 impl Store {
     /// `projects` is all that the reader may see, if that is not all of them.
     pub(super) async fn conditions(&self, filter: &Filter, projects: Option<&[ProjectId]>) -> Result<Conditions> {
-        let mut conditions = Conditions::new();
         // SQLite keeps no statistics, so a `+` takes it off the index of a column that says less than another does.
         let skip = |is_weaker: bool| if is_weaker && self.dialect == Dialect::Sqlite { "+" } else { "" };
         let session = filter.session_id.clone().filter(|session| !session.is_empty());
         let is_few = session.is_some() || filter.ask_id.is_some() || filter.q.is_some();
         let is_of_a_kind = filter.decision.is_some() || filter.tool.is_some();
+        let is_of_someone = filter.agent.is_some() || filter.person.is_some() || filter.answered_by.is_some();
+        let may_read_far = (is_of_someone || filter.effect.is_some()) && !is_few;
 
+        let mut conditions =
+            Conditions::new((may_read_far && self.dialect == Dialect::Sqlite).then_some("log_in_brief"));
         conditions.and(&format!("{}project_id = ?", skip(is_few || is_of_a_kind)), filter.project.clone());
         conditions.and(&format!("{}decision = ?", skip(is_few)), filter.decision.map(|decision| decision.to_string()));
         if let Some(tool) = &filter.tool {

@@ -138,8 +138,8 @@ impl Store {
         let (mut groups, mut left) = (Vec::new(), among.most);
         while left > 0 && self.next_stretch(&mut conditions).await? {
             let select = format!(
-                "SELECT {names}, COUNT(*) AS total FROM (SELECT {columns} FROM tool_permission_log WHERE {} \
-                 ORDER BY id DESC LIMIT {left}) AS latest GROUP BY {names}",
+                "SELECT {names}, COUNT(*) AS total FROM (SELECT {columns} FROM {} ORDER BY id DESC LIMIT {left}) \
+                 AS latest GROUP BY {names}",
                 conditions.text
             );
             let query = sql(select, &conditions.params());

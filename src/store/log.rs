@@ -151,11 +151,7 @@ impl Store {
     ) -> Result<Page> {
         let mut conditions = self.conditions(filter, projects).await?;
         conditions.and_under(before.unwrap_or(i64::MAX));
-        let select = format!(
-            "SELECT id, {ROW_BYTES} FROM tool_permission_log WHERE {} ORDER BY id DESC LIMIT {}",
-            conditions.text,
-            limit + 1
-        );
+        let select = format!("SELECT id, {ROW_BYTES} FROM {} ORDER BY id DESC LIMIT {}", conditions.text, limit + 1);
         let mut sizes: Vec<(i64, i64)> = Vec::new();
         while sizes.len() <= limit && self.next_stretch(&mut conditions).await? {
             let query = sql(&select, &conditions.params());

@@ -99,7 +99,8 @@ impl Dialect {
     /// An expression for the value of `key` in a JSON column: a text as it is, and anything else as JSON.
     fn json_field(self, column: &str, key: &str) -> String {
         match self {
-            Self::Sqlite => format!("json_extract({column}, '$.{key}')"),
+            // Spelt as in the index `log_in_brief`, which one damaged row must not keep from being built.
+            Self::Sqlite => format!("CASE WHEN json_valid({column}) THEN json_extract({column}, '$.{key}') END"),
             // PostgreSQL refuses JSON that holds a NUL anywhere.
             Self::Postgres => format!(r"(CAST(REPLACE({column}, '\u0000', '\u0020') AS json) ->> '{key}')"),
         }

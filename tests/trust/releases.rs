@@ -78,6 +78,16 @@ fn a_standing_approval_of_the_first_release_starts_with_the_uses_that_its_log_ha
 }
 
 #[test]
+fn a_damaged_row_does_not_stop_an_upgrade_and_is_still_found() {
+    let database = Arc::new(Database::new());
+    database.restore(&files(&Path::new(FIXTURES).join("0.1.0"), &database)[0]);
+    database.query("UPDATE tool_permission_log SET reason_json = '{', context_json = '{' WHERE id = 1");
+    database.token("owner");
+    let (code, said) = database.run(&["log", "verify"]);
+    assert!(code != 0 && said.contains("row 1 was changed"), "{said}");
+}
+
+#[test]
 #[ignore = "writes this version's fixtures; CONTRIBUTING.md says when"]
 fn write_fixtures() {
     let release = Path::new(FIXTURES).join(env!("CARGO_PKG_VERSION"));
