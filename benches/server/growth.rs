@@ -1,13 +1,13 @@
 //! History, insights and replay over 2,000,000 rows against 200,000, and the file's size once retention applies.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::support::{Project, Server, eventually};
 use crate::{load, report};
 
 const SMALL: usize = 200_000;
 const LARGE: usize = 2_000_000;
-const RUNS: usize = 3;
+const RUNS: usize = 15;
 
 /// Each round logs this many rows, which have all expired by the next.
 const ROWS_IN_A_ROUND: usize = 50_000;
@@ -26,26 +26,25 @@ const READS: [(&str, &str); 7] = [
 ];
 
 pub(super) fn run(corpus: &[String]) {
-    let (server, project) = crate::gate(corpus);
-    let calls = load::calls(&project, corpus);
-    let [small, large] = [SMALL, LARGE - SMALL].map(|more| {
-        load::send(&server.url, &calls, crate::scaled(more));
-        READS.map(|(_, path)| median(&server, &project, path))
+    let gates = [SMALL, LARGE].map(|rows| {
+        let (server, project) = crate::gate(corpus);
+        load::send(&server.url, &load::calls(&project, corpus), crate::scaled(rows));
+        (server, project)
     });
-    for (((what, _), small), large) in READS.into_iter().zip(small).zip(large) {
+    for (what, path) in READS {
+        let turn = |_| gates.each_ref().map(|(server, project)| time(server, project, path));
+        let turns = Vec::from_iter((0..RUNS).map(turn));
+        let [small, large] = [0, 1].map(|n| report::quantile(&Vec::from_iter(turns.iter().map(|turn| turn[n])), 0.5));
         report::slower(&format!("{what}, 2,000,000 rows against 200,000"), large, small, 10.0);
     }
-    drop(server);
+    drop(gates);
     retention(corpus);
 }
 
-fn median(server: &Server, project: &Project, path: &str) -> f64 {
-    let time = |_| {
-        let started = Instant::now();
-        server.owner.fetch("GET", &path.replace("ID", &project.id), "").expect("the server answers").expect(200);
-        started.elapsed()
-    };
-    report::quantile(&Vec::from_iter((0..RUNS).map(time)), 0.5)
+fn time(server: &Server, project: &Project, path: &str) -> Duration {
+    let started = Instant::now();
+    server.owner.fetch("GET", &path.replace("ID", &project.id), "").expect("the server answers").expect(200);
+    started.elapsed()
 }
 
 fn retention(corpus: &[String]) {
