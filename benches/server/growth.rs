@@ -1,9 +1,7 @@
 //! History, insights and replay over 2,000,000 rows against 200,000, and the file's size once retention applies.
 
-use std::time::{Duration, Instant};
-
-use crate::support::{Project, Server, eventually};
-use crate::{load, report};
+use crate::support::{Server, eventually};
+use crate::{history, load, report};
 
 const SMALL: usize = 200_000;
 const LARGE: usize = 2_000_000;
@@ -26,25 +24,13 @@ const READS: [(&str, &str); 7] = [
 ];
 
 pub(super) fn run(corpus: &[String]) {
-    let gates = [SMALL, LARGE].map(|rows| {
-        let (server, project) = crate::gate(corpus);
-        load::send(&server.url, &load::calls(&project, corpus), crate::scaled(rows));
-        (server, project)
-    });
+    let logs = [SMALL, LARGE].map(|rows| history::log_of(corpus, crate::scaled(rows)));
     for (what, path) in READS {
-        let turn = |_| gates.each_ref().map(|(server, project)| time(server, project, path));
-        let turns = Vec::from_iter((0..RUNS).map(turn));
-        let [small, large] = [0, 1].map(|n| report::quantile(&Vec::from_iter(turns.iter().map(|turn| turn[n])), 0.5));
+        let [small, large] = history::medians(&logs, path, RUNS);
         report::slower(&format!("{what}, 2,000,000 rows against 200,000"), large, small, 10.0);
     }
-    drop(gates);
+    drop(logs);
     retention(corpus);
-}
-
-fn time(server: &Server, project: &Project, path: &str) -> Duration {
-    let started = Instant::now();
-    server.owner.fetch("GET", &path.replace("ID", &project.id), "").expect("the server answers").expect(200);
-    started.elapsed()
 }
 
 fn retention(corpus: &[String]) {

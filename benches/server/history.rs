@@ -15,11 +15,7 @@ const FILTERS: [&str; 5] =
 const SEARCHES: [&str; 3] = ["q=git+commit", "q=clickhouse", "q=nowhere2befound"];
 
 pub(super) fn run(corpus: &[String]) {
-    let logs = [SMALL, LARGE].map(|rows| {
-        let (server, project) = crate::gate(corpus);
-        load::send(&server.url, &load::calls(&project, corpus), rows);
-        (server, project)
-    });
+    let logs = [SMALL, LARGE].map(|rows| log_of(corpus, rows));
     let (small, large) = worst(&logs, &FILTERS);
     report::slower("a filtered history page, 1,000,000 rows against 10,000, worst filter", large, small, 2.0);
 
@@ -32,19 +28,31 @@ pub(super) fn run(corpus: &[String]) {
 
 /// The page's median time in each log, for the query whose time grows most.
 fn worst(logs: &[(Server, Project); 2], queries: &[&str]) -> (f64, f64) {
-    let medians = |query: &&str| {
-        let mut samples = [Vec::<Duration>::new(), Vec::new()];
-        for _ in 0..RUNS {
-            for ((server, project), samples) in logs.iter().zip(&mut samples) {
-                let started = Instant::now();
-                let page = server.owner.fetch("GET", &format!("/history?project={}&{query}", project.id), "");
-                samples.push(started.elapsed());
-                page.expect("the server answers").expect(200);
-            }
-        }
-        let [small, large] = samples.map(|samples| report::quantile(&samples, 0.5));
+    let measure = |query: &&str| {
+        let [small, large] = medians(logs, &format!("/history?project=ID&{query}"), RUNS);
         eprintln!("  {query}: {} against {}", report::time(large), report::time(small));
         (small, large)
     };
-    queries.iter().map(medians).max_by(|a, b| (a.1 / a.0).total_cmp(&(b.1 / b.0))).expect("there are queries")
+    queries.iter().map(measure).max_by(|a, b| (a.1 / a.0).total_cmp(&(b.1 / b.0))).expect("there are queries")
+}
+
+/// A server whose one project has logged so many calls.
+pub(super) fn log_of(corpus: &[String], rows: usize) -> (Server, Project) {
+    let (server, project) = crate::gate(corpus);
+    load::send(&server.url, &load::calls(&project, corpus), rows);
+    (server, project)
+}
+
+/// The median time that each server takes to answer `path`, when they are asked in turns. `ID` is the project's.
+pub(super) fn medians(logs: &[(Server, Project); 2], path: &str, runs: usize) -> [f64; 2] {
+    let mut samples = [Vec::<Duration>::new(), Vec::new()];
+    for _ in 0..runs {
+        for ((server, project), samples) in logs.iter().zip(&mut samples) {
+            let started = Instant::now();
+            let page = server.owner.fetch("GET", &path.replace("ID", &project.id), "");
+            samples.push(started.elapsed());
+            page.expect("the server answers").expect(200);
+        }
+    }
+    samples.map(|samples| report::quantile(&samples, 0.5))
 }
