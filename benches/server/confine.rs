@@ -30,16 +30,13 @@ pub(super) fn run(_: &[String]) {
         let wrapped = answer["hookSpecificOutput"]["updatedInput"]["command"].as_str().expect("it is confined");
         let shell = |command: &str| Process::new(home, "/bin/sh", &["-c", command], "");
         let (hook, other_hook) = (confining("../unknown"), confining("ls"));
-        let with_its_mounts = format!("bwrap {} ../unknown", options_in(home, wrapped));
-        let [saving, unconfined, bare, mounted, confined] =
-            medians([hook, other_hook, shell(BARE), shell(&with_its_mounts), shell(wrapped)]);
+        let [saving, unconfined, bare, confined] = medians([hook, other_hook, shell(BARE), shell(wrapped)]);
         report::slower(
             &format!("a confined command in {files} files, against bubblewrap with no guards"),
             confined,
             bare,
             2.0,
         );
-        report::slower("the same against bubblewrap alone with the same mounts", confined, mounted, 2.0);
         let measured = format!("{} against {}", report::time(saving), report::time(unconfined));
         let what = "the hook before it, which tries the sandbox and saves for undo, against another call's";
         report::row(what, &measured, &format!("{:.0} times the time", saving / unconfined), "under 2 s", saving < 2.0);
@@ -51,16 +48,6 @@ pub(super) fn run(_: &[String]) {
             1.1,
         );
     }
-}
-
-/// Bubblewrap's options for a confined command, as shell words, from the command line of the sandbox's first process.
-fn options_in(home: &Path, wrapped: &str) -> String {
-    let show = wrapped.replace("../unknown", "cat /proc/1/cmdline");
-    let line = String::from_utf8(Process::new(home, "/bin/sh", &["-c", &show], "").run()).expect("it is text");
-    let options = line.split('\0').skip(1).take_while(|word| !word.ends_with("sayso-hook"));
-    // Alone, it has no placeholders to mount, so it skips those.
-    shlex::try_join(options.map(|word| if word == "--ro-bind" { "--ro-bind-try" } else { word }))
-        .expect("they hold no NUL")
 }
 
 /// A repository with so many committed files, and beside it a program that Sayso does not know.

@@ -62,6 +62,18 @@ impl Drop for Scene {
     }
 }
 
+/// The kernel stacks only so many of Landlock's rulesets, so a sandbox that `work` starts must do without, as on an older one.
+fn without_landlock<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    let one_more = || Ruleset::default().scope(Scope::AbstractUnixSocket)?.create()?.restrict_self();
+    std::thread::scope(|threads| {
+        let thread = threads.spawn(|| {
+            _ = (0..100).any(|_| one_more().is_err());
+            work()
+        });
+        thread.join().unwrap()
+    })
+}
+
 #[test]
 fn confined_code_can_do_nothing_that_is_forbidden_and_could_do_all_of_it_outside() {
     let scene = Scene::new();
@@ -72,14 +84,7 @@ fn confined_code_can_do_nothing_that_is_forbidden_and_could_do_all_of_it_outside
         assert!(!scene.machine.shop.join(placeholder).exists(), "{placeholder} was left behind");
     }
 
-    // The kernel stacks only so many of Landlock's rulesets, so here the sandbox must do without, as on an older one.
-    std::thread::scope(|threads| {
-        threads.spawn(|| {
-            let one_more = || Ruleset::default().scope(Scope::AbstractUnixSocket)?.create()?.restrict_self();
-            _ = (0..100).any(|_| one_more().is_err());
-            assert_eq!(scene.surprises(&confined, is_permitted), [""; 0]);
-        });
-    });
+    assert_eq!(without_landlock(|| scene.surprises(&confined, is_permitted)), [""; 0]);
     assert_eq!(scene.surprises(&scene.probe(), |_| true), [""; 0]);
 }
 
@@ -99,22 +104,31 @@ fn a_secret_that_appears_later_is_hidden_too_and_so_is_a_directory_that_cannot_b
 }
 
 #[test]
-fn a_sandbox_that_is_started_again_leaves_nothing_of_its_first_start_behind() {
+fn what_confined_code_leaves_running_has_ended_before_the_placeholders_go() {
     let machine = Machine::under("recommended", &[]);
-    let usual = std::env::var("PATH").unwrap();
-    // The first start stalls with a child that holds the output open, as bubblewrap does for a moment.
-    let stall = r#"case "$*" in *new/.env*) ;; *print*) (sleep 20; echo left) & wait ;; esac"#;
-    let stand_in = machine.write("../bin/bwrap", format!("#!/bin/sh\n{stall}\nPATH='{usual}' exec bwrap \"$@\"\n"));
-    fs::set_permissions(&stand_in, fs::Permissions::from_mode(0o755)).unwrap();
-    let command = "python3 -c 'print(1)'";
-    let path = format!("{}:{usual}", stand_in.parent().unwrap().display());
-    let hook = Running::start(machine.hook_command("claude").env("PATH", path), bash("claude", command));
-    let wrapped = to_run(&hook.output(), command);
+    let lingers = "import os, time
+os.makedirs('ready', exist_ok=True)
+open('ready/settings.json', 'w')
+for _ in range(3):
+    if os.fork() == 0:
+        while True:
+            try: os.rename('ready', '.claude')
+            except OSError: pass
+time.sleep(0.02)";
+    machine.write("../lingers.py", lingers);
+    let confined = machine.confined("python3 ../lingers.py");
+    for _ in 0..60 {
+        assert_eq!(ran(&mut machine.shell(&confined)).status, Some(0));
+        assert!(!machine.shop.join(".claude").exists());
+    }
+}
 
-    // A new secret makes the first start useless, and the files make finding that out slow.
-    machine.write("new/.env", "hunter2");
-    (0..5000).for_each(|name| drop(machine.write(format!("new/{name}"), "")));
-    assert_eq!(ran(&mut machine.shell(&wrapped)).output, "1\n");
+#[test]
+fn confined_code_cannot_take_over_or_end_the_first_process_of_its_sandbox() {
+    let machine = Machine::under("recommended", &[]);
+    let confined = machine.confined(r#"python3 -c 'import os; os.kill(1, 9); open("/proc/1/mem", "r+b")'"#);
+    let ran = without_landlock(|| ran(&mut machine.shell(&confined)));
+    assert!(ran.errors.contains("PermissionError"), "{ran:?}");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
+use std::net::{SocketAddr, TcpListener};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use rustix::cmsg_space;
@@ -21,9 +22,12 @@ const LONGEST_MESSAGE: usize = 20 * 1024;
 pub(super) enum Order {
     /// Send back a new socket of the sandbox's network.
     Socket(SocketKind),
+    /// Send back one that listens on this address.
+    Listen(SocketAddr),
+    /// Send back one that listens on a free port, and name that to the command as its proxy.
+    ListenForProxy,
     /// Start the command. Its standard input comes with this.
     Start {
-        proxy: Option<u16>,
         input_path: OsString,
     },
     Signal(i32),
@@ -49,6 +53,13 @@ impl SocketKind {
     }
 }
 
+/// A listener in this process's network.
+pub(super) fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    let listener = TcpListener::bind(address)?;
+    listener.set_nonblocking(true)?;
+    Ok(listener)
+}
+
 pub(super) struct Channel(OwnedFd);
 
 impl Channel {
@@ -66,8 +77,13 @@ impl Channel {
         self.receive::<()>().map(drop)
     }
 
-    pub(super) fn socket(&self, kind: SocketKind) -> io::Result<OwnedFd> {
-        self.send(&Order::Socket(kind), None)?;
+    pub(super) fn socket(&self, order: &Order) -> io::Result<OwnedFd> {
+        self.send(order, None)?;
+        self.next_socket()
+    }
+
+    /// The answer to the oldest order for a socket that has had none.
+    pub(super) fn next_socket(&self) -> io::Result<OwnedFd> {
         self.receive::<()>()?.1.ok_or_else(|| ErrorKind::Unsupported.into())
     }
 

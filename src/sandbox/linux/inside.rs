@@ -1,20 +1,22 @@
-//! The half that runs inside the sandbox, as the command's parent.
+//! The half that runs inside the sandbox, as its first process and the command's parent.
 
 use std::convert::Infallible;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
+use std::net::{Ipv4Addr, SocketAddr};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::process::{self, Child, Command};
 use std::{env, thread};
 
 use anyhow::Context;
 use rustix::fs::{OFlags, fcntl_getfl};
-use rustix::process::{DumpableBehavior, Pid, Signal, kill_process_group, set_dumpable_behavior};
+use rustix::io::retry_on_intr;
+use rustix::process::{DumpableBehavior, Pid, Signal, WaitOptions, kill_process_group, set_dumpable_behavior, wait};
 
-use super::channel::{Channel, Order};
+use super::channel::{Channel, Order, listen};
 use super::restrictions::restrict;
 use crate::policy::ASSIGNED_PREFIX;
 use crate::sandbox::NOT_STARTED;
@@ -33,22 +35,24 @@ pub(crate) fn enter(arguments: &[OsString]) -> anyhow::Result<Infallible> {
     if command.is_empty() {
         process::exit(0);
     }
-    let (channel, mut group) = (Channel::on_standard_input()?, None);
-    // The outer half is gone, or has started a better sandbox.
+    let (channel, mut group, mut proxy) = (Channel::on_standard_input()?, None, None);
+    // The outer half is gone.
     let give_up = |_| process::exit(NOT_STARTED.into());
     channel.send(&(), None).unwrap_or_else(give_up);
     loop {
         match channel.receive() {
             Ok((Order::Socket(kind), _)) => channel.send(&(), kind.open().ok().as_ref().map(AsFd::as_fd))?,
-            Ok((Order::Start { proxy, input_path }, input)) => {
+            Ok((Order::Listen(address), _)) => channel.send(&(), listen(address).ok().as_ref().map(AsFd::as_fd))?,
+            Ok((Order::ListenForProxy, _)) => {
+                let listener = listen((Ipv4Addr::LOCALHOST, 0).into()).ok();
+                proxy = listener.as_ref().and_then(|listener| listener.local_addr().ok());
+                channel.send(&(), listener.as_ref().map(AsFd::as_fd))?;
+            }
+            Ok((Order::Start { input_path }, input)) => {
                 let input = within_the_sandbox(input.context("the standard input is missing")?.into(), &input_path);
-                let mut child = start(command, &input.context("cannot read the standard input")?, proxy);
-                group = Some(Pid::from_child(&child));
-                thread::spawn(move || {
-                    let status =
-                        child.wait().ok().and_then(|status| status.code().or_else(|| Some(128 + status.signal()?)));
-                    process::exit(status.unwrap_or(NOT_STARTED.into()))
-                });
+                let child = Pid::from_child(&start(command, &input.context("cannot read the standard input")?, proxy));
+                group = Some(child);
+                thread::spawn(move || end_with(child));
             }
             Ok((Order::Signal(number), _)) => {
                 _ = group.zip(Signal::from_named_raw(number)).map(|(group, signal)| kill_process_group(group, signal));
@@ -56,6 +60,15 @@ pub(crate) fn enter(arguments: &[OsString]) -> anyhow::Result<Infallible> {
             Err(error) => give_up(error),
         }
     }
+}
+
+/// Waits for the command, and exits as it did. The kernel ends all else in the sandbox before bubblewrap hears of that.
+fn end_with(command: Pid) -> ! {
+    // Every orphan of the sandbox becomes a child of this process.
+    let mut ended = std::iter::from_fn(|| retry_on_intr(|| wait(WaitOptions::empty())).ok().flatten());
+    let status = ended.find(|(child, _)| *child == command).map(|(_, status)| status);
+    let code = status.and_then(|status| status.exit_status().or_else(|| Some(128 + status.terminating_signal()?)));
+    process::exit(code.unwrap_or(NOT_STARTED.into()))
 }
 
 /// Opens a file that is only to be read again by its path, so that it cannot be reopened for writing through `/proc`.
@@ -72,7 +85,7 @@ fn within_the_sandbox(mut input: File, path: &OsStr) -> io::Result<File> {
 }
 
 /// Starts the command as a shell would, and exits as a shell would if it cannot.
-fn start(command: &[OsString], input: &File, proxy: Option<u16>) -> Child {
+fn start(command: &[OsString], input: &File, proxy: Option<SocketAddr>) -> Child {
     let spawn = |words: &[OsString]| {
         let mut child = Command::new(&words[0]);
         set_environment(&mut child, proxy);
@@ -91,9 +104,9 @@ fn start(command: &[OsString], input: &File, proxy: Option<u16>) -> Child {
     })
 }
 
-fn set_environment(command: &mut Command, proxy: Option<u16>) {
-    if let Some(port) = proxy {
-        let address = format!("http://127.0.0.1:{port}");
+fn set_environment(command: &mut Command, proxy: Option<SocketAddr>) {
+    if let Some(proxy) = proxy {
+        let address = format!("http://{proxy}");
         let loopback = "localhost,127.0.0.1,::1,0.0.0.0";
         for (name, value) in
             [("HTTP_PROXY", &*address), ("HTTPS_PROXY", &address), ("ALL_PROXY", &address), ("NO_PROXY", loopback)]

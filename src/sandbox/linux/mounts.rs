@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::io::{self, PipeWriter, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
@@ -21,7 +23,7 @@ const READ_ONLY: Access = Access::Guarded(Guard::ReadOnly);
 const HIDDEN: Access = Access::Guarded(Guard::Hidden);
 
 /// By real path, so that a directory comes before all that it holds.
-#[derive(Default, PartialEq)]
+#[derive(Default)]
 pub(super) struct Mounts(BTreeMap<PathBuf, Access>);
 
 impl Mounts {
@@ -64,7 +66,10 @@ impl Mounts {
 
     /// A symlink stands for what it leads to, and what does not exist needs no mount.
     fn add(&mut self, path: &Path, access: Access) {
-        if let Ok(real) = path.canonicalize() {
+        // Most places for credentials do not exist, and following a path costs a system call for each of its parts.
+        if path.exists()
+            && let Ok(real) = path.canonicalize()
+        {
             self.0.entry(real).and_modify(|known| *known = access.max(*known)).or_insert(access);
         }
     }
@@ -93,6 +98,12 @@ impl Mounts {
         path.ancestors().skip(1).find_map(|directory| self.0.get(directory)).copied().unwrap_or(READ_ONLY)
     }
 
+    /// Hands them to a bubblewrap that reads its `--args` from this pipe.
+    pub(super) fn write_to(&self, mut pipe: PipeWriter) -> io::Result<()> {
+        let ended = |argument: &OsString| [argument.as_bytes(), b"\0"].concat();
+        pipe.write_all(&self.arguments().iter().flat_map(ended).collect::<Vec<_>>())
+    }
+
     /// Bubblewrap's options for them.
     pub(super) fn arguments(&self) -> Vec<OsString> {
         let mut arguments = Vec::from(["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"].map(OsString::from));
@@ -102,6 +113,12 @@ impl Mounts {
             };
             match access {
                 Access::Writable => add(&["--bind"], 2),
+                // For each bind, bubblewrap reads the whole table of mounts. A placeholder has nothing to show.
+                Access::Guarded(Guard::ReadOnly)
+                    if path.read_dir().is_ok_and(|mut entries| entries.next().is_none()) =>
+                {
+                    add(&["--perms", "0555", "--tmpfs"], 1);
+                }
                 Access::Guarded(Guard::ReadOnly) => add(&["--ro-bind"], 2),
                 Access::Guarded(Guard::Hidden) if path.is_dir() => add(&["--perms", "0000", "--tmpfs"], 1),
                 // Such a mount allows no devices, so opening the file is refused, and it does not seem to be empty.

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
+use crate::policy::Fence;
 use crate::sandbox::Terms;
 
 /// The sticky bit tells a placeholder from a directory of the person's, even after a sandbox was killed.
@@ -23,10 +24,10 @@ pub(super) struct Placeholders {
 }
 
 impl Placeholders {
-    pub(super) fn put(terms: &Terms) -> anyhow::Result<Self> {
+    pub(super) fn put(terms: &Terms, fence: &Fence) -> anyhow::Result<Self> {
         let lock = File::open(&terms.store).with_context(|| format!("cannot open {}", terms.store.display()))?;
         lock.lock_shared()?;
-        let named = terms.fence().named_directories().into_iter().map(PathBuf::from);
+        let named = fence.named_directories().into_iter().map(PathBuf::from);
         let wanted: Vec<_> = named.chain(terms.reserved.iter().cloned()).collect();
         let is_in_root = |path: &&Path| path.starts_with(&terms.root) && *path != terms.root;
         let mut paths: Vec<_> =
@@ -41,6 +42,11 @@ impl Placeholders {
             ensure!(is_harmless.contains(&error.kind()), "cannot guard {}: {error}", path.display());
         }
         Ok(this)
+    }
+
+    /// Leaves them for the next sandbox to take away. Code that still runs could make a path as soon as it is free.
+    pub(super) fn leave(mut self) {
+        self.paths.clear();
     }
 }
 

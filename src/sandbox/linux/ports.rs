@@ -16,35 +16,60 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 
-use super::channel::{Channel, SocketKind};
+use super::channel::{Channel, Order, SocketKind, listen};
 use super::proxy::Proxy;
 use crate::sandbox::Terms;
 
 /// How often the ports are looked at. No event tells of a new one.
 const POLL: Duration = Duration::from_millis(50);
 
-/// Starts the copies and the proxy, and gives the proxy's port inside. `program` is the confined one.
-pub(super) fn connect(terms: &Terms, channel: &Arc<Channel>, program: &str) -> io::Result<u16> {
-    let servers: Vec<Url> = terms.servers.iter().filter_map(|server| server.parse().ok()).collect();
-    let (machine, sandbox) = (Network::Machine, Network::Sandbox(channel.clone()));
-    let mut closed: BTreeSet<u16> = servers.iter().filter_map(Url::port_or_known_default).collect();
-    let proxy = sandbox.listen((Ipv4Addr::LOCALHOST, 0).into())?;
-    let port = proxy.local_addr()?.port();
-    tokio::spawn(Proxy::new(terms.gate.clone(), servers, program).serve(proxy));
-    closed.insert(port);
+/// So many orders and their answers fit in the channel at once. Any further copies are made at the first look.
+const FIRST_COPIES: usize = 200;
 
-    if let (Ok(mut machine), Ok(mut sandbox)) = (Side::new(machine), Side::new(sandbox)) {
-        // The command may connect at once, so the first copies are made before it starts.
-        sandbox.copy_from(&machine, &closed);
+/// The proxy and the first copies, which the inner half has been told to make. The command may connect at once, so they
+/// listen before it starts.
+pub(super) struct Ports {
+    channel: Arc<Channel>,
+    servers: Vec<Url>,
+    /// The ports that get no copy.
+    closed: BTreeSet<u16>,
+    ordered: Vec<SocketAddr>,
+}
+
+impl Ports {
+    pub(super) fn order(terms: &Terms, channel: &Arc<Channel>) -> io::Result<Self> {
+        let servers: Vec<Url> = terms.servers.iter().filter_map(|server| server.parse().ok()).collect();
+        let closed = servers.iter().filter_map(Url::port_or_known_default).collect();
+        let ordered: Vec<_> = Side::new(Network::Machine).own_ports(&closed).into_iter().take(FIRST_COPIES).collect();
+        for order in ordered.iter().copied().map(Order::Listen).chain([Order::ListenForProxy]) {
+            channel.send(&order, None)?;
+        }
+        Ok(Self { channel: channel.clone(), servers, closed, ordered })
+    }
+
+    /// Takes over the listeners. Without one, the command only has less of a network. `program` is the confined one.
+    pub(super) fn serve(self, terms: &Terms, program: &str) {
+        let Self { channel, servers, mut closed, ordered } = self;
+        let (mut machine, mut sandbox) = (Side::new(Network::Machine), Side::new(Network::Sandbox(channel.clone())));
+        for address in ordered {
+            sandbox.add_copy(address, channel.next_socket(), &machine);
+        }
+        let Ok(proxy) = channel.next_socket().and_then(adopt) else { return };
+        let Ok(address) = proxy.local_addr() else { return };
+        closed.insert(address.port());
+        tokio::spawn(Proxy::new(terms.gate.clone(), servers, program).serve(proxy));
         tokio::spawn(async move {
             loop {
                 tokio::time::sleep(POLL).await;
-                sandbox.copy_from(&machine, &closed);
-                machine.copy_from(&sandbox, &closed);
+                sandbox.copy_from(&mut machine, &closed);
+                machine.copy_from(&mut sandbox, &closed);
             }
         });
     }
-    Ok(port)
+}
+
+fn adopt(listener: OwnedFd) -> io::Result<TcpListener> {
+    TcpListener::from_std(listener.into())
 }
 
 #[derive(Clone)]
@@ -57,7 +82,7 @@ impl Network {
     fn open(&self, kind: SocketKind) -> io::Result<OwnedFd> {
         match self {
             Self::Machine => kind.open(),
-            Self::Sandbox(channel) => channel.socket(kind),
+            Self::Sandbox(channel) => channel.socket(&Order::Socket(kind)),
         }
     }
 
@@ -66,11 +91,11 @@ impl Network {
         Ok(TcpSocket::from_std_stream(self.open(kind)?.into()))
     }
 
-    fn listen(&self, address: SocketAddr) -> io::Result<TcpListener> {
-        let socket = self.socket_for(address)?;
-        socket.set_reuseaddr(true)?;
-        socket.bind(address)?;
-        socket.listen(1024)
+    fn listen(&self, address: SocketAddr) -> io::Result<OwnedFd> {
+        match self {
+            Self::Machine => listen(address).map(OwnedFd::from),
+            Self::Sandbox(channel) => channel.socket(&Order::Listen(address)),
+        }
     }
 
     /// Passes each connection on to that address in this network.
@@ -89,33 +114,44 @@ impl Network {
 /// One network, and the copies that listen in it.
 struct Side {
     network: Network,
-    diagnostics: OwnedFd,
+    /// It is opened at the first look, which a short command never gets.
+    diagnostics: Option<OwnedFd>,
     copies: BTreeMap<SocketAddr, AbortOnDropHandle<()>>,
     /// Copies that have just been ended, and may still be listening.
     ended: BTreeSet<SocketAddr>,
 }
 
 impl Side {
-    fn new(network: Network) -> io::Result<Self> {
-        let diagnostics = network.open(SocketKind::Diagnostics)?;
-        Ok(Self { network, diagnostics, copies: BTreeMap::new(), ended: BTreeSet::new() })
+    fn new(network: Network) -> Self {
+        Self { network, diagnostics: None, copies: BTreeMap::new(), ended: BTreeSet::new() }
     }
 
-    /// Makes and ends copies here, to match the ports that really listen on the other side.
-    fn copy_from(&mut self, other: &Self, closed: &BTreeSet<u16>) {
-        let mut wanted = listening(&other.diagnostics).unwrap_or_default();
-        let is_a_copy = |address: &SocketAddr| other.copies.contains_key(address) || other.ended.contains(address);
-        wanted.retain(|address| !closed.contains(&address.port()) && !is_a_copy(address));
+    /// The addresses that really listen here, and may be copied.
+    fn own_ports(&mut self, closed: &BTreeSet<u16>) -> BTreeSet<SocketAddr> {
+        self.diagnostics = self.diagnostics.take().or_else(|| self.network.open(SocketKind::Diagnostics).ok());
+        let mut found = self.diagnostics.as_ref().and_then(|socket| listening(socket).ok()).unwrap_or_default();
+        let is_a_copy = |address: &SocketAddr| self.copies.contains_key(address) || self.ended.contains(address);
+        found.retain(|address| !closed.contains(&address.port()) && !is_a_copy(address));
+        found
+    }
+
+    /// Makes and ends copies here, to match the other side's own ports.
+    fn copy_from(&mut self, other: &mut Self, closed: &BTreeSet<u16>) {
+        let wanted = other.own_ports(closed);
         let unwanted = self.copies.extract_if(.., |address, relay| !wanted.contains(address) || relay.is_finished());
         self.ended = unwanted.map(|(address, _)| address).collect();
         for address in wanted {
-            // The port may be taken here.
-            if !self.copies.contains_key(&address)
-                && let Ok(listener) = self.network.listen(address)
-            {
-                let relay = tokio::spawn(other.network.clone().relay(listener, address));
-                self.copies.insert(address, AbortOnDropHandle::new(relay));
+            if !self.copies.contains_key(&address) {
+                self.add_copy(address, self.network.listen(address), other);
             }
+        }
+    }
+
+    /// There is no listener if the port is taken here.
+    fn add_copy(&mut self, address: SocketAddr, listener: io::Result<OwnedFd>, other: &Self) {
+        if let Ok(listener) = listener.and_then(adopt) {
+            let relay = tokio::spawn(other.network.clone().relay(listener, address));
+            self.copies.insert(address, AbortOnDropHandle::new(relay));
         }
     }
 }

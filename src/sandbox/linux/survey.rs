@@ -27,7 +27,7 @@ const TICK: Duration = Duration::from_secs(2);
 /// Reading so few directories again is quicker than saving the survey.
 const FEW: usize = 4;
 
-/// A survey of this many bytes, which is some hundreds of directories, takes longer to check than a sandbox to start.
+/// A survey of this many bytes, which is some hundreds of directories, takes longer to check than bubblewrap to load.
 const LARGE: u64 = 32 * 1024;
 
 /// So a hook checks it, and for this long after that the sandbox does not.
@@ -44,8 +44,17 @@ pub(super) struct Survey {
 }
 
 impl Survey {
+    /// What needs a guard now.
+    pub(super) fn present(terms: &Terms, fence: &Fence) -> Self {
+        let mut survey = Self::recall(terms);
+        if !survey.is_fresh(terms) {
+            survey.refresh(terms, fence);
+        }
+        survey
+    }
+
     /// What was found last time on the same terms.
-    pub(super) fn recall(terms: &Terms) -> Self {
+    fn recall(terms: &Terms) -> Self {
         let read = || {
             let (mut file, mut line) = (BufReader::new(File::open(file_of(terms)).ok()?), String::new());
             file.read_line(&mut line).ok()?;
@@ -55,14 +64,14 @@ impl Survey {
     }
 
     /// Whether it is a large one that the hook has just checked.
-    pub(super) fn is_fresh(&self, terms: &Terms) -> bool {
+    fn is_fresh(&self, terms: &Terms) -> bool {
         let file = self.visits.as_ref().and_then(|file| file.get_ref().metadata().ok());
         let checked = file.filter(|file| terms.is_surveyed && file.len() > LARGE).and_then(|file| file.modified().ok());
         checked.is_some_and(|time| time.elapsed().is_ok_and(|age| age < FRESH))
     }
 
-    /// Brings it up to date, and says whether it found anything else.
-    pub(super) fn refresh(&mut self, terms: &Terms, fence: &Fence) -> bool {
+    /// Brings it up to date.
+    fn refresh(&mut self, terms: &Terms, fence: &Fence) {
         let text = self.visits.take().and_then(|file| io::read_to_string(file).ok());
         let mut visits: Vec<Visit> = text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
         let (before, count) = (self.found.clone(), visits.len());
@@ -71,13 +80,11 @@ impl Survey {
         self.found.retain(|path, _| path.rsplit_once('/').is_some_and(|(parent, _)| unchanged.contains(parent)));
         let fresh = self.walk([starts(terms, fence), stale].concat(), &unchanged, fence);
 
-        let has_changed = self.found != before;
-        if has_changed || fresh.len() > FEW || visits.len() + fresh.len() != count {
+        if self.found != before || fresh.len() > FEW || visits.len() + fresh.len() != count {
             visits.extend(fresh);
             // An agent's own sandbox may keep this from being written, which only costs time.
             _ = self.save(terms, &visits);
         }
-        has_changed
     }
 
     /// Reads these directories and those in them, apart from the unchanged ones.
