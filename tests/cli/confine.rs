@@ -111,6 +111,7 @@ os.makedirs('ready', exist_ok=True)
 open('ready/settings.json', 'w')
 for _ in range(3):
     if os.fork() == 0:
+        os.setsid()
         while True:
             try: os.rename('ready', '.claude')
             except OSError: pass
@@ -126,9 +127,13 @@ time.sleep(0.02)";
 #[test]
 fn confined_code_cannot_take_over_or_end_the_first_process_of_its_sandbox() {
     let machine = Machine::under("recommended", &[]);
-    let confined = machine.confined(r#"python3 -c 'import os; os.kill(1, 9); open("/proc/1/mem", "r+b")'"#);
-    let ran = without_landlock(|| ran(&mut machine.shell(&confined)));
-    assert!(ran.errors.contains("PermissionError"), "{ran:?}");
+    // One of its descriptors is the pipe on which it says that no confined code runs any more.
+    for file in ["mem", "fd/4"] {
+        let confined =
+            machine.confined(&format!(r#"python3 -c 'import os; os.kill(1, 9); open("/proc/1/{file}", "wb")'"#));
+        let ran = without_landlock(|| ran(&mut machine.shell(&confined)));
+        assert!(ran.errors.contains("PermissionError"), "{ran:?}");
+    }
 }
 
 #[test]

@@ -26,11 +26,15 @@ pub(super) enum Order {
     Listen(SocketAddr),
     /// Send back one that listens on a free port, and name that to the command as its proxy.
     ListenForProxy,
+    /// Write the command's exit status to the pipe that comes with this, once nothing else runs in the sandbox.
+    Report,
     /// Start the command. Its standard input comes with this.
     Start {
         input_path: OsString,
     },
     Signal(i32),
+    /// Keep open what comes with this, until the sandbox is taken down.
+    Hold,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -9,12 +9,15 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::process::{self, Child, Command};
-use std::{env, thread};
+use std::{env, mem, thread};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use rustix::fs::{OFlags, fcntl_getfl};
-use rustix::io::retry_on_intr;
-use rustix::process::{DumpableBehavior, Pid, Signal, WaitOptions, kill_process_group, set_dumpable_behavior, wait};
+use rustix::io::{Errno, retry_on_intr};
+use rustix::process::{
+    DumpableBehavior, Pid, Signal, WaitOptions, getpid, kill_process_group, set_dumpable_behavior, wait,
+};
+use rustix::stdio::{dup2_stderr, dup2_stdout};
 
 use super::channel::{Channel, Order, listen};
 use super::restrictions::restrict;
@@ -35,7 +38,9 @@ pub(crate) fn enter(arguments: &[OsString]) -> anyhow::Result<Infallible> {
     if command.is_empty() {
         process::exit(0);
     }
-    let (channel, mut group, mut proxy) = (Channel::on_standard_input()?, None, None);
+    let (channel, mut group, mut proxy, mut report) = (Channel::on_standard_input()?, None, None, None);
+    // Outside a sandbox, the signal to all that `end_with` sends would end each of the person's programs.
+    ensure!(getpid().is_init(), "this is not the first process of a sandbox");
     // The outer half is gone.
     let give_up = |_| process::exit(NOT_STARTED.into());
     channel.send(&(), None).unwrap_or_else(give_up);
@@ -48,27 +53,40 @@ pub(crate) fn enter(arguments: &[OsString]) -> anyhow::Result<Infallible> {
                 proxy = listener.as_ref().and_then(|listener| listener.local_addr().ok());
                 channel.send(&(), listener.as_ref().map(AsFd::as_fd))?;
             }
+            Ok((Order::Report, pipe)) => report = pipe.map(File::from),
             Ok((Order::Start { input_path }, input)) => {
                 let input = within_the_sandbox(input.context("the standard input is missing")?.into(), &input_path);
+                let report = report.take().context("the pipe for the exit status is missing")?;
                 let child = Pid::from_child(&start(command, &input.context("cannot read the standard input")?, proxy));
                 group = Some(child);
-                thread::spawn(move || end_with(child));
+                thread::spawn(move || end_with(child, report).unwrap_or_else(give_up));
             }
             Ok((Order::Signal(number), _)) => {
                 _ = group.zip(Signal::from_named_raw(number)).map(|(group, signal)| kill_process_group(group, signal));
             }
+            Ok((Order::Hold, file)) => mem::forget(file),
             Err(error) => give_up(error),
         }
     }
 }
 
-/// Waits for the command, and exits as it did. The kernel ends all else in the sandbox before bubblewrap hears of that.
-fn end_with(command: Pid) -> ! {
-    // Every orphan of the sandbox becomes a child of this process.
-    let mut ended = std::iter::from_fn(|| retry_on_intr(|| wait(WaitOptions::empty())).ok().flatten());
-    let status = ended.find(|(child, _)| *child == command).map(|(_, status)| status);
-    let code = status.and_then(|status| status.exit_status().or_else(|| Some(128 + status.terminating_signal()?)));
-    process::exit(code.unwrap_or(NOT_STARTED.into()))
+/// Waits for the command, ends all that it left running, and reports its exit status.
+fn end_with(command: Pid, mut report: File) -> io::Result<()> {
+    // Every orphan of the sandbox becomes a child of this process. So when it has none, it is alone.
+    let next_to_end = || retry_on_intr(|| wait(WaitOptions::empty()));
+    let status = loop {
+        if let Some((_, status)) = next_to_end()?.filter(|(child, _)| *child == command) {
+            break status;
+        }
+    };
+    // For the group 1, that is `kill -1`: all that this process can see, but itself. It fails if there are none.
+    _ = kill_process_group(Pid::INIT, Signal::KILL);
+    while next_to_end().err() != Some(Errno::CHILD) {}
+    // Whoever reads the command's output to its end need not wait while the sandbox is taken down.
+    let nowhere = File::create("/dev/null")?;
+    dup2_stdout(&nowhere).and(dup2_stderr(&nowhere))?;
+    let code = status.exit_status().or_else(|| Some(128 + status.terminating_signal()?));
+    report.write_all(&[code.and_then(|code| u8::try_from(code).ok()).unwrap_or(NOT_STARTED)])
 }
 
 /// Opens a file that is only to be read again by its path, so that it cannot be reopened for writing through `/proc`.

@@ -50,17 +50,20 @@ pub(crate) fn run(terms: &Terms, command: &[OsString]) -> anyhow::Result<Infalli
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let status = runtime.block_on(async {
         // Bubblewrap loads while the mounts are worked out.
-        let (sandbox, for_mounts) = Sandbox::launch(terms, command)?;
+        let (mut sandbox, for_mounts) = Sandbox::launch(terms, command)?;
         let fence = terms.fence();
         let survey = Survey::present(terms, &fence);
-        let placeholders = Placeholders::put(terms, &fence)?;
+        let mut placeholders = Placeholders::put(terms, &fence)?;
         Mounts::new(terms, &fence, &survey)?.write_to(for_mounts).context(DID_NOT_START)?;
-        let status = sandbox.supervise(terms, &program.to_string_lossy()).await?;
-        // If bubblewrap itself was killed, confined code may run a moment longer.
-        if status.signal().is_some() {
-            placeholders.leave();
+        let status = sandbox.supervise(terms, &program.to_string_lossy()).await;
+        match &status {
+            // If bubblewrap itself was killed, confined code may run a moment longer.
+            Ok(status) if status.signal().is_some() => placeholders.leave(),
+            Ok(_) => placeholders.remove(|directory| sandbox.hold(directory)),
+            // Bubblewrap may still be starting, and would make them again.
+            Err(_) => drop(sandbox),
         }
-        anyhow::Ok(status)
+        status
     })?;
     end_as(status, terms.purpose)
 }

@@ -2,7 +2,8 @@
 
 use std::ffi::OsString;
 use std::io::{self, PipeWriter};
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{self, ExitStatus};
 use std::sync::Arc;
 use std::{env, fs};
@@ -10,6 +11,8 @@ use std::{env, fs};
 use anyhow::Context;
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -42,13 +45,17 @@ impl Sandbox {
     }
 
     /// Starts the command, and passes on signals until it ends. `program` is the command's first word.
-    pub(super) async fn supervise(mut self, terms: &Terms, program: &str) -> anyhow::Result<ExitStatus> {
+    ///
+    /// No confined code runs after that, unless the status is of a signal. The kernel takes milliseconds more to take
+    /// the sandbox down, and nothing waits for it.
+    pub(super) async fn supervise(&mut self, terms: &Terms, program: &str) -> anyhow::Result<ExitStatus> {
         let listen = |number: Signal| signal(SignalKind::from_raw(number.as_raw()));
         let (mut interrupt, mut terminate) = (listen(Signal::INT)?, listen(Signal::TERM)?);
         let (mut hangup, mut quit) = (listen(Signal::HUP)?, listen(Signal::QUIT)?);
-        self.start(terms, program).context(DID_NOT_START)?;
+        let mut report = self.start(terms, program).context(DID_NOT_START)?;
         loop {
             let number = tokio::select! {
+                Ok(code) = report.read_u8() => return Ok(ExitStatus::from_raw(i32::from(code) << 8)),
                 status = self.process.wait() => return Ok(status?),
                 _ = interrupt.recv() => Signal::INT,
                 _ = terminate.recv() => Signal::TERM,
@@ -60,8 +67,17 @@ impl Sandbox {
         }
     }
 
+    /// Leaves it to the sandbox's end to close a directory that has been removed. On a disk that is told of each free
+    /// block at once, that takes a millisecond. It is a way out of the sandbox, so no confined code may be running.
+    pub(super) fn hold(&self, removed: BorrowedFd) {
+        _ = self.channel.send(&Order::Hold, Some(removed));
+    }
+
     /// All the orders are sent while bubblewrap is still at work, so that the inner half waits for none.
-    fn start(&self, terms: &Terms, program: &str) -> io::Result<()> {
+    /// It gives the pipe on which the exit status comes.
+    fn start(&self, terms: &Terms, program: &str) -> io::Result<pipe::Receiver> {
+        let (for_report, report) = pipe::pipe()?;
+        self.channel.send(&Order::Report, Some(for_report.as_fd()))?;
         let ports = (terms.purpose == Purpose::Confined).then(|| Ports::order(terms, &self.channel)).transpose()?;
         let input_path = fs::read_link("/proc/self/fd/0").unwrap_or_default().into_os_string();
         self.channel.send(&Order::Start { input_path }, Some(io::stdin().as_fd()))?;
@@ -69,7 +85,7 @@ impl Sandbox {
         if let Some(ports) = ports {
             ports.serve(terms, program);
         }
-        Ok(())
+        Ok(report)
     }
 }
 

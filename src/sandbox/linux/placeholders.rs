@@ -5,10 +5,12 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::io::ErrorKind;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use rustix::fs::{Mode, OFlags, fstat, open};
 
 use crate::policy::Fence;
 use crate::sandbox::Terms;
@@ -48,17 +50,26 @@ impl Placeholders {
     pub(super) fn leave(mut self) {
         self.paths.clear();
     }
+
+    /// Takes them away unless another sandbox runs. Each is still open when `removed` is given it.
+    pub(super) fn remove(&mut self, removed: impl Fn(BorrowedFd)) {
+        if self.lock.unlock().is_err() || self.lock.try_lock().is_err() {
+            return;
+        }
+        for path in self.paths.drain(..).rev() {
+            // It stays if somebody has put a file in it.
+            if let Ok(found) = open(&path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())
+                && fstat(&found).is_ok_and(|found| found.st_mode & MARK != 0)
+                && fs::remove_dir(&path).is_ok()
+            {
+                removed(found.as_fd());
+            }
+        }
+    }
 }
 
 impl Drop for Placeholders {
     fn drop(&mut self) {
-        if self.lock.unlock().is_ok() && self.lock.try_lock().is_ok() {
-            for path in self.paths.iter().rev() {
-                if fs::symlink_metadata(path).is_ok_and(|found| found.mode() & MARK != 0) {
-                    // It stays if somebody has put a file in it.
-                    _ = fs::remove_dir(path);
-                }
-            }
-        }
+        self.remove(|_| {});
     }
 }
