@@ -64,7 +64,7 @@ test("after a merge, going back to the first policy is a change that can be save
 
 test("a refused save leads to Merge, though the stream never told of the other", async ({ page, project, expectedErrors }) => {
   expectedErrors.push(/412|ERR_FAILED/);
-  await page.context().route("**/api/v1/events", (route) => route.abort());
+  await page.context().route("**/events", (route) => route.abort());
   await page.goto(`/projects/${project.id}/policy`);
   await page.getByLabel("More directories").fill("/srv");
   await project.setPolicy({ approve: true });

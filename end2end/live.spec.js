@@ -46,13 +46,28 @@ test("a lost connection is shown, and the inbox is right again after a restart",
   await expect(page.locator("article:not([data-settled])")).toHaveCount(0);
 });
 
-test("a card that could not be fetched at first still comes", async ({ page, project, expectedErrors }) => {
+test("the card of one's own agent comes with its ask, and needs no fetch", async ({ page, project, expectedErrors }) => {
   expectedErrors.push(/ERR_FAILED/);
   await page.goto("/");
   await live(page);
-  await page.route("**/ui/cards", (route) => route.abort(), { times: 2 });
-  project.run("touch x");
-  await ready(cardWith(page, "touch x"));
+  await page.route("**/ui/cards", (route) => route.abort());
+  const outcome = project.run("touch x");
+  await press(cardWith(page, "touch x"), "Approve");
+  expect((await outcome).code).toBe("approved");
+});
+
+test("a card that could not be fetched at first still comes, and before a later one", async ({ page, project, server, expectedErrors }) => {
+  expectedErrors.push(/ERR_FAILED/);
+  const theirs = await server.addColleague(project);
+  await page.goto("/?agents=all");
+  await live(page);
+  await page.route("**/ui/cards", (route) => route.abort());
+  theirs.run("touch first");
+  await waiting(server, 1);
+  project.run("touch second");
+  await expect(page).toHaveTitle("(2) Inbox · Sayso");
+  await page.unroute("**/ui/cards");
+  await expect(page.getByRole("article")).toContainText(["touch first", "touch second"]);
 });
 
 test("a frozen server is not called live", async ({ page, server, expectedErrors }) => {

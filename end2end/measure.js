@@ -1,7 +1,6 @@
 // Prints the dashboard's figures: `SAYSO_BIN=../target/release/sayso npm run measure`.
 import { live, test } from "./support/fixtures.js";
 import { waiting } from "./support/inbox.js";
-import { Project } from "./support/server.js";
 
 const PENDING = 1000;
 const CALLS = 200;
@@ -41,9 +40,7 @@ test("the wasm's size", async ({ page }) => {
 test("from a call to its card", async ({ page, project, server }) => {
   test.setTimeout(600_000);
   await project.setPolicy(POLICY);
-  const busy = await server.addProject("busy", POLICY);
-  const token = (await server.run("token", "create", "--role", "approver", "--name", "colleague")).trim();
-  const theirs = new Project(server, busy.id, (await server.api("POST", `/projects/${busy.id}/tokens`, { name: "ci" }, { token })).token);
+  const theirs = await server.addColleague(await server.addProject("busy", POLICY));
   for (let n = 1; n <= PENDING; n++) {
     theirs.run(`make job${n}`);
     if (n % 100 === 0) await waiting(server, n);

@@ -16,7 +16,7 @@ const GREETING_MS = 3000;
 async function read(stop, tell) {
   const silence = new AbortController();
   let watchdog = setTimeout(() => silence.abort(), SILENCE_MS);
-  const response = await fetch("/api/v1/events", { signal: AbortSignal.any([stop, silence.signal]) });
+  const response = await fetch("/ui/events", { signal: AbortSignal.any([stop, silence.signal]) });
   if (response.status === 401) tell({ state: "refused" });
   if (!response.ok || !response.body) return;
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();

@@ -20,8 +20,8 @@ function inWords(seconds) {
 /** @param {number} seconds */
 const onClock = (seconds) => `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
 
-export function showTimes() {
-  for (const time of document.querySelectorAll("time")) {
+export function showTimes(selector = "time") {
+  for (const time of /** @type {NodeListOf<HTMLTimeElement>} */ (document.querySelectorAll(selector))) {
     const instant = Date.parse(time.dateTime);
     const seconds = (instant - Date.now() - skew) / 1000;
     time.title ||= exact.format(instant);
@@ -33,4 +33,5 @@ export function showTimes() {
 }
 
 setInterval(() => document.hidden || showTimes(), 500);
-new MutationObserver(showTimes).observe(document.body, { childList: true, subtree: true });
+// A time that has been rewritten has a title.
+new MutationObserver(() => showTimes("time:not([title])")).observe(document.body, { childList: true, subtree: true });

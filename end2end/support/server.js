@@ -123,6 +123,15 @@ export class Server {
     if (policy) await project.setPolicy(policy);
     return project;
   }
+
+  /**
+   * The same project, with an agent of another person's.
+   * @param {Project} project
+   */
+  async addColleague({ id }) {
+    const token = (await this.run("token", "create", "--role", "approver", "--name", "colleague")).trim();
+    return new Project(this, id, (await this.api("POST", `/projects/${id}/tokens`, { name: "ci" }, { token })).token);
+  }
 }
 
 /** A project, and an agent of the owner's in it. */

@@ -1,12 +1,9 @@
 //! Calls, asks, sessions and the history.
 
-use std::convert::Infallible;
-
 use axum::Json;
 use axum::extract::{FromRequest, Request, State};
-use axum::http::{StatusCode, header};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use futures::StreamExt;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -17,7 +14,7 @@ use crate::model::{
     SessionChange, Settled,
 };
 use crate::web::extract::{Body, Id, Query};
-use crate::web::{Server, session};
+use crate::web::{Server, event_stream, session};
 
 #[derive(Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -91,10 +88,7 @@ pub(super) async fn dismiss_missed(Person(server, caller): Person, Id(id): Id<As
 /// Server-sent events: `pending` first, then `asked`, `settled`, `logged` and `changed`.
 #[utoipa::path(get, path = "/events", params(Scope), responses((status = 200, content_type = "text/event-stream")))]
 pub(super) async fn events(Person(server, caller): Person, Query(scope): Query<Scope>) -> Result<Response> {
-    let events = server.gate.events(&caller, scope.project.as_ref()).await?.map(Ok::<_, Infallible>);
-    // The second tells nginx not to hold events back.
-    let headers = [(header::CONTENT_TYPE.as_str(), "text/event-stream"), ("x-accel-buffering", "no")];
-    Ok((headers, axum::body::Body::from_stream(events)).into_response())
+    server.gate.events(&caller, scope.project.as_ref()).await.map(event_stream)
 }
 
 /// The log, newest first.

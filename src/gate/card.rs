@@ -58,6 +58,19 @@ impl Gate {
         Ok(cards.iter().filter(|card| card.is_for(caller, project)).map(|card| card.ask.clone()).collect())
     }
 
+    /// One of them, if it is among the oldest `most` of those that count.
+    pub(crate) fn among_oldest(
+        &self,
+        caller: &Caller,
+        id: &AskId,
+        most: usize,
+        counts: impl Fn(&Ask) -> bool,
+    ) -> Option<Ask> {
+        let cards = self.inbox.cards();
+        let counted = cards.iter().filter(|card| card.is_for(caller, None) && counts(&card.ask));
+        counted.take(most).find(|card| card.ask.id == *id).map(|card| card.ask.clone())
+    }
+
     /// One of them, if it still waits and the caller may see it.
     pub(crate) async fn pending_ask(&self, caller: &Caller, id: &AskId) -> Result<Option<Ask>> {
         caller.person()?;

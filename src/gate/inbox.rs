@@ -41,6 +41,7 @@ pub(super) fn follows(caller: &Caller, only: Option<&ProjectId>, project: &Proje
 #[derive(Clone)]
 pub(super) struct Notice {
     pub(super) project: Option<ProjectId>,
+    pub(super) asked: Option<AskId>,
     pub(super) name: &'static str,
     pub(super) json: Bytes,
 }
@@ -78,8 +79,9 @@ impl Inbox {
     }
 
     pub(super) fn publish(&self, project: Option<ProjectId>, event: &Event) {
+        let asked = if let Event::Asked(ask) = event { Some(ask.id.clone()) } else { None };
         // It fails only when nobody listens.
-        let _ = self.notices.send(Notice { project, name: event.name(), json: json(event) });
+        let _ = self.notices.send(Notice { project, asked, name: event.name(), json: json(event) });
     }
 
     pub(super) fn add(&self, ask: PendingAsk) {
@@ -101,6 +103,6 @@ impl Inbox {
     }
 }
 
-fn json(value: &impl serde::Serialize) -> Bytes {
+pub(super) fn json(value: &impl serde::Serialize) -> Bytes {
     serde_json::to_vec(value).expect("plain data with text keys serialises").into_boxed_slice().into()
 }

@@ -30,6 +30,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::conversation::Conversation;
+pub(crate) use self::events::Message;
 pub(crate) use self::permit::{Decided, Permit};
 use crate::accounts::{Accounts, Projects};
 use crate::crypto::{new_id, signature};

@@ -15,13 +15,14 @@ use crate::model::{Ask, AskId, Event, PersonId};
 #[island]
 pub fn WaitingCount(reader: PersonId) -> impl IntoView {
     let waiting = follow_waiting(Vec::new());
-    let count = RwSignal::new(0);
     let me = reader.clone();
+    // The server starts it with no asks, and has no last view to read.
+    let count = news::after_cards(move || {
+        waiting.with(|asks| if asks.is_empty() { 0 } else { Whose::last_viewed().among(asks, &me).count() })
+    });
     Effect::new(move |title: Option<String>| {
-        let (title, whose) = (title.unwrap_or_else(|| document().title()), Whose::last_viewed());
-        let now = waiting.read().iter().filter(|ask| whose.includes(ask.person_id.as_ref(), &me)).count();
+        let (title, now) = (title.unwrap_or_else(|| document().title()), count.get());
         document().set_title(&if now == 0 { title.clone() } else { format!("({now}) {title}") });
-        count.set(now);
         title
     });
     keep_notifications(reader);
@@ -44,7 +45,8 @@ fn keep_notifications(reader: PersonId) {
 
 fn notify(ask: &Ask) -> Option<Notification> {
     let in_inbox = location().pathname().ok()? == "/";
-    if permission()? != NotificationPermission::Granted || in_inbox && document().has_focus().ok()? {
+    // Reading the permission waits for another of the browser's processes, so it comes last.
+    if in_inbox && document().has_focus().ok()? || permission()? != NotificationPermission::Granted {
         return None;
     }
     // A lock screen is no place for the command, and a part of one would mislead.

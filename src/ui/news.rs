@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 
+use super::inbox::Card;
 use super::{Done, browser};
 use crate::model::Event;
 
 /// A busy server logs without pause, so nothing is fetched again more often than this.
 const SHORTEST_GAP: Duration = Duration::from_millis(500);
-/// An event is acted on this late, so that a new card does not wait behind the lists around it.
+/// An event is acted on this late, so that a new card does not wait behind the lists and counts around it.
 const CARDS_FIRST: Duration = Duration::from_millis(100);
 
 #[cfg_attr(feature = "ssr", expect(dead_code, reason = "only a browser hears from the stream"))]
@@ -19,6 +20,8 @@ pub(super) enum News {
     /// This tab has joined the stream, and anything may have happened before it did.
     Joined,
     Event(Event),
+    /// The card of the ask that the last event told of.
+    Card(Card),
     /// Something was done in this tab.
     Done(Done),
 }
@@ -56,7 +59,7 @@ pub(super) fn changes(matters: impl Fn(&Event) -> bool + 'static) -> RwSignal<u3
     listen(move |news| match news {
         News::Joined | News::Event(Event::Pending { .. }) | News::Done(_) => stale.set(true),
         News::Event(event) if matters(event) => set_timeout(move || stale.set(true), CARDS_FIRST),
-        News::Event(_) => {}
+        News::Event(_) | News::Card(_) => {}
     });
     Effect::new(move || {
         visibility.track();
@@ -70,13 +73,27 @@ pub(super) fn changes(matters: impl Fn(&Event) -> bool + 'static) -> RwSignal<u3
     count
 }
 
+/// A count that follows `source` a moment late.
+pub(super) fn after_cards(source: impl Fn() -> usize + 'static) -> ReadSignal<usize> {
+    let (count, set_count) = signal(untrack(&source));
+    Effect::new(move |before: Option<usize>| {
+        let now = source();
+        if before != Some(now) {
+            set_timeout(move || set_count.set(now), CARDS_FIRST);
+        }
+        now
+    });
+    count
+}
+
 /// Passes on what `public/app.js` hears from the stream.
 #[cfg(feature = "hydrate")]
 pub(super) fn start() {
     browser::on_window(leptos::ev::Custom::<web_sys::CustomEvent>::new("sayso:news"), |heard| {
+        let text = heard.detail().as_string().unwrap_or_default();
+        let card = |_| serde_json::from_str(&text).map(News::Card);
         // An event from a newer server may be of a kind that this build cannot read.
-        let event = heard.detail().as_string().and_then(|text| serde_json::from_str(&text).ok());
-        tell(&event.map_or(News::Joined, News::Event));
+        tell(&serde_json::from_str(&text).map(News::Event).or_else(card).unwrap_or(News::Joined));
     });
     if browser::find("html[data-connection]").is_some() {
         tell(&News::Joined);

@@ -33,7 +33,7 @@ pub fn Overlays() -> impl IntoView {
             dialog.get_untracked().inspect(|dialog| dialog.show_modal().unwrap_or_default());
         }
         News::Done(Done { notice: Some(text), undo, .. }) => show_notice(Some(text.clone()), undo.clone()),
-        News::Done(_) | News::Joined | News::Event(_) => {}
+        News::Done(_) | News::Joined | News::Event(_) | News::Card(_) => {}
     });
     Effect::new(move || show_notice(take_carried_notice(), None));
     browser::on_window(leptos::ev::click, |click| copy_snippet(&click).unwrap_or_default());

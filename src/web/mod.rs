@@ -1,22 +1,25 @@
-//! What the doors share: the services, cookies and tokens, reading a request, errors as responses, and the assets.
+//! What the doors share: the services, cookies and tokens, reading a request, errors and events as responses, and the assets.
 
 pub(crate) mod assets;
 pub(crate) mod extract;
 pub(crate) mod resource;
 pub(crate) mod session;
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use axum::Json;
+use axum::body::Body;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use futures::{Stream, StreamExt, stream};
 use openidconnect::IssuerUrl;
 use rmcp::model::RequestStateCodec;
 use url::Url;
 
 use crate::accounts::{Accounts, Projects};
 use crate::error::{Error, Fault};
-use crate::gate::Gate;
+use crate::gate::{Gate, Message};
 use crate::insight::Insight;
 use crate::notify::Notifier;
 
@@ -72,4 +75,11 @@ impl IntoResponse for Error {
         let challenge = (self.fault == Fault::Unauthenticated).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
         (self.status(), challenge, Json(self.problem())).into_response()
     }
+}
+
+pub(crate) fn event_stream(messages: impl Stream<Item = Message> + Send + 'static) -> Response {
+    let pieces = messages.flat_map(|message| stream::iter(message.pieces)).map(Ok::<_, Infallible>);
+    // The second tells nginx not to hold events back.
+    let headers = [(header::CONTENT_TYPE.as_str(), "text/event-stream"), ("x-accel-buffering", "no")];
+    (headers, Body::from_stream(pieces)).into_response()
 }

@@ -79,7 +79,12 @@ impl Client {
 
     /// Opens the event stream.
     pub fn events(&self) -> Events {
-        let response = self.open("GET", "/api/v1/events", "").expect("the server answers");
+        self.events_at("/api/v1/events")
+    }
+
+    /// The event stream at that path.
+    pub fn events_at(&self, path: &str) -> Events {
+        let response = self.open("GET", path, "").expect("the server answers");
         assert_eq!(response.status(), 200);
         Events(BufReader::new(response.into_body().into_reader()).lines())
     }

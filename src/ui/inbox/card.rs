@@ -38,12 +38,14 @@ pub(super) enum Answers {
 pub(super) fn CardView(id: AskId, deck: RwSignal<Deck>, now: RwSignal<std::time::Duration>) -> impl IntoView {
     let element_id = format!("ask-{id}");
     let id = StoredValue::new(id);
+    let selected = Memo::new(move |_| deck.read().selected.as_ref() == Some(&id.read_value()));
+    // A card that has ended no longer follows the clock.
     let is = move |test: fn(&Slot, &Deck, std::time::Duration) -> bool| {
         Memo::new(move |_| {
-            deck.with(|deck| deck.slot(&id.read_value()).is_some_and(|slot| test(slot, deck, now.get())))
+            let deck = deck.read();
+            deck.slot(&id.read_value()).is_some_and(|slot| slot.is_waiting() && test(slot, &deck, now.get()))
         })
     };
-    let selected = is(|slot, deck, _| deck.selected.as_ref() == Some(&slot.card.id));
     let arming = is(|slot, _, now| now < slot.armed_at);
     let keys_resting = is(|slot, deck, now| now < deck.keys_at || slot.has_just_come_into_sight(now));
     let ending = Memo::new(move |_| deck.read().slot(&id.read_value()).and_then(|slot| slot.ending.clone()));

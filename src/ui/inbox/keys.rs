@@ -41,9 +41,9 @@ impl Sight {
     }
 }
 
-/// Notes which cards have their start in sight, and forgets those that are out of sight altogether.
+/// Notes which waiting cards have their start in sight, and forgets those that are out of sight altogether.
 pub(super) fn note_sight(deck: &mut Deck, now: Duration) {
-    for slot in &mut deck.slots {
+    for slot in deck.slots.iter_mut().filter(|slot| slot.is_waiting()) {
         match Sight::of(&slot.card.id) {
             Some(Sight { start: true, .. }) => slot.start_seen_at = slot.start_seen_at.or(Some(now)),
             Some(Sight { any: true, .. }) => {}

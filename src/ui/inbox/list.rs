@@ -17,7 +17,7 @@ use crate::ui::parts::{Code, Tone, number, shown};
 pub(super) const MOST_CARDS: usize = 50;
 /// How often the cards' timers and places are looked at.
 const TICK: Duration = Duration::from_millis(100);
-/// Cards that have ended are removed only after this long with no key pressed and the pointer still.
+/// Cards that have ended are removed only after this long with no key pressed, the pointer still and no other removal.
 const QUIET: Duration = Duration::from_secs(2);
 /// Cards that could not be fetched are asked for again after this long.
 const RETRY: Duration = Duration::from_secs(1);
@@ -36,13 +36,12 @@ pub fn Inbox(
     let (waiting, deck, now) =
         (follow_waiting(waiting), RwSignal::new(Deck::new(cards)), RwSignal::new(Duration::ZERO));
     let reader = StoredValue::new(reader);
-    let is_in = move |whose: Whose, ask: &Waiting| whose.includes(ask.person_id.as_ref(), &reader.read_value());
-    let in_view = Memo::new(move |_| {
-        waiting.read().iter().filter(|ask| is_in(whose, ask)).map(|ask| ask.id.clone()).collect::<Vec<_>>()
+    let oldest = Memo::new(move |_| {
+        whose.among(&waiting.read(), &reader.read_value()).take(MOST_CARDS).map(|ask| ask.id.clone()).collect()
     });
     let on_page = Memo::new(move |_| deck.read().slots.iter().map(|slot| slot.card.id.clone()).collect::<Vec<_>>());
     if cfg!(feature = "hydrate") {
-        deal_cards(deck, in_view, on_page);
+        deal_cards(deck, oldest, on_page);
         end_cards(deck, waiting);
         watch_reader(deck, now);
         if linked.is_none() {
@@ -51,13 +50,16 @@ pub fn Inbox(
         browser::on_window(ev::hashchange, move |_| follow_link(deck));
         Effect::new(move || follow_link(deck));
     }
+    let count_of = |whose: Whose| news::after_cards(move || whose.among(&waiting.read(), &reader.read_value()).count());
+    let (mine, all) = (count_of(Whose::Mine), count_of(Whose::All));
+    let count = move |whose| if whose == Whose::Mine { mine.get() } else { all.get() };
     let tab = move |tab: Whose, href: &'static str, label: &'static str| {
-        let count = move || number(waiting.read().iter().filter(|ask| is_in(tab, ask)).count());
+        let count = move || number(count(tab));
         view! { <a href=href aria-current=(tab == whose).then_some("page")>{label}" "<span class="muted figures">{count}</span></a> }
     };
     let queue = Memo::new(move |_| {
-        let (waiting, on_page) = (waiting.read(), on_page.read());
-        let later = waiting.iter().filter(|ask| is_in(whose, ask)).skip(MOST_CARDS);
+        let (waiting, reader, on_page) = (waiting.read(), reader.read_value(), on_page.read());
+        let later = whose.among(&waiting, &reader).skip(MOST_CARDS);
         later.filter(|ask| !on_page.contains(&ask.id)).cloned().collect::<Vec<_>>()
     });
     view! {
@@ -69,7 +71,7 @@ pub fn Inbox(
         </div>
         <div class="when-empty">{children()}</div>
         <Queue asks=queue />
-        <p class="visually-hidden" role="status">{move || format!("{} waiting", in_view.read().len())}</p>
+        <p class="visually-hidden" role="status">{move || format!("{} waiting", count(whose))}</p>
     }
     .into_any()
 }
@@ -89,10 +91,11 @@ fn Queue(asks: Memo<Vec<Waiting>>) -> impl IntoView {
     .into_any()
 }
 
-/// Fetches a card for each of the oldest asks that has none.
-fn deal_cards(deck: RwSignal<Deck>, in_view: Memo<Vec<AskId>>, on_page: Memo<Vec<AskId>>) {
+/// Gives each of the oldest asks a card: the one that came with it, or else one that is fetched.
+fn deal_cards(deck: RwSignal<Deck>, oldest: Memo<Vec<AskId>>, on_page: Memo<Vec<AskId>>) {
     let missing = Memo::new(move |_| {
-        in_view.read().iter().take(MOST_CARDS).filter(|id| !on_page.read().contains(id)).cloned().collect::<Vec<_>>()
+        let (oldest, on_page) = (oldest.read(), on_page.read());
+        oldest.iter().filter(|id| !on_page.contains(id)).cloned().collect::<Vec<_>>()
     });
     let retry = Trigger::new();
     let fetched = LocalResource::new(move || {
@@ -103,9 +106,9 @@ fn deal_cards(deck: RwSignal<Deck>, in_view: Memo<Vec<AskId>>, on_page: Memo<Vec
             cards.inspect_err(|_| set_timeout(move || retry.notify(), RETRY)).unwrap_or_default()
         }
     });
-    Effect::new(move || {
+    let deal = move |cards: Vec<Card>| {
         let selected = deck.read_untracked().selected.clone();
-        for card in fetched.get().unwrap_or_default() {
+        for card in cards {
             if missing.read_untracked().contains(&card.id) {
                 deck.write().add(card, browser::now(), browser::is_typing());
             }
@@ -114,6 +117,12 @@ fn deal_cards(deck: RwSignal<Deck>, in_view: Memo<Vec<AskId>>, on_page: Memo<Vec
         if let Some(id) = deck.read_untracked().selected.clone().filter(|id| Some(id) != selected.as_ref()) {
             request_animation_frame(move || keys::reveal_start(&id));
         }
+    };
+    Effect::new(move || deal(fetched.get().unwrap_or_default()));
+    news::listen(move |news| match news {
+        // It must not pass an older card that is still being fetched.
+        News::Card(card) if missing.with_untracked(|ids| ids.first() == Some(&card.id)) => deal(vec![card.clone()]),
+        _ => {}
     });
 }
 
@@ -168,6 +177,7 @@ fn watch_reader(deck: RwSignal<Deck>, now: RwSignal<Duration>) {
             && time < active_at.get_value() + 5 * QUIET;
         if deck.read_untracked().has_stale(time) && time >= active_at.get_value() + QUIET && !writing {
             deck.write().sweep(time, pointer.get_value());
+            active_at.set_value(time);
         }
     };
     set_interval(tick, TICK);

@@ -48,8 +48,9 @@ pub(super) async fn page(visit: Visit, Query(Params { agents, ask: linked }): Qu
         Some(id) if waiting.iter().all(|ask| ask.id != *id) => Some((side::how_it_ended(&visit, id).await?, missed::in_full(&visit, id).await?)),
         _ => None,
     };
-    let (guide, latest) = (Listing::read(&visit, Source::Guide).await?, Listing::read(&visit, Source::LatestDecisions).await?);
-    let missed = Listing::read(&visit, Source::Missed(whose)).await?;
+    // Once its steps are done, the guide need not be fetched again at every call.
+    let guide = if side::steps_left(&visit).await?.is_some() { Some(Listing::read(&visit, Source::Guide).await?) } else { None };
+    let (latest, missed) = (Listing::read(&visit, Source::LatestDecisions).await?, Listing::read(&visit, Source::Missed(whose)).await?);
     let body = move || {
         let keys = KEYS.map(|(key, meaning)| view! { <li><kbd>{key}</kbd>" "{meaning}</li> }).to_vec();
         view! {
@@ -57,7 +58,9 @@ pub(super) async fn page(visit: Visit, Query(Params { agents, ask: linked }): Qu
             <div class="inbox">
                 <div class="stack">
                     {ended.map(|(notice, whole)| (notice, whole.map(|view| view())))}
-                    <Inbox reader whose linked waiting cards><Live listing=guide /></Inbox>
+                    <Inbox reader whose linked waiting cards>
+                        {guide.map_or_else(side::nothing_waits, |listing| view! { <Live listing /> }.into_any())}
+                    </Inbox>
                     <div class="missed">
                         <Panel title="Missed" about="Nobody answered these in time. You can still allow one, for the agent’s next try.">
                             <Live listing=missed />

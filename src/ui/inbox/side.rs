@@ -10,14 +10,20 @@ use crate::ui::{Failure, Visit, projects};
 
 const LATEST: u32 = 8;
 
-/// What stands in for the cards when none waits. It leads an owner from an empty server to a first decision.
+/// What stands in for the cards when none waits.
 pub(in crate::ui) async fn guide(visit: &Visit) -> Result<Vec<Row>, Failure> {
-    let nothing_waits = || {
-        let about = "When a policy says to ask, the call appears here and the agent waits for your answer.";
-        Ok(Row::only(view! { <Empty title="Nothing is waiting for you">{about}</Empty> }))
-    };
+    Ok(Row::only(steps_left(visit).await?.unwrap_or_else(nothing_waits)))
+}
+
+pub(super) fn nothing_waits() -> AnyView {
+    let about = "When a policy says to ask, the call appears here and the agent waits for your answer.";
+    view! { <Empty title="Nothing is waiting for you">{about}</Empty> }.into_any()
+}
+
+/// Leads an owner from an empty server to a first decision.
+pub(super) async fn steps_left(visit: &Visit) -> Result<Option<AnyView>, Failure> {
     if !visit.owns_all() {
-        return nothing_waits();
+        return Ok(None);
     }
     let mut all = visit.projects().active(&visit.caller).await?;
     all.sort_by_key(|project| project.created_at.clone());
@@ -28,11 +34,11 @@ pub(in crate::ui) async fn guide(visit: &Visit) -> Result<Vec<Row>, Failure> {
     let any_call = Filter { limit: Some(1), ..Filter::default() };
     let has_calls = !visit.insight().history_in_brief(&visit.caller, &any_call).await?.items.is_empty();
     if has_calls && has_policy {
-        return nothing_waits();
+        return Ok(None);
     }
     let tokens = visit.accounts().credentials(&visit.caller).await?;
     let has_agent = tokens.iter().any(|token| token.kind == CredentialKind::Agent);
-    Ok(Row::only(first_steps([has_agent, has_policy, has_calls], all.pop())))
+    Ok(Some(first_steps([has_agent, has_policy, has_calls], all.pop())))
 }
 
 fn first_steps([has_agent, has_policy, has_calls]: [bool; 3], newest: Option<Project>) -> AnyView {

@@ -14,7 +14,7 @@ use crate::ui::{Failure, browser};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Waiting {
     pub(super) id: AskId,
-    pub(in crate::ui) person_id: Option<PersonId>,
+    person_id: Option<PersonId>,
     pub(super) call: String,
     pub(super) origin: String,
 }
@@ -44,6 +44,10 @@ impl Whose {
     /// An ask whose agent has no person is everyone's own.
     pub(in crate::ui) fn includes(self, owner: Option<&PersonId>, reader: &PersonId) -> bool {
         self == Self::All || owner.is_none_or(|owner| owner == reader)
+    }
+
+    pub(in crate::ui) fn among<'a>(self, asks: &'a [Waiting], reader: &PersonId) -> impl Iterator<Item = &'a Waiting> {
+        asks.iter().filter(move |ask| self.includes(ask.person_id.as_ref(), reader))
     }
 
     pub(in crate::ui) fn last_viewed() -> Self {
@@ -77,7 +81,7 @@ pub(in crate::ui) fn follow_waiting(first: Vec<Waiting>) -> RwSignal<Vec<Waiting
             meanwhile.write_value().iter_mut().for_each(|events| events.push(event.clone()));
             apply(&mut waiting.write(), event);
         }
-        News::Joined | News::Event(_) | News::Done(_) => {}
+        News::Joined | News::Event(_) | News::Card(_) | News::Done(_) => {}
     });
     waiting
 }

@@ -47,7 +47,7 @@ pub(super) fn LiveRows(source: Signal<Source>, first: Vec<Row>) -> impl IntoView
     let places = RwSignal::new(first.into_iter().map(Place::new).collect::<Vec<_>>());
     let (in_use, use_it) = pointer_use();
     if cfg!(feature = "hydrate") {
-        let fresh = fetched(source);
+        let fresh = fetched(source, places);
         Effect::new(move || {
             let order = if order == Order::Served && in_use.get() { Order::Frozen } else { order };
             if let Some(rows) = fresh.get().flatten() {
@@ -65,8 +65,9 @@ pub(super) fn LiveRows(source: Signal<Source>, first: Vec<Row>) -> impl IntoView
 }
 
 /// The source's latest rows. If a fetch fails, the page keeps those that it has.
-fn fetched(source: Signal<Source>) -> LocalResource<Option<Vec<Row>>> {
-    let changes = news::changes(move |event| source.read_untracked().follows(event));
+fn fetched(source: Signal<Source>, places: RwSignal<Vec<Place>>) -> LocalResource<Option<Vec<Row>>> {
+    let changes =
+        news::changes(move |event| source.read_untracked().follows(event, places.read_untracked().is_empty()));
     let tick = move || {
         if !document().hidden() {
             *changes.write() += 1;

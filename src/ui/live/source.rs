@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::row::{Order, Row};
 use crate::model::{Event, PersonId, ProjectId};
+use crate::policy::Code;
 use crate::ui::Failure;
 use crate::ui::inbox::Whose;
 
@@ -45,12 +46,18 @@ pub enum Source {
 }
 
 impl Source {
-    pub(super) const fn follows(&self, event: &Event) -> bool {
+    /// Whether the event may have changed its rows.
+    pub(super) fn follows(&self, event: &Event, is_empty: bool) -> bool {
         match self {
             Self::Standing | Self::Revisions(..) | Self::OwnBrowsers | Self::People => matches!(event, Event::Changed),
             // Studying the log is too slow to repeat at every call, and only answers bear on it.
             Self::Suggestions(_) | Self::Decision(_) => matches!(event, Event::Changed | Event::Settled(_)),
-            Self::Missed(_) => !matches!(event, Event::Logged),
+            Self::Missed(_) => match event {
+                Event::Settled(settled) => settled.code == Code::Timeout || !is_empty,
+                // A new ask for the same call takes a missed one's place.
+                Event::Asked(_) => !is_empty,
+                _ => !matches!(event, Event::Logged),
+            },
             _ => true,
         }
     }

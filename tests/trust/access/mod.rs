@@ -203,7 +203,7 @@ fn fault(route: &Route, (who, client): &(Who, Client), path: &str, body: &str) -
     let response = client.open(route.method, path, body).unwrap();
     let (status, expected) = (response.status().as_u16(), route.refusal(*who).unwrap_or(route.status));
     let text = if status == 200 && path.ends_with("/events") {
-        client.events().next().unwrap().to_string()
+        client.events_at(path).next().unwrap().to_string()
     } else {
         String::from_utf8_lossy(&response.into_body().read_to_vec().unwrap()).into_owned()
     };

@@ -136,6 +136,7 @@ pub(super) const ROUTES: &[Route] = &[
 
     form(SigningIn, "/ui/sign_in_by_link", "token={link}"),
     form(SigningIn, "/ui/sign_in_by_password", "email=ada@example.com&password={password}"),
+    get(Person, "/ui/events"),
     form(Person, "/ui/waiting", ""),
     form(Person, "/ui/cards", r#"{"ids": ["{ask}"], "whole": true}"#),
     form(Person, "/ui/rows", r#"{"source": "sessions"}"#),

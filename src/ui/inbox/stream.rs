@@ -1,0 +1,39 @@
+//! The dashboard's event stream. It is the API's, but an ask of the reader's own agent comes with its card.
+
+use std::time::Duration;
+
+use axum::response::Response;
+use futures::StreamExt;
+
+use super::card::Card;
+use super::describe;
+use super::list::MOST_CARDS;
+use super::waiting::Whose;
+use crate::model::{Ask, AskId};
+use crate::ui::{Failure, Visit};
+use crate::web::event_stream;
+
+/// The stream waits no longer than this for a card. The inbox fetches those that do not come.
+const PATIENCE: Duration = Duration::from_millis(100);
+
+pub(super) async fn events(visit: Visit) -> Result<Response, Failure> {
+    let messages = visit.server.gate.events(&visit.caller, None).await?;
+    Ok(event_stream(messages.then(move |mut message| {
+        let visit = visit.clone();
+        async move {
+            if let Some(id) = &message.asked
+                && let Some(card) = own_card(&visit, id).await
+            {
+                message.append("card", &card);
+            }
+            message
+        }
+    })))
+}
+
+/// A card is drawn for one reader, so drawing it for all who may see the ask would take as long as the team is large.
+async fn own_card(visit: &Visit, id: &AskId) -> Option<Card> {
+    let is_own = |ask: &Ask| Whose::Mine.includes(ask.person_id.as_ref(), &visit.person.id);
+    let ask = visit.gate().among_oldest(&visit.caller, id, MOST_CARDS, is_own)?;
+    tokio::time::timeout(PATIENCE, describe::card(visit, ask, false)).await.ok()?.ok()
+}
