@@ -14,7 +14,7 @@ use crate::ui::{Failure, Visit};
 use crate::web::event_stream;
 
 /// The stream waits no longer than this for a card. The inbox fetches those that do not come.
-const PATIENCE: Duration = Duration::from_millis(100);
+const PATIENCE: Duration = Duration::from_secs(1);
 
 pub(super) async fn events(visit: Visit) -> Result<Response, Failure> {
     let messages = visit.server.gate.events(&visit.caller, None).await?;
