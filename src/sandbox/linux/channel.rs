@@ -17,6 +17,9 @@ use serde::{Deserialize, Serialize};
 /// Room for a path of the greatest length, written as JSON numbers.
 const LONGEST_MESSAGE: usize = 20 * 1024;
 
+/// How many connections may wait at a listener. The standard library allows only 128.
+const BACKLOG: i32 = 1024;
+
 /// What the outer half tells the inner one.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Order {
@@ -60,6 +63,7 @@ impl SocketKind {
 /// A listener in this process's network.
 pub(super) fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     let listener = TcpListener::bind(address)?;
+    rustix::net::listen(&listener, BACKLOG)?;
     listener.set_nonblocking(true)?;
     Ok(listener)
 }
@@ -114,5 +118,18 @@ impl Channel {
             _ => None,
         });
         Ok((serde_json::from_slice(&bytes[..length])?, file))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::{Ipv4Addr, TcpStream};
+    use std::time::Duration;
+
+    #[test]
+    fn hundreds_of_connections_can_wait_at_a_listener() {
+        let listener = super::listen((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
+        let connect = |_| TcpStream::connect_timeout(&listener.local_addr().unwrap(), Duration::from_secs(5)).ok();
+        assert_eq!((0..300).map_while(connect).collect::<Vec<_>>().len(), 300);
     }
 }
