@@ -68,6 +68,7 @@ test("a card that could not be fetched at first still comes, and before a later 
   await expect(page).toHaveTitle("(2) Inbox · Sayso");
   await page.unroute("**/ui/cards");
   await expect(page.getByRole("article")).toContainText(["touch first", "touch second"]);
+  await ready(cardWith(page, "touch first"));
 });
 
 test("a frozen server is not called live", async ({ page, server, expectedErrors }) => {
