@@ -30,6 +30,7 @@ const FIRST_COPIES: usize = 200;
 /// listen before it starts.
 pub(super) struct Ports {
     channel: Arc<Channel>,
+    machine: Side,
     servers: Vec<Url>,
     /// The ports that get no copy.
     closed: BTreeSet<u16>,
@@ -40,17 +41,18 @@ impl Ports {
     pub(super) fn order(terms: &Terms, channel: &Arc<Channel>) -> io::Result<Self> {
         let servers: Vec<Url> = terms.servers.iter().filter_map(|server| server.parse().ok()).collect();
         let closed = servers.iter().filter_map(Url::port_or_known_default).collect();
-        let ordered: Vec<_> = Side::new(Network::Machine).own_ports(&closed).into_iter().take(FIRST_COPIES).collect();
+        let mut machine = Side::new(Network::Machine);
+        let ordered: Vec<_> = machine.own_ports(&closed).into_iter().take(FIRST_COPIES).collect();
         for order in ordered.iter().copied().map(Order::Listen).chain([Order::ListenForProxy]) {
             channel.send(&order, None)?;
         }
-        Ok(Self { channel: channel.clone(), servers, closed, ordered })
+        Ok(Self { channel: channel.clone(), machine, servers, closed, ordered })
     }
 
     /// Takes over the listeners. Without one, the command only has less of a network. `program` is the confined one.
     pub(super) fn serve(self, terms: &Terms, program: &str) {
-        let Self { channel, servers, mut closed, ordered } = self;
-        let (mut machine, mut sandbox) = (Side::new(Network::Machine), Side::new(Network::Sandbox(channel.clone())));
+        let Self { channel, mut machine, servers, mut closed, ordered } = self;
+        let mut sandbox = Side::new(Network::Sandbox(channel.clone()));
         for address in ordered {
             sandbox.add_copy(address, channel.next_socket(), &machine);
         }
@@ -114,7 +116,7 @@ impl Network {
 /// One network, and the copies that listen in it.
 struct Side {
     network: Network,
-    /// It is opened at the first look, which a short command never gets.
+    /// It is opened at the first look, which a short command's sandbox never gets.
     diagnostics: Option<OwnedFd>,
     copies: BTreeMap<SocketAddr, AbortOnDropHandle<()>>,
     /// Copies that have just been ended, and may still be listening.

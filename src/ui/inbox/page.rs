@@ -11,7 +11,7 @@ use super::waiting::{Waiting, Whose};
 use super::{describe, missed, side};
 use crate::model::{AskId, CredentialKind};
 use crate::ui::attention::NotificationSwitch;
-use crate::ui::live::{Listing, Live, Source};
+use crate::ui::live::{Listing, Live, Row, Source};
 use crate::ui::parts::{PageHeader, Panel};
 use crate::ui::{Failure, Section, Visit};
 
@@ -49,7 +49,7 @@ pub(super) async fn page(visit: Visit, Query(Params { agents, ask: linked }): Qu
         _ => None,
     };
     // Once its steps are done, the guide need not be fetched again at every call.
-    let guide = if side::steps_left(&visit).await?.is_some() { Some(Listing::read(&visit, Source::Guide).await?) } else { None };
+    let guide = side::steps_left(&visit).await?.map(|steps| Listing::of(Source::Guide, Row::only(steps)));
     let (latest, missed) = (Listing::read(&visit, Source::LatestDecisions).await?, Listing::read(&visit, Source::Missed(whose)).await?);
     let body = move || {
         let keys = KEYS.map(|(key, meaning)| view! { <li><kbd>{key}</kbd>" "{meaning}</li> }).to_vec();

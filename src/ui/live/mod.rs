@@ -30,6 +30,11 @@ pub struct Listing {
 
 #[cfg(feature = "ssr")]
 impl Listing {
+    /// For a page that has the source's rows already.
+    pub(super) const fn of(source: Source, rows: Vec<Row>) -> Self {
+        Self { source, rows }
+    }
+
     pub(super) async fn read(visit: &super::Visit, source: Source) -> Result<Self, super::Failure> {
         Ok(Self { rows: source.rows(visit).await?, source })
     }
