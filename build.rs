@@ -1,10 +1,8 @@
-//! Packs the catalogue, and builds what the dashboard sends to a browser (CSS, scripts, wasm), for the crate to embed.
+//! Builds what the dashboard sends to a browser (CSS, scripts, wasm), for the crate to embed.
 
 #[cfg(feature = "ssr")]
 #[path = "build/bundle.rs"]
 mod bundle;
-#[path = "build/catalogue.rs"]
-mod catalogue;
 #[cfg(feature = "ssr")]
 #[path = "build/css.rs"]
 mod css;
@@ -17,10 +15,6 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    if let Err(error) = catalogue::write() {
-        eprintln!("{error}");
-        std::process::exit(1);
-    }
     #[cfg(feature = "ssr")]
     if let Err(error) = bundle::write() {
         eprintln!("{error}");

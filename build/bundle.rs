@@ -3,7 +3,6 @@
 use std::fmt::Write as _;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write as _;
-use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -40,18 +39,10 @@ pub(crate) fn write() -> Result<()> {
     Ok(fs::write(out.join("assets.rs"), table + "];\n")?)
 }
 
-/// A release is worth the seconds that Zopfli takes to make smaller gzip.
 fn gzip(bytes: &[u8]) -> Result<Vec<u8>> {
-    let mut packed = Vec::new();
-    if env::var("PROFILE")? == "release" {
-        let options = zopfli::Options { iteration_count: NonZeroU64::MIN, ..zopfli::Options::default() };
-        zopfli::compress(options, zopfli::Format::Gzip, bytes, &mut packed)?;
-    } else {
-        let mut encoder = GzEncoder::new(&mut packed, Compression::best());
-        encoder.write_all(bytes)?;
-        encoder.finish()?;
-    }
-    Ok(packed)
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(bytes)?;
+    Ok(encoder.finish()?)
 }
 
 /// Every file below `directory` but hidden ones, in the order of their paths.

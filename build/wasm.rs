@@ -11,8 +11,7 @@ use crate::Result;
 const TARGET: &str = "wasm32-unknown-unknown";
 
 /// All that the library reads when it is built with `hydrate`.
-const INPUTS: [&str; 8] =
-    ["src/lib.rs", "src/model", "src/policy", "src/ui", "catalogue", "starters", "Cargo.toml", "Cargo.lock"];
+const INPUTS: [&str; 6] = ["src/lib.rs", "src/ui", "crates/model", "crates/policy/src", "Cargo.toml", "Cargo.lock"];
 
 /// The outer build's settings, which are meant for the host.
 const NOT_INHERITED: [&str; 10] = [

@@ -1,31 +1,12 @@
 //! `sayso hook` and `sayso confine` as a program of their own, which starts sooner. An agent runs it before every call.
 //!
-//! It compiles the modules that it needs, and does not link the library: the dashboard's server functions register
-//! themselves before `main`, so the linker would keep the whole server, and each call would pay to load it.
-
-// These modules hold much that only the rest of Sayso uses. The library's own build still reports what nothing does.
-#![allow(dead_code, unused_imports)]
-
-#[path = "../agents/mod.rs"]
-mod agents;
-#[path = "../client/mod.rs"]
-mod client;
-#[path = "../model/mod.rs"]
-mod model;
-#[path = "../outbound.rs"]
-mod outbound;
-#[path = "../policy/mod.rs"]
-pub mod policy;
-#[path = "../project/mod.rs"]
-mod project;
-#[path = "../sandbox/mod.rs"]
-mod sandbox;
-#[path = "../undo/mod.rs"]
-mod undo;
+//! It must not name the `sayso` library: the dashboard's server functions register themselves before `main`, so the
+//! linker would keep the whole server, and each call would pay to load it.
 
 use std::process::ExitCode;
 
-use agents::{Agent, HOOK_PROGRAM};
+use sayso_machine::agents::{self, Agent, HOOK_PROGRAM};
+use sayso_machine::sandbox;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
+use sayso_machine::agents::protect_settings;
+use sayso_machine::client::{Api, ApiError, Config, FirstSight, Stored, StoredLogin, server_url, variable};
+use sayso_machine::project::{Checkout, real_directory};
+use sayso_model::{Items, Person, Project};
 
 use super::local::Data;
-use crate::agents::protect_settings;
-use crate::client::{Api, ApiError, Config, FirstSight, Stored, StoredLogin, server_url, variable};
-use crate::model::{Items, Person, Project};
-use crate::project::{Checkout, real_directory};
 
 #[derive(Debug, thiserror::Error)]
 #[error(

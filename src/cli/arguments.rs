@@ -1,9 +1,8 @@
 //! Values that several subcommands take.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-
-use crate::agents::{AGENTS, Agent};
-use crate::policy::{Starter, starter, starters};
+use sayso_machine::agents::{AGENTS, Agent};
+use sayso_policy::{Starter, starter, starters};
 
 /// The starter for a project whose policy nobody has chosen yet.
 pub(super) const RECOMMENDED: &str = "recommended";

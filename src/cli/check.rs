@@ -8,15 +8,15 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use clap::ArgGroup;
+use sayso_machine::client::Config;
+use sayso_machine::project::{Checkout, read_text};
+use sayso_policy::{
+    Call, Code, Decision, Engine, Facts, Kind, Layer, Phase, Policy, ToolRole, Verdict, effective, lint,
+};
 use serde_json::{Value, json};
 
 use super::access::{Access, here};
 use super::output::{BOLD, DIM, json_line, one_line, say, style_of, warn};
-use crate::client::Config;
-use crate::policy::{
-    Call, Code, Decision, Engine, Facts, Kind, Layer, Phase, Policy, ToolRole, Verdict, effective, lint,
-};
-use crate::project::{Checkout, read_text};
 
 /// A part's line shows this many characters of it. `--json` has all of it.
 const WIDEST_PART: usize = 72;

@@ -2,12 +2,12 @@
 
 use std::process::ExitCode;
 
+use sayso_machine::project::{Checkout, JsonFile};
+use sayso_policy::{Call, Decision, DefaultMode, Engine, Facts, Permissions, Policy};
 use serde_json::json;
 
 use super::access::{Access, here};
 use super::output::{say, warn};
-use crate::policy::{Call, Decision, DefaultMode, Engine, Facts, Permissions, Policy};
-use crate::project::{Checkout, JsonFile};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

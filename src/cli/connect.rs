@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::{future, thread};
 
+use sayso_machine::executor::{self, Executor, News};
+use sayso_model::ProjectId;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 
 use super::access::{Access, checkout_at};
 use super::output::{one_line, say, subject, warn};
 use super::terminal;
-use crate::executor::{self, Executor, News};
-use crate::model::ProjectId;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

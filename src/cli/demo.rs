@@ -5,14 +5,14 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
+use sayso_model::{DecideRequest, NewToken, Pipe, ProjectSetup, Role, Ruling};
+use sayso_policy::{Call, PLAN_TOOL, Policy, visible};
+use sayso_server::accounts::Caller;
+use sayso_server::gate::Gate;
 use serde_json::json;
 
 use super::local::Data;
 use super::serve;
-use crate::accounts::Caller;
-use crate::gate::Gate;
-use crate::model::{DecideRequest, NewToken, Pipe, ProjectSetup, Role, Ruling};
-use crate::policy::{Call, PLAN_TOOL, Policy, visible};
 
 /// The time that the agent takes between calls.
 const THINKING: Duration = Duration::from_millis(700);

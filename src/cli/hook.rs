@@ -4,9 +4,10 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use sayso_machine::agents::{Agent, confine, hook};
+use sayso_machine::sandbox;
+
 use super::arguments::agent_named;
-use crate::agents::{Agent, confine, hook};
-use crate::sandbox;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

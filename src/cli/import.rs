@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
+use sayso_machine::project::read_text;
+use sayso_policy::{Import, Mode, Policy, Shell, import_settings, import_toml};
 
 use super::access::{Access, here};
 use super::arguments::{RECOMMENDED, starter_named};
 use super::output::{confirm, one_line, say, warn};
-use crate::policy::{Import, Mode, Policy, Shell, import_settings, import_toml};
-use crate::project::read_text;
 
 const ALL_ELSE: &str = "The policy has no `defaultMode`, so it allows every call that its rules do not name.";
 

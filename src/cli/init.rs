@@ -5,12 +5,12 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 use dialoguer::{Confirm, Input, Select};
+use sayso_machine::project::write_text;
+use sayso_policy::{Mode, Policy, Shell, effective};
 use toml::Value;
 
 use super::access::here;
 use super::output::{say, warn};
-use crate::policy::{Mode, Policy, Shell, effective};
-use crate::project::write_text;
 
 const FILE: &str = "exeora.toml";
 

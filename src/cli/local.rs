@@ -5,10 +5,9 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-
-use crate::admin::Admin;
-use crate::model::Role;
-use crate::store::{Location, Store};
+use sayso_model::Role;
+use sayso_server::admin::Admin;
+use sayso_server::store::{Location, Store};
 
 const OWNER_TOKEN_SECONDS: i64 = 300;
 

@@ -10,13 +10,13 @@ use anyhow::Context;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ToSpan, ZonedDateTime};
+use sayso_machine::client::{Api, ApiError};
+use sayso_model::{Entry, Event, Filter, ProjectId, Time};
+use sayso_policy::{Call, Decision, Effect};
 
 use super::access::{Access, projects};
 use super::output::{DIM, json_line, local_time, one_line, style_of, subject, warn};
 use super::verify;
-use crate::client::{Api, ApiError};
-use crate::model::{Entry, Event, Filter, ProjectId, Time};
-use crate::policy::{Call, Decision, Effect};
 
 /// The most rows that the server gives at once.
 const PAGE: usize = 1000;

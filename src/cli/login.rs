@@ -5,13 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
 use dialoguer::{Input, Password};
+use sayso_machine::client::{Api, Stored, StoredLogin, server_url};
+use sayso_machine::project::host_name;
+use sayso_model::{Issued, Login};
 
 use super::access::Holder;
 use super::logout::revoke;
 use super::output::{say, warn};
-use crate::client::{Api, Stored, StoredLogin, server_url};
-use crate::model::{Issued, Login};
-use crate::project::host_name;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

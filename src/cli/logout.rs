@@ -3,8 +3,9 @@
 use std::process::ExitCode;
 use std::{fs, io};
 
+use sayso_machine::client::{Api, Stored, StoredLogin};
+
 use super::output::{say, warn};
-use crate::client::{Api, Stored, StoredLogin};
 
 pub(super) fn run() -> anyhow::Result<ExitCode> {
     let path = StoredLogin::path()?;

@@ -4,10 +4,9 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use jiff::tz::TimeZone;
+use sayso_model::Time;
+use sayso_policy::{Call, Decision, ToolRole, visible};
 use serde::Serialize;
-
-use crate::model::Time;
-use crate::policy::{Call, Decision, ToolRole, visible};
 
 pub(super) const BOLD: Style = Style::new().bold();
 pub(super) const DIM: Style = Style::new().dimmed();

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Context;
-
-use crate::agents::{HOOK_PROGRAM, HookCommand};
-use crate::client::{Config, Stored};
-use crate::project::real_path;
+use sayso_machine::agents::{HOOK_PROGRAM, HookCommand};
+use sayso_machine::client::{Config, Stored};
+use sayso_machine::project::real_path;
 
 /// This program, by its name on the PATH if it has one: a package manager's link outlives the file that it points to.
 pub(super) fn program() -> anyhow::Result<PathBuf> {

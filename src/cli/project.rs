@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::bail;
+use sayso_machine::client::{Api, Config};
+use sayso_machine::project::{Checkout, real_directory};
+use sayso_model::Project;
 
 use super::access::{Access, find, here, projects};
 use super::install::warn_if_it_allows_everything;
 use super::output::{one_line, say};
 use super::register::Destination;
-use crate::client::{Api, Config};
-use crate::model::Project;
-use crate::project::{Checkout, real_directory};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

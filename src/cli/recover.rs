@@ -2,8 +2,9 @@
 
 use std::process::ExitCode;
 
+use sayso_server::accounts::sign_in_link;
+
 use super::local::Data;
-use crate::accounts::sign_in_link;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use sayso_machine::client::{Api, Config, Installation, Registration};
+use sayso_machine::project::{Checkout, Origin, host_name, real_path};
+use sayso_model::{Issued, NewMachineToken, NewOrigin, NewToken, Pipe, Project, ProjectId, ProjectSetup};
 
 use super::access::{Access, Holder, find, owner_of, projects};
 use super::arguments::RECOMMENDED;
 use super::output::warn;
-use crate::client::{Api, Config, Installation, Registration};
-use crate::model::{Issued, NewMachineToken, NewOrigin, NewToken, Pipe, Project, ProjectId, ProjectSetup};
-use crate::project::{Checkout, Origin, host_name, real_path};
 
 /// The project that a checkout is to be registered as.
 pub(super) enum Destination {

@@ -7,6 +7,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use openidconnect::IssuerUrl;
+use sayso_server::accounts::sign_in_link;
+use sayso_server::admin::Admin;
+use sayso_server::store::Store;
+use sayso_server::web::{Provider, Server};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -14,11 +18,7 @@ use tracing_subscriber::EnvFilter;
 use url::Url;
 
 use super::local::Data;
-use crate::accounts::sign_in_link;
-use crate::admin::Admin;
-use crate::server::{self, Capacity};
-use crate::store::Store;
-use crate::web::{Provider, Server};
+use crate::listener::{self, Capacity};
 
 pub(super) const USUAL_ADDRESS: &str = "127.0.0.1:7878";
 

@@ -2,8 +2,9 @@
 
 use std::process::ExitCode;
 
+use sayso_model::Role;
+
 use super::local::Data;
-use crate::model::Role;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -3,13 +3,13 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
+use sayso_machine::client::{Config, Stored};
+use sayso_machine::project::real_directory;
+use sayso_machine::undo::{Occasion, Repository, Restored, Snapshot};
+use sayso_policy::{Call, Engine, Policy};
 
 use super::access::here;
 use super::output::{local_time, one_line, say};
-use crate::client::{Config, Stored};
-use crate::policy::{Call, Engine, Policy};
-use crate::project::real_directory;
-use crate::undo::{Occasion, Repository, Restored, Snapshot};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -6,13 +6,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use sayso_machine::agents::{AGENTS, Agent, HookSettings};
+use sayso_machine::client::{Config, FirstSight, Installation, Stored};
 
 use super::access::{Access, here};
 use super::arguments::agent_named;
 use super::output::{say, warn};
 use super::service;
-use crate::agents::{AGENTS, Agent, HookSettings};
-use crate::client::{Config, FirstSight, Installation, Stored};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -2,8 +2,9 @@
 
 use std::process::ExitCode;
 
+use sayso_server::store::Checkpoint;
+
 use super::local::Data;
-use crate::store::Checkpoint;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -8,13 +8,13 @@ use leptos::server_fn::ServerFn;
 use qrcode::QrCode;
 use qrcode::render::svg;
 use url::{Host, Url};
+use sayso_model::{Credential, CredentialKind, Person};
 
 use super::live::{Listing, Live, Source};
 use super::parts::{Button, Choice, Field, Form, Notice, PageHeader, Panel, Snippet, Tone, shown};
 use super::signin::SignOut;
 use super::theme::ThemeChoice;
 use super::{Done, Failure, Section, Visit, devices, standalone};
-use crate::model::{Credential, CredentialKind, Person};
 
 pub(super) fn routes() -> Router {
     Router::new().route("/account", get(page)).route("/welcome", get(welcome))

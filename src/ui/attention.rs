@@ -1,6 +1,7 @@
 //! Tells a person who is looking elsewhere that an ask waits: in the menu, the tab's title and a notification.
 
 use leptos::prelude::*;
+use sayso_model::{Ask, AskId, Event, PersonId};
 use web_sys::js_sys::{Function, Reflect};
 use web_sys::wasm_bindgen::JsCast;
 use web_sys::wasm_bindgen::closure::Closure;
@@ -9,7 +10,6 @@ use web_sys::{Notification, NotificationOptions, NotificationPermission};
 use super::inbox::{Whose, follow_waiting};
 use super::news::{self, News};
 use super::parts::shown;
-use crate::model::{Ask, AskId, Event, PersonId};
 
 /// The number of waiting asks. It follows the view that the inbox last had open.
 #[island]

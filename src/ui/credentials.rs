@@ -2,11 +2,11 @@
 
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
+use sayso_model::{Credential, CredentialId, CredentialKind, PersonId, Pipe, Project, ProjectId, Role};
 
 use super::live::Row;
 use super::parts::{Badge, Control, LocalTime, Tone, count, shown};
 use super::{Done, Failure, Visit};
-use crate::model::{Credential, CredentialId, CredentialKind, PersonId, Pipe, Project, ProjectId, Role};
 
 /// The credentials that the reader may see and `wanted` picks, each with a word on whose it is or what kind.
 async fn rows(visit: &Visit, wanted: impl Fn(&Credential) -> bool, detail: fn(&Credential) -> &str) -> Result<Vec<Row>, Failure> {

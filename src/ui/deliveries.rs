@@ -1,9 +1,9 @@
 //! How notices to one address have fared, in words.
 
 use leptos::prelude::*;
+use sayso_model::Deliveries;
 
 use super::parts::{Badge, LocalTime, Tone, shown};
-use crate::model::Deliveries;
 
 pub(super) fn view(Deliveries { delivered_at, failed_at, failure }: Deliveries) -> AnyView {
     let failing = (failed_at > delivered_at).then(|| view! { <Badge tone=Tone::Deny text="failing" />" " });

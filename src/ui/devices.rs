@@ -2,12 +2,12 @@
 
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
+use sayso_model::{Device, DeviceId};
 
 use super::live::{Listing, Live, Row};
 use super::parts::{Control, Panel, Tone, shown};
 use super::push::PushSwitch;
 use super::{Done, Failure, Visit, deliveries};
-use crate::model::{Device, DeviceId};
 
 pub(super) fn panel(listing: Listing, server_key: String) -> AnyView {
     view! {

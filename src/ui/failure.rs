@@ -62,8 +62,8 @@ server_only! {
         }
     }
 
-    impl From<crate::error::Error> for Failure {
-        fn from(error: crate::error::Error) -> Self {
+    impl From<sayso_server::error::Error> for Failure {
+        fn from(error: sayso_server::error::Error) -> Self {
             let (code, status) = error.fault.code_and_status();
             Self::new(status, code, sentence(error.message))
         }

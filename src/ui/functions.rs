@@ -8,12 +8,12 @@ use axum::http::{HeaderValue, Uri};
 use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use axum::routing::post;
 use leptos::prelude::*;
+use sayso_server::web::Server;
+use sayso_server::web::session::local_path;
 
 use super::visit::{explain, wants_html};
 use super::parts::{ControlButton, Html, Reason};
 use super::{Done, Failure, Visit, signin, standalone};
-use crate::web::Server;
-use crate::web::session::local_path;
 
 const GO_BACK: &str = "Go back to the form; what you typed is still there.";
 

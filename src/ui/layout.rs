@@ -1,12 +1,12 @@
 //! What surrounds a page: the menu, the state of the connection, and a project's tabs.
 
 use leptos::prelude::*;
+use sayso_model::{Person, Project, Role};
+use sayso_policy::visible;
 
 use super::attention::WaitingCount;
 use super::parts::{Notice, PageHeader, Tone};
-use crate::model::{Person, Project, Role};
-use crate::policy::visible;
-use crate::web::assets;
+use crate::assets;
 
 /// An entry of the menu.
 #[derive(Debug, Clone, Copy, PartialEq)]

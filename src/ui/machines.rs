@@ -4,11 +4,11 @@ use axum::Router;
 use axum::response::Response;
 use axum::routing::get;
 use leptos::prelude::*;
+use sayso_model::Machine;
 
 use super::live::{Listing, Live, Row, Source};
 use super::parts::{Badge, Code, LocalTime, PageHeader, shown};
 use super::{Failure, Section, Visit};
-use crate::model::Machine;
 
 const HEADS: [&str; 5] = ["Machine", "Person", "Agents", "Version", "Last heard from"];
 

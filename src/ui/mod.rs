@@ -50,7 +50,7 @@ server_only! {
 
 /// Every page and server function.
 #[cfg(feature = "ssr")]
-pub(crate) fn routes(server: &crate::web::Server) -> axum::Router {
+pub(crate) fn routes(server: &sayso_server::web::Server) -> axum::Router {
     // axum does the routing, but this is also what starts the executor that Leptos renders on.
     leptos_axum::generate_route_list(|| ());
     axum::Router::new()

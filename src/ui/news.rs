@@ -5,10 +5,10 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use leptos::prelude::*;
+use sayso_model::Event;
 
 use super::inbox::Card;
 use super::{Done, browser};
-use crate::model::Event;
 
 /// A busy server logs without pause, so nothing is fetched again more often than this.
 const SHORTEST_GAP: Duration = Duration::from_millis(500);

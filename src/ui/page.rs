@@ -10,12 +10,12 @@ use futures::{StreamExt, stream};
 use leptos::config::{LeptosOptions, get_config_from_str};
 use leptos::nonce::Nonce;
 use leptos::prelude::*;
+use sayso_model::{PersonId, Time};
+use sayso_policy::visible;
 
 use super::layout::Standalone;
 use super::overlays::Overlays;
-use crate::model::{PersonId, Time};
-use crate::policy::visible;
-use crate::web::assets;
+use crate::assets;
 
 static OPTIONS: LazyLock<LeptosOptions> = LazyLock::new(|| {
     let mut options = get_config_from_str(include_str!("../../Leptos.toml")).expect("Leptos.toml is valid");

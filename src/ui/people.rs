@@ -7,11 +7,11 @@ use axum::routing::get;
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
 use serde::{Deserialize, Serialize};
+use sayso_model::{NewPerson, Person, PersonId, Project, ProjectId, Role, Roles};
 
 use super::live::{Listing, Live, Row, Source};
 use super::parts::{Badge, Button, Field, Form, PageHeader, Panel, Select, Snippet, Tone, shown};
 use super::{Done, Failure, Section, Visit};
-use crate::model::{NewPerson, Person, PersonId, Project, ProjectId, Role, Roles};
 
 const ROLES: &[(&str, &str)] = &[("", "No role"), ("viewer", "Viewer"), ("approver", "Approver"), ("owner", "Owner")];
 const ABOUT_ROLES: &str = "A viewer reads. An approver also answers asks. An owner also changes policies.";

@@ -3,12 +3,12 @@
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use leptos::wasm_bindgen::{JsCast, JsValue};
+use sayso_model::Subscription;
 use web_sys::js_sys::{Array, Function, JSON, Promise, Reflect};
 
 use super::news::{self, News};
 use super::parts::{Problem, shown};
 use super::{Done, Failure};
-use crate::model::Subscription;
 
 const UNSUPPORTED: &str = "This browser offers no push notifications here. They need HTTPS, and on an iPhone, Sayso must \
     be opened from the Home Screen.";

@@ -12,13 +12,13 @@ use leptos::server_fn::ServerFn;
 use leptos_axum::ResponseOptions;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
+use sayso_model::Login;
+use sayso_server::web::Server;
+use sayso_server::web::session::{browser_name, local_path};
 
 use super::parts::{Button, Field, Form, Notice, Tone, shown};
 use super::provider_link::ProviderLink;
 use super::{Done, Failure, Visit, standalone};
-use crate::model::Login;
-use crate::web::Server;
-use crate::web::session::{browser_name, local_path};
 
 /// The server functions that someone who is not signed in may call.
 pub(super) const OPEN_FUNCTIONS: [&str; 2] = [SignInByLink::PATH, SignInByPassword::PATH];

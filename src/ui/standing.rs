@@ -7,11 +7,11 @@ use axum::response::Response;
 use axum::routing::get;
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
+use sayso_model::{Project, ProjectId, Reach, Role, Standing, StandingId, Time};
 
 use super::live::{Listing, Live, Row, Source};
 use super::parts::{Badge, Button, Code, Control, Field, Form, LocalTime, PageHeader, Tone, count, shown};
 use super::{Done, Failure, Section, Visit, sessions};
-use crate::model::{Project, ProjectId, Reach, Role, Standing, StandingId, Time};
 
 const UNUSED_DAYS: i64 = 30;
 

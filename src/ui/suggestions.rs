@@ -6,14 +6,14 @@ use axum::response::Response;
 use axum::routing::get;
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
+use sayso_server::insight::{FEWEST_APPROVALS, Suggestion};
+use sayso_model::{NewStanding, Project, ProjectId, Reach, Role, Span};
 
 use super::editor::{read_lines, write_lines};
 use super::layout::{ProjectHeader, ProjectTab};
 use super::live::{Listing, Live, Row, Source};
 use super::parts::{Code, Control, Panel, Tone, count, number, summary};
 use super::{Done, Failure, Section, Visit};
-use crate::insight::{FEWEST_APPROVALS, Suggestion};
-use crate::model::{NewStanding, Project, ProjectId, Reach, Role, Span};
 
 pub(super) fn routes() -> Router {
     Router::new().route("/projects/{id}/suggestions", get(page))

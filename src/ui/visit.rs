@@ -7,16 +7,16 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
+use sayso_server::accounts::{Accounts, Caller, Projects};
+use sayso_server::gate::Gate;
+use sayso_server::insight::Insight;
+use sayso_model::{Person, Role};
+use sayso_server::web::Server;
 
 use super::layout::{Frame, Section};
 use super::page::Document;
 use super::parts::{PageHeader, shown};
 use super::{Failure, signin, standalone};
-use crate::accounts::{Accounts, Caller, Projects};
-use crate::gate::Gate;
-use crate::insight::Insight;
-use crate::model::{Person, Role};
-use crate::web::Server;
 
 /// One request by a signed-in person.
 #[derive(Clone)]

@@ -6,6 +6,7 @@ mod agent_loop;
 pub mod support;
 
 mod calls;
+mod check;
 mod checkout;
 mod confine;
 mod confined_work;
@@ -18,12 +19,12 @@ mod hooks;
 mod install;
 mod local_files;
 mod machine;
+mod manual;
 mod mock;
 mod more_agents;
 mod policies;
 mod pty;
 mod sandbox_ends;
-mod sayso_inside;
 mod service;
 #[path = "../support/shared.rs"]
 mod shared;

@@ -4,11 +4,11 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
+use sayso_policy::{Call, Code, Decision, Engine, Facts, Policy, Verdict};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::cli::output::{json_line, one_line};
-use crate::policy::{Call, Code, Decision, Engine, Facts, Policy, Verdict};
 
 /// The longest line, which is the server's limit on a request.
 const MAX_LINE: u64 = 8 << 20;

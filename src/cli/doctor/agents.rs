@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
+use sayso_machine::agents::hook::Gating;
+use sayso_machine::agents::{AGENTS, Agent, HookSettings};
+use sayso_machine::client::{Api, Config, Stored};
+use sayso_model::{Credential, Items};
+
 use super::report::Report;
-use crate::agents::hook::Gating;
-use crate::agents::{AGENTS, Agent, HookSettings};
 use crate::cli::access::Holder;
 use crate::cli::output::local_time;
 use crate::cli::program::is_this_version;
-use crate::client::{Api, Config, Stored};
-use crate::model::{Credential, Items};
 
 impl Report {
     pub(super) fn agents(&mut self, config: &Config, directory: &Path, person: Option<&Api>) -> anyhow::Result<()> {

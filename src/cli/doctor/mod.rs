@@ -8,12 +8,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::ExitCode;
 
+use sayso_machine::client::{Api, Config, FirstSight, Stored, StoredLogin};
+use sayso_machine::project::{Checkout, Origin, real_directory};
+use sayso_policy::{Policy, effective};
+
 use self::report::Report;
 use super::access::{Access, Holder, here};
 use super::install::allows_everything;
-use crate::client::{Api, Config, FirstSight, Stored, StoredLogin};
-use crate::policy::{Policy, effective};
-use crate::project::{Checkout, Origin, real_directory};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -3,8 +3,9 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
+use sayso_policy::Decision;
+
 use crate::cli::output::{one_line, style_of};
-use crate::policy::Decision;
 
 struct Finding {
     /// Fine, worth a look, or broken.

@@ -1,12 +1,13 @@
 //! Whether what the policy confines would run in the sandbox, or ask.
 
+use sayso_machine::agents::AGENTS;
+use sayso_machine::agents::confine::terms_for;
+use sayso_machine::client::{Config, Stored};
+use sayso_machine::project::Checkout;
+use sayso_machine::sandbox;
+use sayso_policy::{Call, Policy, Treatment};
+
 use super::report::Report;
-use crate::agents::AGENTS;
-use crate::agents::confine::terms_for;
-use crate::client::{Config, Stored};
-use crate::policy::{Call, Policy, Treatment};
-use crate::project::Checkout;
-use crate::sandbox;
 
 const TO_GET_IT: &str = "On Linux, install bubblewrap 0.5 or later (`apt install bubblewrap`, `dnf install bubblewrap` or \
     `conda install -c conda-forge bubblewrap`), and let it make user namespaces. See docs/sandbox.md.";

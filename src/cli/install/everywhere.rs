@@ -4,17 +4,17 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use sayso_machine::agents::{AGENTS, Agent, HookSettings};
+use sayso_machine::client::{Api, Config};
+use sayso_machine::project::Checkout;
 
 use super::{Options, TIME_TO_START, advise, is_absent, reach, save_hook, warn_if_it_allows_everything};
-use crate::agents::{AGENTS, Agent, HookSettings};
 use crate::cli::access::{Holder, here, projects};
 use crate::cli::arguments::RECOMMENDED;
 use crate::cli::output::{confirm, say, warn};
 use crate::cli::program::hook_command;
 use crate::cli::register::{Scope, claim};
 use crate::cli::{open, service};
-use crate::client::{Api, Config};
-use crate::project::Checkout;
 
 pub(super) fn install(options: &Options) -> anyhow::Result<ExitCode> {
     let access = &options.access;

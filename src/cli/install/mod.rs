@@ -8,13 +8,14 @@ use std::process::ExitCode;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use sayso_machine::agents::{Agent, HookSettings};
+use sayso_machine::client::{Api, ApiError, Config};
+use sayso_model::{Pipe, Project};
+use sayso_policy::{Policy, Starter};
+
 use super::access::{Access, Holder, NoServer};
 use super::arguments::{RECOMMENDED, agent_named, starter_named};
 use super::output::{say, warn};
-use crate::agents::{Agent, HookSettings};
-use crate::client::{Api, ApiError, Config};
-use crate::model::{Pipe, Project};
-use crate::policy::{Policy, Starter};
 
 /// How long a server that someone else is starting gets to answer.
 const TIME_TO_START: Duration = Duration::from_secs(3);

@@ -2,14 +2,15 @@
 
 use std::io::{self, IsTerminal};
 
+use sayso_machine::agents::{Agent, HookSettings};
+use sayso_machine::client::Config;
+
 use super::{Options, TIME_TO_START, advise, reach, save_hook, warn_if_it_allows_everything};
-use crate::agents::{Agent, HookSettings};
 use crate::cli::access::{Holder, here};
 use crate::cli::arguments::{RECOMMENDED, starter_named};
 use crate::cli::output::{confirm, say};
 use crate::cli::program::hook_command;
 use crate::cli::register::{Destination, Scope};
-use crate::client::Config;
 
 pub(super) fn install(agent: &'static Agent, options: &Options) -> anyhow::Result<()> {
     // The edit is tried first and saved last, so that neither a broken file nor an absent server leaves half an install.

@@ -11,11 +11,10 @@ use rmcp::model::ErrorCode;
 use rmcp::transport::common::http_header::{
     HEADER_MCP_METHOD, HEADER_MCP_NAME, HEADER_MCP_PROTOCOL_VERSION, HEADER_SESSION_ID,
 };
+use sayso_machine::client::Api;
+use sayso_model::{Problem, ProjectId};
+use sayso_server::crypto::random_hex;
 use serde_json::{Value, json};
-
-use crate::client::Api;
-use crate::crypto::random_hex;
-use crate::model::{Problem, ProjectId};
 
 /// How long answers may still come after stdin has closed. Then the calls that are left are withdrawn.
 const PARTING: Duration = Duration::from_secs(2);
@@ -34,7 +33,7 @@ pub(super) fn run(api: Api, project: &ProjectId) -> io::Result<()> {
     let bridge = Arc::new(Bridge { api, endpoint, session: random_hex(16), version: OnceLock::new() });
     let (busy, all_done) = mpsc::channel::<()>();
     for line in io::stdin().lock().split(b'\n') {
-        let line = crate::project::decode(&line?);
+        let line = sayso_machine::project::decode(&line?);
         match serde_json::from_str::<Value>(&line) {
             Ok(message) => {
                 // A call may wait minutes for a person, and others must pass it.

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
+use sayso_machine::client::{Api, Stored};
+use sayso_model::ProjectId;
+use sayso_policy::Policy;
+use sayso_server::crypto::hash_of;
 use serde::{Deserialize, Serialize};
 
 use crate::cli::output::warn;
-use crate::client::{Api, Stored};
-use crate::crypto::hash_of;
-use crate::model::ProjectId;
-use crate::policy::Policy;
 
 /// The hash of the policy that was last pulled or pushed, by server, project and file.
 #[derive(Default, Serialize, Deserialize)]

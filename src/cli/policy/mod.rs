@@ -9,16 +9,16 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
+use sayso_machine::client::Api;
+use sayso_machine::project::{decode, read_text, write_text};
+use sayso_model::ProjectId;
+use sayso_policy::{Policy, lint, starters};
 use similar::TextDiff;
 
 use self::base::WorkingCopy;
 use super::access::{Access, here};
 use super::arguments::starter_named;
 use super::output::{escape_json, say, warn};
-use crate::client::Api;
-use crate::model::ProjectId;
-use crate::policy::{Policy, lint, starters};
-use crate::project::{decode, read_text, write_text};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

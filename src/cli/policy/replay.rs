@@ -1,9 +1,10 @@
 //! What a draft would have done to past calls, as Markdown that reads well in a terminal and in a pull request.
 
+use sayso_model::{Replayed, ReplayedCall};
+use sayso_policy::{Call, Policy};
+
 use super::Target;
 use crate::cli::output::{json_line, one_line, say, subject};
-use crate::model::{Replayed, ReplayedCall};
-use crate::policy::{Call, Policy};
 
 /// Keeps the report within the 65,536 characters of a comment on GitHub.
 const MOST_LISTED: usize = 100;

@@ -1,8 +1,7 @@
 //! The JSON Schema of a policy. Its lists of values come from the engine's own.
 
+use sayso_policy::{DefaultMode, Effect, MAX_RULES, Mode, Policy, Treatment};
 use serde_json::{Map, Value, json};
-
-use crate::policy::{DefaultMode, Effect, MAX_RULES, Mode, Policy, Treatment};
 
 pub(super) fn schema() -> Value {
     let list = |about: &str| json!({ "description": about, "type": "array", "items": { "type": "string" }, "maxItems": MAX_RULES });
@@ -56,7 +55,7 @@ pub(super) fn schema() -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::policy::Permissions;
+    use sayso_policy::Permissions;
 
     /// serde lists the keys that it knows when it refuses another.
     fn keys_of<T: serde::de::DeserializeOwned + std::fmt::Debug>() -> Vec<String> {

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Context, ensure};
+use sayso_machine::client::variable;
 
 use super::{LOG_FILE, Settings};
-use crate::client::variable;
 
 const UNIT: &str = "sayso.service";
 const LABEL: &str = "sayso.server";

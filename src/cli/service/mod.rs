@@ -14,8 +14,8 @@ use self::manager::Manager;
 use super::local::Data;
 use super::output::say;
 use super::program::program;
-use crate::client::{server_url, variable};
-use crate::project::write_private;
+use sayso_machine::client::{server_url, variable};
+use sayso_machine::project::write_private;
 
 /// The server's own log, in its data directory, where nothing else keeps it.
 const LOG_FILE: &str = "server.log";

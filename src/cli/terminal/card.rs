@@ -1,10 +1,10 @@
 //! An ask, and how it ended, as a terminal shows them.
 
+use sayso_model::{Ask, Ruling, Settled};
+use sayso_policy::{Call, Code, Decision, Kind, visible};
 use serde_json::Value;
 
 use crate::cli::output::{BOLD, DIM, one_line, style_of, subject};
-use crate::model::{Ask, Ruling, Settled};
-use crate::policy::{Call, Code, Decision, Kind, visible};
 
 /// An edit shows this many lines of each text in it. A command or a plan is always shown whole.
 const PREVIEW_LINES: usize = 12;

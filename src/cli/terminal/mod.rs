@@ -9,11 +9,12 @@ use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use sayso_machine::client::{Api, ApiError};
+use sayso_model::{Ask, AskId, Event, NewAnswer, Person, ProjectId, Role, Roles, Ruling, Settled};
+
 use self::keyboard::{Key, Keyboard};
 use super::access::Access;
 use super::output::one_line;
-use crate::client::{Api, ApiError};
-use crate::model::{Ask, AskId, Event, NewAnswer, Person, ProjectId, Role, Roles, Ruling, Settled};
 
 /// After a prompt ends, the next one waits this long, so that a key meant for the first cannot answer the second.
 const PAUSE: Duration = Duration::from_millis(800);

@@ -2,11 +2,11 @@
 
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
+use sayso_model::ProjectId;
+use sayso_policy::{List, Policy};
 use serde::{Deserialize, Serialize};
 
 use super::draft::Fields;
-use crate::model::ProjectId;
-use crate::policy::{List, Policy};
 use crate::ui::Failure;
 use crate::ui::parts::{Html, Tone};
 

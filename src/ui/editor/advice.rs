@@ -1,9 +1,10 @@
 //! What is said under a control: the linter's findings, and the setting that stops a rule from working.
 
+use sayso_policy::{Call, Code, Decision, Engine, Facts, Kind, Layer, Lint, Policy, Verdict, lint};
+
 use super::action::Action;
 use super::lines::{lists_of, looks_like_tool_rule};
 use super::trial;
-use crate::policy::{Call, Code, Decision, Engine, Facts, Kind, Layer, Lint, Policy, Verdict, lint};
 use crate::ui::parts::{count, decision_in_words, layer_in_words};
 
 /// Each keystroke tries this many rules of a list. New ones are typed at its end.

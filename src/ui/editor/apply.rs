@@ -1,13 +1,13 @@
 //! What each of the editor's buttons does.
 
 use leptos::prelude::*;
+use sayso_model::{ProjectId, Revision};
+use sayso_policy::{Import, Policy, PolicyError, Starter, import_settings, import_toml, starter};
 
 use super::action::{Action, ActionButton, Saved, Sheet};
 use super::draft::Fields;
 use super::merge::merge;
 use super::{replay, revisions, save};
-use crate::model::{ProjectId, Revision};
-use crate::policy::{Import, Policy, PolicyError, Starter, import_settings, import_toml, starter};
 use crate::ui::parts::{Code, Html, LocalTime, Notice, Reason, Tone, count, shown};
 use crate::ui::{Failure, Visit};
 

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use leptos::prelude::*;
+use sayso_policy::Policy;
 use serde_json::Value;
 
-use crate::policy::Policy;
 use crate::ui::parts::shown;
 
 /// What `new` drops from `old` and adds to it, key by key.

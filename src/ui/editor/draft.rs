@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::str::FromStr;
 
+use sayso_policy::{Decision, Effect, Permissions, Policy, Shell};
 use serde::{Deserialize, Serialize};
 
 use super::lines::{read_line, read_lines, read_rules, write_line, write_lines, write_rules};
-use crate::policy::{Decision, Effect, Permissions, Policy, Shell};
 
 /// Set while the policy has no command rule and nobody has chosen `shell`.
 pub(super) const SHELL_UNCHOSEN: &str = "shell_unchosen";
@@ -175,7 +175,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::policy::Mode;
+    use sayso_policy::Mode;
 
     fn edited(policy: &Policy, edits: &[(&str, &str)]) -> Result<Policy, String> {
         let mut fields = Fields::from(policy);

@@ -1,8 +1,8 @@
 //! A verdict, part by part.
 
 use leptos::prelude::*;
+use sayso_policy::{self, Layer, Part, Verdict};
 
-use crate::policy::{self, Layer, Part, Verdict};
 use crate::ui::parts::{Badge, Code, Reason, code_in_words, layer_in_words};
 
 /// A generated script can have thousands of parts.

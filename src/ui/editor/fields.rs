@@ -1,11 +1,11 @@
 //! The form's three parts: the effects, the rules, and every other key of the policy.
 
 use leptos::prelude::*;
+use sayso_policy::Effect;
 
 use super::controls::{Group, Meaning, Setting};
 use super::draft::{SHELL_UNCHOSEN, effect_key, note_keys};
 use super::state::Editor;
-use crate::policy::Effect;
 use crate::ui::parts::{Code, Notice, Panel, Tone, capitalised, count};
 
 const TREATMENTS: &[(&str, &str)] =

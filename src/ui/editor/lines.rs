@@ -1,6 +1,6 @@
 //! Rules as the lines of a text box. One box holds both a policy's command rules and its tool rules.
 
-use crate::policy::{Decision, FAMILIES, List, Mode, Policy, visible};
+use sayso_policy::{Decision, FAMILIES, List, Mode, Policy, visible};
 
 /// A line that starts with one of these is that kind of rule, whatever it looks like.
 const COMMAND: &str = "command: ";

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use axum::extract::Path;
 use axum::response::Response;
 use leptos::prelude::*;
+use sayso_model::{LocalFiles, ProjectId};
+use sayso_policy::{Permissions, Policy, effective};
 
 use super::difference::policy_diff;
 use super::views::{PolicyHeader, pretty};
-use crate::model::{LocalFiles, ProjectId};
-use crate::policy::{Permissions, Policy, effective};
 use crate::ui::live::{Listing, Live, Row, Source};
 use crate::ui::parts::{Badge, Code, LocalTime, Notice, Panel, Reason, Tone};
 use crate::ui::{Failure, Section, Visit};

@@ -1,8 +1,7 @@
 //! Carries one person's edits over to the revision that another saved meanwhile.
 
 use serde_json::Value;
-
-use crate::policy::{Policy, PolicyError};
+use sayso_policy::{Policy, PolicyError};
 
 /// `theirs`, with each change from `base` to `mine` made again. Where both changed one value, mine stands.
 pub(super) fn merge(base: &Policy, mine: &Policy, theirs: &Policy) -> Result<Policy, PolicyError> {

@@ -4,6 +4,8 @@ use axum::extract::rejection::FormRejection;
 use axum::extract::{Form, Path};
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
+use sayso_model::{ProjectId, Role};
+use sayso_policy::{Effect, Policy};
 
 use super::action::{Action, Sheet};
 use super::draft::Fields;
@@ -12,8 +14,6 @@ use super::state::Setting;
 use super::trial::Surroundings;
 use super::views::{PolicyHeader, section_of};
 use super::{local, shelf};
-use crate::model::{ProjectId, Role};
-use crate::policy::{Effect, Policy};
 use crate::ui::parts::shown;
 use crate::ui::{Failure, Visit, projects};
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use leptos::prelude::*;
+use sayso_server::insight::{Change, Replay};
+use sayso_policy::Decision;
 
 use super::action::{Action, ActionButton};
-use crate::insight::{Change, Replay};
-use crate::policy::Decision;
 use crate::ui::parts::{Badge, CallLine, Code, Panel, code_in_words, count, number};
 
 /// How many are listed at first, for each pair of old and new decision.

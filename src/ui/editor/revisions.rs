@@ -5,11 +5,11 @@ use axum::response::Response;
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
 use serde::Deserialize;
+use sayso_model::{ProjectId, Revision, Role};
+use sayso_policy::Policy;
 
 use super::difference::policy_diff;
 use super::views::{PolicyHeader, section_of};
-use crate::model::{ProjectId, Revision, Role};
-use crate::policy::Policy;
 use crate::ui::live::{Listing, Live, Row, Source};
 use crate::ui::parts::{Badge, Control, LocalTime, Tone, shown};
 use crate::ui::{Done, Failure, Visit};

@@ -2,10 +2,10 @@
 
 use leptos::prelude::*;
 use serde_json::Value;
+use sayso_model::ProjectId;
+use sayso_policy::Policy;
 
 use super::draft::{choose_shell, is_shell_unchosen};
-use crate::model::ProjectId;
-use crate::policy::Policy;
 use crate::ui::{Done, Failure, Visit};
 
 /// Gives the new revision's number. A deny or ask rule that would stop nothing is refused by name.
@@ -48,7 +48,7 @@ fn configured(policy: &Policy, command: &str) -> Result<Policy, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::policy::DefaultMode;
+    use sayso_policy::DefaultMode;
 
     #[test]
     fn config_set_changes_one_key_and_names_what_it_cannot_read() {

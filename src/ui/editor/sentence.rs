@@ -1,7 +1,8 @@
 //! What a policy does, in one sentence.
 
+use sayso_policy::{Decision, DefaultMode, Effect, Mode, Policy, Shell, Treatment};
+
 use super::lines::lists_of;
-use crate::policy::{Decision, DefaultMode, Effect, Mode, Policy, Shell, Treatment};
 use crate::ui::parts::{capitalised, count, listed};
 
 pub(in crate::ui) fn sentence(policy: &Policy) -> String {

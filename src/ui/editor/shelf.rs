@@ -5,13 +5,13 @@ use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
+use sayso_model::ProjectId;
+use sayso_policy::{starters, to_toml};
 
 use super::action::{Action, ActionButton};
 use super::draft::Fields;
 use super::views::pretty;
 use super::save::ConfigSet;
-use crate::model::ProjectId;
-use crate::policy::{starters, to_toml};
 use crate::ui::parts::{Button, Field, Form, Select, text_area};
 use crate::ui::{Failure, Visit};
 

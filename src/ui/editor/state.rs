@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use leptos::prelude::*;
+use sayso_model::{Event, ProjectId};
+use sayso_policy::{Engine, Policy};
 use serde::{Deserialize, Serialize};
 
 use super::action::{Saved, Sheet, saved_policy};
 use super::advice::{Advice, advise};
 use super::draft::Fields;
 use super::trial::Surroundings;
-use crate::model::{Event, ProjectId};
-use crate::policy::{Engine, Policy};
 use crate::ui::news;
 use crate::ui::parts::Html;
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use leptos::prelude::*;
+use sayso_policy::Phase;
 
 use super::action::{Action, ActionButton};
 use super::controls::Group;
@@ -10,7 +11,6 @@ use super::draft::Fields;
 use super::explain::Explanation;
 use super::state::Editor;
 use super::trial::{judge, known_tools};
-use crate::policy::Phase;
 use crate::ui::parts::{Panel, shown};
 
 #[component]

@@ -1,10 +1,10 @@
 //! "Try a call": from what a person types to the call that an agent would make, and the gate's verdict on it.
 
+use sayso_policy::{Call, Code, Decision, Engine, FAMILIES, Facts, Kind, Standings, Verdict};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::draft::Fields;
-use crate::policy::{Call, Code, Decision, Engine, FAMILIES, Facts, Kind, Standings, Verdict};
 
 /// Tools that act on something other than a command or a path, and the field that names it.
 const SUBJECT_FIELDS: [(&str, &str); 8] = [

@@ -3,11 +3,11 @@
 use axum::extract::Path;
 use axum::response::Response;
 use leptos::prelude::*;
+use sayso_server::insight::{RuleUse, Usage};
+use sayso_model::ProjectId;
+use sayso_policy::List;
 
 use super::views::PolicyHeader;
-use crate::insight::{RuleUse, Usage};
-use crate::model::ProjectId;
-use crate::policy::List;
 use crate::ui::parts::{Badge, Code, Empty, LocalTime, Panel, Tone, count, number};
 use crate::ui::{Failure, Section, Visit};
 

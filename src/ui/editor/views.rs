@@ -1,8 +1,8 @@
 //! The frame that the editor and its sister pages share.
 
 use leptos::prelude::*;
+use sayso_model::{Project, ProjectId};
 
-use crate::model::{Project, ProjectId};
 use crate::ui::Section;
 use crate::ui::layout::{ProjectHeader, ProjectTab};
 use crate::ui::parts::PageHeader;

@@ -4,11 +4,11 @@ use std::fmt::Write as _;
 
 use jiff::Timestamp;
 use leptos::prelude::*;
+use sayso_server::insight::{MOST_CHARTED, Timeline};
+use sayso_model::Time;
+use sayso_policy::Decision;
 
 use super::search::Search;
-use crate::insight::{MOST_CHARTED, Timeline};
-use crate::model::Time;
-use crate::policy::Decision;
 use crate::ui::live::Row;
 use crate::ui::parts::{LocalTime, number};
 use crate::ui::{Failure, Visit};

@@ -3,10 +3,10 @@
 use axum::extract::Path;
 use axum::response::Response;
 use leptos::prelude::*;
+use sayso_model::{Entry, Filter, Project};
+use sayso_policy::{self, Call, Decision};
 
 use super::search::Search;
-use crate::model::{Entry, Filter, Project};
-use crate::policy::{self, Call, Decision};
 use crate::ui::editor::Explanation;
 use crate::ui::live::{Listing, Live, Row, Source};
 use crate::ui::parts::{

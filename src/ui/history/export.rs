@@ -5,10 +5,10 @@ use axum::body::Body;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
+use sayso_model::{Entry, Filter, Page};
+use sayso_policy::{Call, visible};
 
 use super::search::Search;
-use crate::model::{Entry, Filter, Page};
-use crate::policy::{Call, visible};
 use crate::ui::{Failure, Visit};
 
 const ROWS_AT_ONCE: u32 = 250;

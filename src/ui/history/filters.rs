@@ -1,11 +1,11 @@
 //! The fields that narrow the history.
 
 use leptos::prelude::*;
+use sayso_server::insight::Choices;
+use sayso_model::Project;
+use sayso_policy::{Decision, Effect};
 
 use super::search::{RANGES, Search};
-use crate::insight::Choices;
-use crate::model::Project;
-use crate::policy::{Decision, Effect};
 use crate::ui::parts::shown;
 
 pub(super) fn view(search: &Search, projects: &[Project], choices: Choices) -> AnyView {

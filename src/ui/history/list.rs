@@ -2,12 +2,12 @@
 
 use axum::response::Response;
 use leptos::prelude::*;
+use sayso_model::{Entry, Page, Project};
+use sayso_policy::Call;
 
 use super::browse::Browse;
 use super::filters;
 use super::search::Search;
-use crate::model::{Entry, Page, Project};
-use crate::policy::Call;
 use crate::ui::live::Row;
 use crate::ui::parts::{Badge, CallLine, EffectBadges, LocalTime, shown, why};
 use crate::ui::{Failure, Section, Visit};

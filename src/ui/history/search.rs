@@ -6,8 +6,8 @@ use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use jiff::SignedDuration;
 use url::form_urlencoded;
+use sayso_model::{Filter, Time};
 
-use crate::model::{Filter, Time};
 use crate::ui::Failure;
 
 /// Each value of `range`, its label, and how many hours it looks back.

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
+use sayso_model::{AskId, Reach, Span};
 use serde::{Deserialize, Serialize};
 
 use super::card::{Answers, cards_of};
 use super::deck::Deck;
 use super::keys;
-use crate::model::{AskId, Reach, Span};
 use crate::ui::news::{self, News};
 use crate::ui::parts::{Html, Problem, Tone, shown};
 use crate::ui::{Done, Failure, browser};
@@ -143,7 +143,7 @@ fn follow(result: Result<Done, Failure>, id: &AskId, deck: RwSignal<Deck>, probl
 
 #[server(prefix = "/ui", endpoint = "answer")]
 async fn answer_ask(id: AskId, decision: Reply, message: Option<String>) -> Result<Done, Failure> {
-    use crate::model::{NewAnswer, Ruling};
+    use sayso_model::{NewAnswer, Ruling};
 
     let visit = crate::ui::Visit::current()?;
     let ruling = if decision == Reply::Deny { Ruling::Deny } else { Ruling::Allow };

@@ -2,12 +2,12 @@
 
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
+use sayso_model::AskId;
 use serde::{Deserialize, Serialize};
 
 use super::answers::AnswerForms;
 use super::deck::{Deck, Ending, Slide, Slot};
 use super::keys;
-use crate::model::AskId;
 use crate::ui::parts::{Html, Tone};
 use crate::ui::{Failure, browser, news};
 

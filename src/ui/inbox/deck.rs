@@ -5,9 +5,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use sayso_model::{AskId, Ruling, Settled};
+use sayso_policy::Code;
+
 use super::card::Card;
-use crate::model::{AskId, Ruling, Settled};
-use crate::policy::Code;
 use crate::ui::parts::{Tone, code_in_words, shown};
 
 /// A card takes no answer until it has been where it is for this long.

@@ -1,11 +1,11 @@
 //! What a card says: what is at stake, the call, and what the agent was doing.
 
 use leptos::prelude::*;
+use sayso_model::{Ask, Entry, Filter, Role};
+use sayso_policy::{self, Call, Decision, Kind, Verdict};
 
 use super::card::{Answers, Card};
 use super::{plan, remember};
-use crate::model::{Ask, Entry, Filter, Role};
-use crate::policy::{self, Call, Decision, Kind, Verdict};
 use crate::ui::parts::{
     Badge, CallLine, CallView, Code, EffectBadges, FactList, Html, Notice, Reason, Tone, code_in_words, layer_in_words, marks, number,
     shown, weight,

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use leptos::prelude::*;
+use sayso_model::AskId;
 use web_sys::{HtmlElement, KeyboardEvent, MouseEvent, ScrollLogicalPosition};
 
 use super::deck::{Deck, Point};
-use crate::model::AskId;
 use crate::ui::{browser, news};
 
 /// How much of a card's top must show for its start to count as seen, in pixels.

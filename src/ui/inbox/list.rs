@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use leptos::ev;
 use leptos::prelude::*;
+use sayso_model::{AskId, Event, PersonId};
 
 use super::card::{Card, CardView, cards_of, refuse_if_unaimed};
 use super::deck::{Deck, Ending, Point};
 use super::keys;
 use super::waiting::{Waiting, Whose, follow_waiting};
-use crate::model::{AskId, Event, PersonId};
 use crate::ui::browser;
 use crate::ui::news::{self, News};
 use crate::ui::parts::{Code, Tone, number, shown};

@@ -2,10 +2,10 @@
 
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
+use sayso_model::{Ask, AskId, Filter, Missed, Role};
+use sayso_policy::{Call, Decision};
 
 use super::waiting::Whose;
-use crate::model::{Ask, AskId, Filter, Missed, Role};
-use crate::policy::{Call, Decision};
 use crate::ui::live::Row;
 use crate::ui::parts::{Badge, Button, CallView, Code, Control, Form, LocalTime, Reason, Tone, marks, shown, summary};
 use crate::ui::{Done, Failure, Visit};

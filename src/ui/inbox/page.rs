@@ -5,11 +5,11 @@ use axum::response::Response;
 use leptos::prelude::*;
 use serde::Deserialize;
 use tokio::sync::Semaphore;
+use sayso_model::{AskId, CredentialKind};
 
 use super::list::{Inbox, MOST_CARDS};
 use super::waiting::{Waiting, Whose};
 use super::{describe, missed, side};
-use crate::model::{AskId, CredentialKind};
 use crate::ui::attention::NotificationSwitch;
 use crate::ui::live::{Listing, Live, Row, Source};
 use crate::ui::parts::{PageHeader, Panel};

@@ -1,9 +1,9 @@
 //! Which prompts would go if a plan were approved with its prompts lifted, and which would stay.
 
 use leptos::prelude::*;
+use sayso_model::{Ask, ProjectId};
+use sayso_policy::{Code, DefaultMode, Permissions, Policy, Treatment, effective};
 
-use crate::model::{Ask, ProjectId};
-use crate::policy::{Code, DefaultMode, Permissions, Policy, Treatment, effective};
 use crate::ui::parts::{Reason, count, listed};
 use crate::ui::{Failure, Visit};
 

@@ -1,9 +1,9 @@
 //! "Stop asking": the widths that a card offers, and approving with one.
 
 use leptos::prelude::*;
+use sayso_model::{Ask, AskId, NewAnswer, NewStanding, Reach, Role, Ruling, Span};
+use sayso_policy::{Code, Effect, Layer, Standings, Treatment, WidthKind};
 
-use crate::model::{Ask, AskId, NewAnswer, NewStanding, Reach, Role, Ruling, Span};
-use crate::policy::{Code, Effect, Layer, Standings, Treatment, WidthKind};
 use crate::ui::editor::{read_lines, restore_control, write_lines};
 use crate::ui::parts::{Choice, Reason, listed, shown, text_area};
 use crate::ui::{Done, Failure, Visit};
@@ -94,7 +94,7 @@ fn names(effects: &[Effect]) -> String {
 /// Approves the call and makes standing approvals, unless they would not have answered it.
 pub(super) async fn by_rules(visit: &Visit, id: &AskId, message: Option<String>, lines: &str, span: Span, reach: Reach) -> Result<Done, Failure> {
     let rules = read_lines(lines);
-    Standings::new(&rules).map_err(crate::error::Error::from)?;
+    Standings::new(&rules).map_err(sayso_server::error::Error::from)?;
     // An ask that has ended, or is not the reader's to answer, is left to `answer`, which says so.
     let ask = visit.gate().pending_ask(&visit.caller, id).await?;
     if let Some(ask) = &ask

@@ -1,9 +1,9 @@
 //! What the inbox shows beside its cards: the first steps, the latest decisions, and how a linked ask ended.
 
 use leptos::prelude::*;
+use sayso_model::{AskId, CredentialKind, Entry, Filter, Project};
+use sayso_policy::{self, Call, Decision};
 
-use crate::model::{AskId, CredentialKind, Entry, Filter, Project};
-use crate::policy::{self, Call, Decision};
 use crate::ui::live::Row;
 use crate::ui::parts::{Badge, CallLine, Empty, LocalTime, Notice, Panel, Snippet, capitalised, decision_in_words, shown, why};
 use crate::ui::{Failure, Visit, projects};

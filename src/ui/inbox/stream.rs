@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use axum::response::Response;
 use futures::StreamExt;
+use sayso_model::{Ask, AskId};
+use sayso_server::web::event_stream;
 
 use super::card::Card;
 use super::describe;
 use super::list::MOST_CARDS;
 use super::waiting::Whose;
-use crate::model::{Ask, AskId};
 use crate::ui::{Failure, Visit};
-use crate::web::event_stream;
 
 /// The stream waits no longer than this for a card. The inbox fetches those that do not come.
 const PATIENCE: Duration = Duration::from_secs(1);

@@ -2,10 +2,10 @@
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
+use sayso_model::{Ask, AskId, Event, PersonId};
+use sayso_policy::Call;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Ask, AskId, Event, PersonId};
-use crate::policy::Call;
 use crate::ui::news::{self, News};
 use crate::ui::parts::summary;
 use crate::ui::{Failure, browser};

@@ -2,11 +2,11 @@
 
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
+use sayso_model::{Event, PersonId, ProjectId};
+use sayso_policy::Code;
 use serde::{Deserialize, Serialize};
 
 use super::row::{Order, Row};
-use crate::model::{Event, PersonId, ProjectId};
-use crate::policy::Code;
 use crate::ui::Failure;
 use crate::ui::inbox::Whose;
 

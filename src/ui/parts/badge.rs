@@ -1,9 +1,8 @@
 //! Tones, and the badge and the notice that wear them.
 
 use leptos::prelude::*;
+use sayso_policy::Decision;
 use serde::{Deserialize, Serialize};
-
-use crate::policy::Decision;
 
 /// The colour of a button, badge, notice or mark. The gravest of several is their `max`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

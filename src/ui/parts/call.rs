@@ -2,10 +2,10 @@
 
 use leptos::prelude::*;
 use serde_json::{Map, Value};
+use sayso_policy::{Call, Decision, Kind, PLAN_TOOL, Verdict};
 
 use super::summary::{SUBJECTS, summary};
 use super::{Code, Diff, Mark, Notice, Patch, Tone, markdown, shown};
-use crate::policy::{Call, Decision, Kind, PLAN_TOOL, Verdict};
 
 /// The pairs of fields in which an edit gives the text before and after.
 const REPLACEMENTS: [(&str, &str); 2] = [("old_string", "new_string"), ("old_text", "new_text")];

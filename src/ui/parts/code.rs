@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use leptos::prelude::*;
+use sayso_policy::visible;
 
 use super::Tone;
-use crate::policy::visible;
 
 /// A run of blanks with this many line breaks, or this many bytes, could push what follows out of sight.
 const PADDING_LINES: usize = 6;

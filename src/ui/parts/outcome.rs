@@ -1,10 +1,10 @@
 //! What became of a call in the log, and what it does.
 
 use leptos::prelude::*;
+use sayso_model::Entry;
+use sayso_policy::{Code, Effect, Effects};
 
 use super::{Badge, Tone, code_in_words, shown};
-use crate::model::Entry;
-use crate::policy::{Code, Effect, Effects};
 
 /// Why a row of the log was decided as it was, with the name of a person who answered.
 pub(crate) fn why(entry: &Entry) -> String {

@@ -1,6 +1,6 @@
 //! A call in a few words.
 
-use crate::policy::Call;
+use sayso_policy::Call;
 
 /// The fields that name what a call acts on, most telling first.
 pub(super) const SUBJECTS: [&str; 7] = ["file_path", "path", "notebook_path", "url", "pattern", "query", "dir_path"];

@@ -1,9 +1,9 @@
 //! Headings, snippets, facts, times and empty states.
 
 use leptos::prelude::*;
+use sayso_model::Time;
 
 use super::Code;
-use crate::model::Time;
 
 /// A page's heading. Children go at the other end of its line.
 #[component]

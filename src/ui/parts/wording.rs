@@ -1,6 +1,6 @@
 //! Numbers, lists and the engine's codes, in words.
 
-use crate::policy::{Code, Decision, Layer};
+use sayso_policy::{Code, Decision, Layer};
 
 /// `12345` as `12,345`.
 pub(crate) fn number(value: usize) -> String {

@@ -4,8 +4,8 @@ use axum::extract::Path;
 use axum::response::Response;
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
+use sayso_model::{NewToken, Pipe, Project, ProjectId, Role};
 
-use crate::model::{NewToken, Pipe, Project, ProjectId, Role};
 use crate::ui::layout::{ProjectHeader, ProjectTab};
 use crate::ui::live::{Listing, Live, Source};
 use crate::ui::parts::{Button, Field, Form, Panel, Select, Snippet, shown};

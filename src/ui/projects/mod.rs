@@ -19,8 +19,8 @@ use super::editor::sentence;
 use super::live::{Listing, Live, Row, Source};
 use super::parts::{Badge, Button, Field, Form, LocalTime, PageHeader, Panel, Tone, shown};
 use super::{Done, Failure, Section, Visit};
-use crate::model::{Project, ProjectId, ProjectSetup, Role};
-use crate::policy::{Policy, starters};
+use sayso_model::{Project, ProjectId, ProjectSetup, Role};
+use sayso_policy::{Policy, starters};
 
 /// The starter that a new project gets unless someone chooses another.
 const RECOMMENDED: &str = "recommended";

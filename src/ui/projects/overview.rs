@@ -3,10 +3,10 @@
 use axum::extract::Path;
 use axum::response::Response;
 use leptos::prelude::*;
+use sayso_server::insight::Digest;
+use sayso_model::{Project, ProjectId, Time};
+use sayso_policy::{Policy, Treatment};
 
-use crate::insight::Digest;
-use crate::model::{Project, ProjectId, Time};
-use crate::policy::{Policy, Treatment};
 use crate::ui::editor::sentence;
 use crate::ui::history::Search;
 use crate::ui::layout::{ProjectHeader, ProjectTab};

@@ -4,9 +4,9 @@ use axum::extract::Path;
 use axum::response::Response;
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
+use sayso_model::{Project, ProjectId, Settings};
 
 use super::webhook;
-use crate::model::{Project, ProjectId, Settings};
 use crate::ui::layout::{ProjectHeader, ProjectTab};
 use crate::ui::live::{Listing, Source};
 use crate::ui::parts::{Button, Choice, Field, Form, Panel, Tone, shown};

@@ -2,8 +2,8 @@
 
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
+use sayso_model::{ProjectId, ProjectSetup, UnclaimedOrigin};
 
-use crate::model::{ProjectId, ProjectSetup, UnclaimedOrigin};
 use crate::ui::live::Row;
 use crate::ui::parts::{Code, Control, LocalTime, shown};
 use crate::ui::{Done, Failure, Visit};

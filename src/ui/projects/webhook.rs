@@ -2,9 +2,9 @@
 
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
+use sayso_model::{ProjectId, Webhook, WebhookFormat};
 
 use super::settings::change;
-use crate::model::{ProjectId, Webhook, WebhookFormat};
 use crate::ui::live::{Listing, Live, Row};
 use crate::ui::parts::{Button, Choice, Field, Form, Panel, Snippet, Tone};
 use crate::ui::{Done, Failure, Visit};

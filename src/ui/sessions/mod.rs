@@ -13,8 +13,8 @@ pub(super) use self::page::{calls, state};
 use super::live::{Listing, Live, Row, Source};
 use super::parts::{Badge, Code, Control, LocalTime, PageHeader, Tone, shown};
 use super::{Done, Failure, Section, Visit};
-use crate::model::{Ask, Project, ProjectId, Role, Session, SessionChange, Time};
-use crate::policy::Phase;
+use sayso_model::{Ask, Project, ProjectId, Role, Session, SessionChange, Time};
+use sayso_policy::Phase;
 
 /// A session that has made no call for this many seconds is no longer called working.
 const QUIET_SECONDS: i64 = 120;

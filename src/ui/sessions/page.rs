@@ -6,10 +6,10 @@ use axum::extract::{Path, Query};
 use axum::response::Response;
 use leptos::prelude::*;
 use serde::Deserialize;
+use sayso_model::{Entry, Filter, Page, ProjectId};
+use sayso_policy::{Call, Decision, Effect};
 
 use super::{badges, controls, short_name, title};
-use crate::model::{Entry, Filter, Page, ProjectId};
-use crate::policy::{Call, Decision, Effect};
 use crate::ui::history::Search;
 use crate::ui::live::{Listing, Live, Row, Source};
 use crate::ui::parts::{Badge, CallLine, Code, EffectBadges, FactList, LocalTime, Panel, Tone, capitalised, number, shown, summary, why};

@@ -1,0 +1,108 @@
+//! Claude Code.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use sayso_policy::ToolRole;
+use serde_json::{Value, json};
+
+use super::install::{Entries, HookPlace};
+use super::payload::{Moment, Payload, Reply, with_system_message};
+use super::switches::{Scene, Switch, last_setting};
+use super::{Agent, USUAL, transcript};
+
+pub(super) const CALL_EVENT: &str = "PreToolUse";
+const PROMPT_EVENT: &str = "PermissionRequest";
+
+pub(super) const AGENT: Agent = Agent {
+    name: "claude",
+    title: "Claude Code",
+    skipped_by: &["--bare", "--safe-mode", "--setting-sources without user"],
+    usual_directory: ".claude",
+    moved_by: Some(("CLAUDE_CONFIG_DIR", "")),
+    project_directories: &[".claude"],
+    rewritable_tool: Some("Bash"),
+    places: |directory| {
+        let entries = Entries { events: &[CALL_EVENT, PROMPT_EVENT], ..Entries::AS_CLAUDES };
+        vec![HookPlace::Entries(directory.join("settings.json"), entries)]
+    },
+    switches,
+    start_variable: Some("CLAUDE_PROJECT_DIR"),
+    reads_claude_settings: true,
+    read,
+    latest_prompt: |payload| transcript::latest_prompt(payload.transcript.as_deref(), persons_message),
+    ..USUAL
+};
+
+fn read(sent: &Value) -> anyhow::Result<Payload> {
+    if sent["hook_event_name"] != PROMPT_EVENT {
+        return Payload::in_claudes_form(sent, CALL_EVENT);
+    }
+    // This tool's prompt is the question itself, which a yes or no cannot answer.
+    let is_exempt = sent["tool_name"] == "AskUserQuestion";
+    Ok(Payload { moment: Moment::BeforePrompt, is_exempt, ..Payload::in_claudes_form(sent, PROMPT_EVENT)? })
+}
+
+fn persons_message(line: &Value) -> Option<&Value> {
+    let is_added = ["isMeta", "isSidechain", "isCompactSummary"].iter().any(|flag| line[flag] == true);
+    (line["type"] == "user" && !is_added).then(|| &line["message"]["content"])
+}
+
+pub(super) fn answer(moment: Moment, reply: &Reply, notice: Option<&str>) -> Option<Value> {
+    let before_call = |decision, reason| json!({ "hookEventName": CALL_EVENT, "permissionDecision": decision, "permissionDecisionReason": reason });
+    let before_prompt = |decision| json!({ "hookEventName": PROMPT_EVENT, "decision": decision });
+    let output = match (moment, reply) {
+        (_, Reply::Silent) => return with_system_message(None, notice),
+        (Moment::BeforeCall, Reply::Allow { reason, call }) => {
+            let mut output = before_call("allow", reason);
+            // Unless it gets the plan back, the client puts it to the person a second time.
+            if call.has_role(ToolRole::HandsInPlan) {
+                output["updatedInput"] = call.input.clone();
+            }
+            output
+        }
+        (Moment::BeforeCall, Reply::Changed { reason, input }) => {
+            let mut output = before_call("allow", reason);
+            output["updatedInput"] = input.clone();
+            output
+        }
+        (Moment::BeforeCall, Reply::Deny(reason)) => before_call("deny", reason),
+        (Moment::BeforePrompt, Reply::Allow { .. }) => before_prompt(json!({ "behavior": "allow" })),
+        // No input is changed at this moment, and the original must not run.
+        (Moment::BeforePrompt, Reply::Deny(reason) | Reply::Changed { reason, .. }) => {
+            before_prompt(json!({ "behavior": "deny", "message": reason }))
+        }
+    };
+    with_system_message(Some(json!({ "hookSpecificOutput": output })), notice)
+}
+
+fn switches(scene: &Scene) -> Vec<Switch> {
+    let managed = managed_settings();
+    let in_checkout = ["settings.json", "settings.local.json"].map(|name| scene.root.join(".claude").join(name));
+    let all = [&[scene.directory.join("settings.json")][..], &in_checkout, &managed].concat();
+    let variables = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
+    // A settings file can set variables too.
+    let in_settings = variables.iter().filter_map(|name| {
+        let (value, file) = last_setting(&all, &format!("/env/{name}"))?;
+        (value == "1" || value == "true").then(|| Switch::in_file(format_args!("env.{name}"), file))
+    });
+    let settings = [
+        Switch::by_setting(&all, "/disableAllHooks", true),
+        Switch::by_setting(&managed, "/allowManagedHooksOnly", true),
+    ];
+    settings.into_iter().chain(variables.map(Switch::by_variable)).flatten().chain(in_settings).collect()
+}
+
+/// The files that an administrator sets for the whole machine, in the order in which they apply.
+fn managed_settings() -> Vec<PathBuf> {
+    let directory = Path::new(if cfg!(target_os = "macos") {
+        "/Library/Application Support/ClaudeCode"
+    } else {
+        "/etc/claude-code"
+    });
+    let more = fs::read_dir(directory.join("managed-settings.d")).into_iter().flatten().flatten();
+    let mut files: Vec<_> = more.map(|entry| entry.path()).collect();
+    files.sort();
+    files.insert(0, directory.join("managed-settings.json"));
+    files
+}

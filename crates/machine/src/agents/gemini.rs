@@ -1,0 +1,124 @@
+//! Gemini CLI.
+
+use std::path::{Path, PathBuf};
+
+use sayso_policy::{Call, PLAN_TOOL};
+use serde_json::{Value, json};
+
+use super::install::{Entries, HookPlace};
+use super::payload::{Moment, Payload, Reply, mcp_tool, with_system_message};
+use super::switches::{Scene, Switch, last_setting, settings};
+use super::{Agent, USUAL, path_variable, transcript};
+use crate::client::variable;
+use crate::project::{read_text, real_path};
+
+const CALL_EVENT: &str = "BeforeTool";
+
+pub(super) const AGENT: Agent = Agent {
+    name: "gemini",
+    title: "Gemini CLI",
+    limits: &["Gemini CLI runs no hooks in a folder that you have not trusted, and shows its own prompts as well."],
+    usual_directory: ".gemini",
+    moved_by: Some(("GEMINI_CLI_HOME", ".gemini")),
+    project_directories: &[".gemini"],
+    rewritable_tool: Some("run_shell_command"),
+    places: |directory| {
+        let entries = Entries {
+            events: &[CALL_EVENT],
+            timeout_units_per_second: 1000,
+            takes_comments: true,
+            ..Entries::AS_CLAUDES
+        };
+        vec![HookPlace::Entries(directory.join("settings.json"), entries)]
+    },
+    switches,
+    start_variable: Some("GEMINI_PROJECT_DIR"),
+    read,
+    latest_prompt: |payload| {
+        transcript::latest_prompt(payload.transcript.as_deref(), |line| {
+            (line["type"] == "user").then(|| &line["content"])
+        })
+    },
+    answer,
+    ..USUAL
+};
+
+fn read(sent: &Value) -> anyhow::Result<Payload> {
+    let mut payload = Payload::in_claudes_form(sent, CALL_EVENT)?;
+    let mcp = &sent["mcp_context"];
+    if let Some((server, tool)) = mcp["server_name"].as_str().zip(mcp["tool_name"].as_str()) {
+        payload.call.tool = mcp_tool(server, tool);
+    } else if let Some(plan) = plan(&payload.call) {
+        payload.call = plan;
+    }
+    Ok(payload)
+}
+
+/// Gemini hands in a plan by the name of its file, and a person needs the text.
+fn plan(call: &Call) -> Option<Call> {
+    let name = call.input["plan_filename"].as_str().filter(|_| call.tool == "exit_plan_mode")?;
+    let plans = real_path(&path_variable("GEMINI_PLANS_DIR")?);
+    let file = Some(real_path(&plans.join(name))).filter(|file| file.starts_with(&plans))?;
+    Some(Call::new(PLAN_TOOL, json!({ "plan": read_text(&file).ok()? })))
+}
+
+fn answer(_: Moment, reply: &Reply, notice: Option<&str>) -> Option<Value> {
+    let ruling = match reply {
+        Reply::Silent => None,
+        Reply::Allow { reason, .. } => Some(json!({ "decision": "allow", "reason": reason })),
+        Reply::Changed { reason, input } => {
+            let changed = json!({ "hookEventName": CALL_EVENT, "tool_input": input });
+            Some(json!({ "decision": "allow", "reason": reason, "hookSpecificOutput": changed }))
+        }
+        Reply::Deny(reason) => Some(json!({ "decision": "deny", "reason": reason })),
+    };
+    with_system_message(ruling, notice)
+}
+
+fn switches(scene: &Scene) -> Vec<Switch> {
+    let system = path_variable("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or_else(|| {
+        let directory =
+            if cfg!(target_os = "macos") { "/Library/Application Support/GeminiCli" } else { "/etc/gemini-cli" };
+        Path::new(directory).join("settings.json")
+    });
+    let files = [scene.directory.join("settings.json"), scene.root.join(".gemini/settings.json"), system];
+    // The lists of disabled hooks in all the files count together.
+    let lists_ours = |file: &&PathBuf| {
+        let disabled = settings(file).unwrap_or_default()["hooksConfig"]["disabled"].clone();
+        disabled.as_array().into_iter().flatten().any(|name| scene.commands.iter().any(|command| name == command))
+    };
+    let disabled =
+        files.iter().find(lists_ours).map(|file| Switch::in_file("Sayso's command, under hooksConfig.disabled,", file));
+    let found = [Switch::by_setting(&files, "/hooksConfig/enabled", false), disabled, distrust(scene, &files)];
+    found.into_iter().flatten().collect()
+}
+
+/// In a folder that is not trusted, Gemini drops the person's own hooks along with the folder's.
+fn distrust(scene: &Scene, files: &[PathBuf]) -> Option<Switch> {
+    let verdict = variable("GEMINI_CLI_TRUST_WORKSPACE");
+    if verdict.as_deref() == Some("false") {
+        let effect = "it trusts no folder, and so runs no hooks".to_owned();
+        return Some(Switch { effect, fix: "Unset GEMINI_CLI_TRUST_WORKSPACE.".to_owned(), is_certain: true });
+    }
+    let checks_trust = last_setting(files, "/security/folderTrust/enabled").is_none_or(|(value, _)| value != false);
+    let is_trusted = trust_in(scene);
+    if verdict.as_deref() == Some("true") || !checks_trust || is_trusted == Some(true) {
+        return None;
+    }
+    Some(Switch::by_variable("GEMINI_RESTRICTED_MODE").unwrap_or_else(|| Switch {
+        effect: "it runs no hooks in this folder until you trust the folder".to_owned(),
+        fix: "Start Gemini CLI here, and trust the folder when it asks or with /permissions.".to_owned(),
+        is_certain: is_trusted.is_some(),
+    }))
+}
+
+/// What the innermost rule of `trustedFolders.json` says of the checkout, if there is one.
+fn trust_in(scene: &Scene) -> Option<bool> {
+    let file = path_variable("GEMINI_CLI_TRUSTED_FOLDERS_PATH");
+    let rules = settings(&file.unwrap_or_else(|| scene.directory.join("trustedFolders.json")))?;
+    let applying = rules.as_object()?.iter().filter(|(folder, level)| {
+        let folder = real_path(Path::new(folder));
+        scene.root.starts_with(folder.parent().filter(|_| *level == "TRUST_PARENT").unwrap_or(&folder))
+    });
+    applying.max_by_key(|(folder, _)| folder.len()).map(|(_, level)| level != "DO_NOT_TRUST")
+}

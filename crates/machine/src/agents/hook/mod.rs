@@ -1,0 +1,172 @@
+//! The hook: one call from an agent, put to the server, and one answer.
+//!
+//! An agent runs the call if its hook crashes, times out or writes nonsense. So every way out of here is an answer in
+//! the agent's own form, and every failure is a deny.
+
+mod gating;
+mod safeguards;
+mod submit;
+mod watch;
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::{panic, process, thread};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use serde_json::Value;
+
+pub use self::gating::Gating;
+use super::payload::{Moment, Payload, Reply};
+use super::transcript::OwnPrompt;
+use super::{Agent, HookSettings, path_variable};
+use crate::client::Api;
+use crate::project::{self, real_path};
+use sayso_model::{Outcome, Ruling};
+use sayso_policy::{Code, visible};
+
+/// The server's limit on a request.
+const LARGEST_PAYLOAD: u64 = 8 << 20;
+
+/// Answers the call on standard input, and exits. `options` are the arguments after the agent's name.
+pub fn run(agent: &'static Agent, options: &[OsString]) -> ! {
+    let hook = Arc::new(Hook {
+        installed_for: agent,
+        author: OnceLock::new(),
+        moment: OnceLock::new(),
+        own_prompt: OnceLock::new(),
+        server: OnceLock::new(),
+    });
+    let (on_panic, watcher) = (hook.clone(), hook.clone());
+    panic::set_hook(Box::new(move |panic| on_panic.fail(&anyhow!("it has a bug: {panic}"))));
+    thread::spawn(move || watcher.watch());
+    match hook.decide(options) {
+        Ok((reply, notices)) => hook.finish(&reply, (!notices.is_empty()).then(|| notices.join("\n")).as_deref()),
+        Err(error) => hook.fail(&error),
+    }
+}
+
+/// One run of the hook, as far as it has got.
+struct Hook {
+    /// The agent whose settings hold this hook.
+    installed_for: &'static Agent,
+    /// The agent that ran it, which is another if that one borrows the hook.
+    author: OnceLock<&'static Agent>,
+    moment: OnceLock<Moment>,
+    own_prompt: OnceLock<OwnPrompt>,
+    server: OnceLock<Api>,
+}
+
+impl Hook {
+    /// The reply, and any notices for the person.
+    fn decide(&self, options: &[OsString]) -> anyhow::Result<(Reply, Vec<String>)> {
+        // A bad payload is only a failure in a directory that is gated.
+        let payload = self.read_payload();
+        let start = self.start_directory(payload.as_ref().ok())?;
+        let config = self.config_option(options)?;
+        let gating = Gating::for_hook(self.installed_for, config.as_deref(), &start)?;
+        let Some(gating) = gating.filter(|_| !self.author_has_own_hook(config.as_deref(), &start)) else {
+            return Ok((Reply::Silent, Vec::new()));
+        };
+        let mut payload = payload?;
+        if payload.is_exempt {
+            return Ok((Reply::Silent, Vec::new()));
+        }
+        if let Some(transcript) = payload.transcript.clone().filter(|_| payload.moment == Moment::BeforePrompt) {
+            self.own_prompt.get_or_init(|| OwnPrompt::new(transcript, payload.call.clone()));
+        }
+
+        if payload.moment == Moment::BeforePrompt
+            && let Some(command) = payload.call.command().and_then(|command| safeguards::as_written(command, &gating))
+        {
+            payload.call.input["command"] = command.into();
+        }
+
+        let outcome = self.submit(&gating, &payload)?;
+        let warnings = outcome.warnings.iter().chain(&gating.warning).filter(|_| payload.moment == Moment::BeforeCall);
+        let notices = warnings.map(|warning| format!("Sayso: {}", visible(warning))).collect();
+        Ok((reply_to(payload, &outcome), notices))
+    }
+
+    fn author(&self) -> &'static Agent {
+        self.author.get().unwrap_or(&self.installed_for)
+    }
+
+    fn read_payload(&self) -> anyhow::Result<Payload> {
+        let not_a_call = || format!("the hook's input is not a call from {}", self.author().title);
+        let sent: Value = serde_json::from_str(&read_input()?).with_context(not_a_call)?;
+        let author = self.author.get_or_init(|| self.installed_for.author_of(&sent));
+        let payload = (author.read)(&sent).with_context(not_a_call)?;
+        self.moment.get_or_init(|| payload.moment);
+        Ok(payload)
+    }
+
+    /// The real path of the directory where the person started the agent.
+    fn start_directory(&self, payload: Option<&Payload>) -> anyhow::Result<PathBuf> {
+        let given = payload.and_then(|payload| payload.start.clone());
+        let start = given.or_else(|| path_variable(self.author().start_variable?)).unwrap_or_else(|| ".".into());
+        Ok(real_path(&std::path::absolute(start).context("cannot tell which directory the agent was started in")?))
+    }
+
+    /// The file that `--config` names. This is read by hand, since a parser of arguments would slow every call.
+    fn config_option(&self, options: &[OsString]) -> anyhow::Result<Option<PathBuf>> {
+        let joined = options.first().and_then(|option| option.as_bytes().strip_prefix(b"--config="));
+        match (options, joined) {
+            ([], _) => Ok(None),
+            ([_], Some(file)) => Ok(Some(OsStr::from_bytes(file).into())),
+            ([option, file], _) if option == "--config" => Ok(Some(file.into())),
+            _ => bail!("the hook's arguments are wrong. Run `sayso install {}`", self.installed_for.name),
+        }
+    }
+
+    /// Whether the call comes from an agent that only borrows this hook, and whose own will judge the call as well.
+    fn author_has_own_hook(&self, config: Option<&Path>, start: &Path) -> bool {
+        let author = self.author();
+        author.name != self.installed_for.name
+            && Gating::for_hook(author, config, start).is_ok_and(|gating| gating.is_some())
+            && HookSettings::open(author).is_ok_and(|settings| settings.fault().is_none())
+    }
+
+    fn fail(&self, error: &anyhow::Error) -> ! {
+        let cause =
+            format!("Sayso denied this call because it could not check it: {}.", visible(&format!("{error:#}")));
+        let reason = format!("{cause} Tell the user, and do not work around it; `sayso doctor` finds the fault.");
+        self.finish(&Reply::Deny(reason), Some(&cause))
+    }
+
+    fn finish(&self, reply: &Reply, notice: Option<&str>) -> ! {
+        // The lock is never released, so whichever thread comes first gives the only answer.
+        let mut stdout = io::stdout().lock();
+        let answer = (self.author().answer)(self.moment.get().copied().unwrap_or_default(), reply, notice);
+        if let Some(answer) = answer
+            && let Err(error) = stdout.write_all(format!("{answer}\n").as_bytes()).and_then(|()| stdout.flush())
+        {
+            let _ = writeln!(io::stderr(), "Sayso denied this call because it could not answer: {error}");
+            process::exit(2);
+        }
+        process::exit(0)
+    }
+}
+
+fn reply_to(payload: Payload, outcome: &Outcome) -> Reply {
+    let reason = format!("Sayso: {}", visible(&outcome.reason));
+    match outcome.decision {
+        // The agent's own prompt is still on the screen, and a deny would take it away.
+        Ruling::Deny if payload.moment == Moment::BeforePrompt && outcome.code == Code::Timeout => Reply::Silent,
+        Ruling::Deny => Reply::Deny(reason),
+        Ruling::Allow if let Some(input) = outcome.input.clone() => Reply::Changed { reason, input },
+        Ruling::Allow if outcome.explicit => Reply::Allow { reason, call: payload.call },
+        Ruling::Allow => Reply::Silent,
+    }
+}
+
+fn read_input() -> anyhow::Result<String> {
+    let (mut stdin, mut bytes) = (io::stdin().lock(), Vec::new());
+    stdin.by_ref().take(LARGEST_PAYLOAD).read_to_end(&mut bytes)?;
+    // The rest is read too, because an agent takes a broken pipe for a hook that failed.
+    let excess = io::copy(&mut stdin, &mut io::sink())?;
+    ensure!(excess == 0, "the call is larger than the limit of 8 MiB");
+    Ok(project::decode(&bytes))
+}

@@ -1,0 +1,161 @@
+//! The agents that Sayso hooks into. Each has a file here: its payload, its form of answer, and where its hook goes.
+//!
+//! What the engine knows of an agent, its tools and its protected files, is the file of the same name in
+//! `policy::agents`, since the engine also runs where there is no hook.
+
+mod claude;
+mod cline;
+mod codex;
+mod copilot;
+mod cursor;
+mod droid;
+mod gemini;
+mod opencode;
+mod pi;
+mod qwen;
+
+pub mod confine;
+pub mod hook;
+mod install;
+mod payload;
+mod protected;
+mod rewriting;
+mod switches;
+mod transcript;
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Context;
+use serde_json::Value;
+
+pub use install::{HOOK_PROGRAM, HookCommand, HookSettings};
+pub use protected::protect_settings;
+
+use self::install::HookPlace;
+use self::payload::{Moment, Payload, Reply};
+use self::switches::{Scene, Switch};
+
+/// Every agent that has a hook.
+pub const AGENTS: &[&Agent] = &[
+    &claude::AGENT,
+    &codex::AGENT,
+    &gemini::AGENT,
+    &copilot::AGENT,
+    &opencode::AGENT,
+    &qwen::AGENT,
+    &droid::AGENT,
+    &pi::AGENT,
+    &cline::AGENT,
+    &cursor::AGENT,
+];
+
+/// A hook answers by then, whatever happens: a little after the longest `approval_timeout`.
+const LONGEST_WAIT: Duration = Duration::from_secs(3630);
+
+/// All that differs between one agent and the next.
+pub struct Agent {
+    /// As the command line and the log spell it. It is the name of the agent's program too.
+    pub name: &'static str,
+    pub title: &'static str,
+    /// What a person must do before the agent runs a new hook, beyond restarting it.
+    pub to_activate: Option<&'static str>,
+    /// What a person should know before they rely on the hook.
+    pub limits: &'static [&'static str],
+    /// The options that start the agent with no hook. Nothing on disk shows that they were used.
+    pub skipped_by: &'static [&'static str],
+
+    /// The directory of the person's own settings, from their home.
+    usual_directory: &'static str,
+    /// The variable that moves that directory, and the way to it from the variable's value.
+    moved_by: Option<(&'static str, &'static str)>,
+    /// The directories of its settings in a checkout.
+    project_directories: &'static [&'static str],
+    /// Where the hook goes in the person's own directory. Any places after the first are cleared of it.
+    places: fn(&Path) -> Vec<HookPlace>,
+    /// The settings that keep the agent from running the hook.
+    switches: fn(&Scene) -> Vec<Switch>,
+
+    /// The variable that holds the directory where the agent was started. Without one, the hook is run there.
+    start_variable: Option<&'static str>,
+    /// How long the hook may take before it must deny.
+    longest_wait: Duration,
+    /// Whether the agent reads `.claude/settings.json` itself.
+    reads_claude_settings: bool,
+    /// The agent whose hook this one runs as well as its own, and how to recognise its payload there.
+    borrows_hook_of: Option<(&'static str, Recognises)>,
+    /// Its tool for commands, if the real agent has been seen to run a command that the hook changed.
+    rewritable_tool: Option<&'static str>,
+    /// Whether the session that sent a payload does so, and lets a sandbox start.
+    can_confine: fn(&Payload) -> bool,
+    read: fn(&Value) -> anyhow::Result<Payload>,
+    /// What the person last asked the agent to do.
+    latest_prompt: fn(&Payload) -> Option<String>,
+    /// The hook's output, if it has anything to say. The last argument is a notice for the person, not the model.
+    answer: fn(Moment, &Reply, Option<&str>) -> Option<Value>,
+}
+
+type Recognises = fn(&Value) -> bool;
+
+/// What most agents have in common. An agent's file names only what differs.
+const USUAL: Agent = Agent {
+    name: "",
+    title: "",
+    to_activate: None,
+    limits: &[],
+    skipped_by: &[],
+    usual_directory: "",
+    moved_by: None,
+    project_directories: &[],
+    places: |_| Vec::new(),
+    switches: |_| Vec::new(),
+    start_variable: None,
+    longest_wait: LONGEST_WAIT,
+    reads_claude_settings: false,
+    borrows_hook_of: None,
+    rewritable_tool: None,
+    can_confine: |_| true,
+    read: |sent| Payload::in_claudes_form(sent, claude::CALL_EVENT),
+    latest_prompt: |payload| payload.prompt.clone(),
+    answer: claude::answer,
+};
+
+impl Agent {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        AGENTS.iter().copied().find(|agent| agent.name == name)
+    }
+
+    /// Whether the agent's program is on the PATH, or its settings are in the home.
+    pub fn is_on_this_machine(&self) -> bool {
+        let path = env::var_os("PATH").unwrap_or_default();
+        env::split_paths(&path).any(|directory| directory.join(self.name).is_file())
+            || self.directory().is_ok_and(|directory| directory.is_dir())
+    }
+
+    /// The directory of the person's own settings, if a variable has moved it.
+    pub fn moved_directory(&self) -> Option<PathBuf> {
+        let (name, rest) = self.moved_by?;
+        std::path::absolute(path_variable(name)?.join(rest).components().as_path()).ok()
+    }
+
+    /// The directories where the person's own settings may be. The first is the one that the agent reads now.
+    pub fn directories(&self) -> Vec<PathBuf> {
+        self.moved_directory().into_iter().chain(env::home_dir().map(|home| home.join(self.usual_directory))).collect()
+    }
+
+    fn directory(&self) -> anyhow::Result<PathBuf> {
+        self.directories().into_iter().next().context("cannot find your home directory. Set HOME")
+    }
+
+    /// The agent that wrote a payload which this agent's hook was given.
+    fn author_of(&'static self, sent: &Value) -> &'static Self {
+        let is_author =
+            |other: &&Self| other.borrows_hook_of.is_some_and(|(name, is_its)| name == self.name && is_its(sent));
+        AGENTS.iter().copied().find(is_author).unwrap_or(self)
+    }
+}
+
+fn path_variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}

@@ -1,0 +1,77 @@
+//! What the server and the executor say to each other, as JSON text on a WebSocket.
+
+use std::time::Duration;
+
+use sayso_policy::{Call, Code, Facts, Policy};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Failure;
+
+/// The WebSocket subprotocol. It changes when an older side could not read these messages.
+pub const PROTOCOL: &str = "sayso-executor.1";
+/// How often the server pings.
+pub const HEARTBEAT: Duration = Duration::from_secs(10);
+/// Either side gives up on the other after this long without a word.
+pub const SILENCE: Duration = Duration::from_secs(35);
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToExecutor {
+    /// From now on the project's calls come here.
+    Welcome,
+    Request {
+        id: u64,
+        request: Box<Request>,
+    },
+    /// Nobody waits for that reply any more.
+    Cancel {
+        id: u64,
+    },
+    /// That person's executor has taken over, so this one must not come back.
+    Replaced {
+        by: String,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Request {
+    /// Answered with the text of the local files.
+    Files,
+    /// Answered with the [`Facts`] that the gate needs for this call.
+    Inspect(Call),
+    /// Answered with the tool's result.
+    Run(Box<Order>),
+}
+
+/// A call that the gate has allowed, and on what grounds.
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub call: Call,
+    pub facts: Facts,
+    pub policy: Policy,
+    #[serde(default)]
+    pub baseline: Policy,
+    pub code: Code,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToServer {
+    Reply(Reply),
+    /// A newer token of the same person. That of a local server's owner lasts only minutes.
+    Renew {
+        token: String,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Reply {
+    pub id: u64,
+    pub result: Result<Value, Failure>,
+}
+
+pub fn encode(message: &impl Serialize) -> String {
+    serde_json::to_string(message).expect("plain data with text keys serialises")
+}

@@ -1,0 +1,12 @@
+//! Everything that runs beside an agent: its hooks, the facts read from its checkout, the sandbox, undo, and the
+//! client for the server's API.
+//!
+//! This crate never decides a call and never opens the server's database. `sayso-hook` needs nothing above it.
+
+pub mod agents;
+pub mod client;
+pub mod executor;
+pub mod outbound;
+pub mod project;
+pub mod sandbox;
+pub mod undo;

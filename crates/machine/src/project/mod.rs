@@ -1,0 +1,22 @@
+//! Reads a checkout, and hands the policy engine plain facts.
+
+mod branch;
+mod checkout;
+mod files;
+mod git;
+mod git_config;
+mod json_file;
+mod local_files;
+mod origin;
+mod package;
+mod real_path;
+
+pub use branch::{branch, push_target};
+pub use checkout::{Checkout, request};
+pub use files::{decode, digest, read_text, write_private, write_text};
+pub(crate) use files::{read_optional, write_executable};
+pub(crate) use git::worktree_of;
+pub use json_file::JsonFile;
+pub(crate) use local_files::without_claude_modes;
+pub use origin::{Origin, host_name};
+pub use real_path::{home, real_directory, real_path};

@@ -1,0 +1,117 @@
+//! Runs a command under bubblewrap.
+//!
+//! Sayso is on both sides. This process stays outside: it works out the mounts, serves the proxy and passes on
+//! signals. Bubblewrap starts Sayso's program again inside, which hands out sockets of the sandbox's network and
+//! starts the command.
+
+mod bubblewrap;
+mod channel;
+mod cores;
+mod inside;
+mod mounts;
+mod outside;
+mod placeholders;
+mod ports;
+mod proxy;
+mod restrictions;
+mod survey;
+
+use std::convert::Infallible;
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{self, ExitStatus, Stdio};
+
+use anyhow::{Context, ensure};
+use rustix::process::Signal;
+
+use self::bubblewrap::{bubblewrap, cannot_start};
+pub use self::inside::enter;
+use self::mounts::Mounts;
+use self::outside::{DID_NOT_START, Sandbox};
+use self::placeholders::Placeholders;
+use self::survey::Survey;
+pub(crate) use self::survey::survey_ahead;
+use super::{Purpose, Terms, status};
+use sayso_policy::RUN_OUTSIDE;
+
+/// Fails unless a sandbox can start on these terms, here and now.
+pub fn check(terms: &Terms) -> anyhow::Result<()> {
+    let fence = terms.fence();
+    let mounts = Mounts::new(terms, &fence, &Survey::default())?;
+    let mut trial = bubblewrap(terms, &fence, mounts.arguments())?;
+    let output = trial.stdin(Stdio::null()).output().with_context(|| cannot_start(terms))?;
+    let cause = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "this machine cannot enforce the sandbox: {}", cause.trim());
+    Ok(())
+}
+
+/// Runs a command in the sandbox, and ends as it does.
+pub fn run(terms: &Terms, command: &[OsString]) -> anyhow::Result<Infallible> {
+    let program = command.first().context("there is no command to run")?;
+    let passes_a_file = keep_only_harmless_descriptors();
+    let fence = terms.fence();
+    // Bubblewrap loads while the mounts are worked out, and makes them while the runtime is built.
+    let (mut sandbox, for_mounts) = Sandbox::launch(terms, &fence, command)?;
+    let survey = Survey::present(terms, &fence);
+    let mut placeholders = Placeholders::put(terms, &fence)?;
+    Mounts::new(terms, &fence, &survey)?.write_to(for_mounts).context(DID_NOT_START)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    // On a failure from here on, bubblewrap must end before the placeholders go, or it could make them again.
+    let runtime = runtime.context(DID_NOT_START).inspect_err(|_| sandbox.kill())?;
+    let status = runtime.block_on(sandbox.supervise(terms, &program.to_string_lossy()));
+    let status = status.inspect_err(|_| sandbox.kill())?;
+    match status.signal() {
+        // If bubblewrap itself was killed, confined code may run a moment longer.
+        Some(_) => placeholders.leave(),
+        None => placeholders.remove(|directory| sandbox.hold(directory)),
+    }
+    // The next command may lock or run a file that this one wrote. Bubblewrap has the standard streams open, and the
+    // inner half has any others.
+    if passes_a_file {
+        sandbox.take_down();
+    }
+    sandbox.kill();
+    end_as(status, terms.purpose)
+}
+
+/// Through `/proc/self/fd`, a file or directory that was opened outside can be opened again with none of the sandbox's
+/// limits. So only pipes are passed on, as for `<(..)`, and files that are open for writing already.
+///
+/// It gives whether there is such a file, apart from the three standard streams.
+fn keep_only_harmless_descriptors() -> bool {
+    use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+
+    let (mut kept, mut has_a_file) = (Vec::new(), false);
+    for link in fs::read_dir("/proc/self/fd").into_iter().flatten().flatten() {
+        let Some(number @ 3..) = link.file_name().to_str().and_then(|name| name.parse().ok()) else { continue };
+        let Ok(file) = fs::metadata(link.path()) else { continue };
+        // The link's own mode tells how the file was opened.
+        let is_written = file.is_file() && link.metadata().is_ok_and(|link| link.permissions().mode() & 0o200 != 0);
+        if is_written || file.file_type().is_fifo() {
+            kept.push(number);
+        }
+        has_a_file |= is_written;
+    }
+    close_fds::set_fds_cloexec(3, &kept);
+    has_a_file
+}
+
+/// Exits with the command's status, and tells the agent of the sandbox if the command failed.
+fn end_as(status: ExitStatus, purpose: Purpose) -> anyhow::Result<Infallible> {
+    let code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default());
+    let ended_by = |signal: Signal| code == 128 + signal.as_raw();
+    if ended_by(Signal::INT) {
+        // A shell ends a loop on Ctrl-C only if its command dies of the signal, which this process now catches.
+        _ = process::Command::new("/bin/sh").args(["-c", "kill -INT $$"]).env_clear().exec();
+    } else if code != 0 && purpose == Purpose::Confined && !ended_by(Signal::PIPE) && !ended_by(Signal::TERM) {
+        _ = writeln!(
+            io::stderr(),
+            "Sayso ran this confined: it could write only in the project (not .git) and temporary directories, and had \
+             no credentials, no other processes and no network but a proxy. If that is why it failed, run the command \
+             again with {RUN_OUTSIDE}=1 in front, and a person will be asked."
+        );
+    }
+    process::exit(code)
+}

@@ -1,0 +1,127 @@
+//! What the disk looks like from inside: all of it read-only, then the places that may be written, then the guards.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::{self, PipeWriter, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::ensure;
+use sayso_policy::{Fence, Guard};
+
+use super::survey::Survey;
+use crate::sandbox::Terms;
+
+/// From the most open to the least.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Access {
+    Writable,
+    Guarded(Guard),
+}
+
+const READ_ONLY: Access = Access::Guarded(Guard::ReadOnly);
+const HIDDEN: Access = Access::Guarded(Guard::Hidden);
+
+/// By real path, so that a directory comes before all that it holds.
+#[derive(Default)]
+pub(super) struct Mounts(BTreeMap<PathBuf, Access>);
+
+impl Mounts {
+    pub(super) fn new(terms: &Terms, fence: &Fence, survey: &Survey) -> anyhow::Result<Self> {
+        for reserved in terms.reserved.iter().flat_map(|path| path.ancestors().take_while(|path| *path != terms.root)) {
+            ensure!(!reserved.is_symlink(), "the sandbox cannot guard {}, as it is a symlink", reserved.display());
+        }
+        let mut wanted = Self::default();
+        terms.writable(fence).for_each(|path| wanted.add(path, Access::Writable));
+
+        let ruled = fence.starts().into_iter().map(|(path, _)| path).chain(fence.project().cloned());
+        let ruled = ruled.filter_map(|path| fence.guard(&path, Path::new(&path).is_dir()).map(|guard| (path, guard)));
+        for (path, guard) in ruled.chain(survey.found.clone()) {
+            wanted.add(Path::new(&path), Access::Guarded(guard));
+        }
+        let protected = terms.facts.protected.iter().chain(&terms.facts.home).map(Path::new);
+        let protected = protected.chain(terms.reserved.iter().chain([&terms.bubblewrap]).map(PathBuf::as_path));
+        protected.for_each(|path| wanted.add(path, READ_ONLY));
+        let secrets = fence.credentials().into_iter().map(PathBuf::from).chain(terms.own.iter().cloned());
+        secrets.for_each(|path| wanted.add(&path, HIDDEN));
+        terms.limits.database.iter().for_each(|file| wanted.hide_database(file));
+        Ok(wanted.needed())
+    }
+
+    /// Hides the directory of the server's database if it is on this machine, or only its files if more is there.
+    fn hide_database(&mut self, file: &str) {
+        let Some(directory) = Path::new(file).canonicalize().ok().and_then(|file| Some(file.parent()?.to_owned()))
+        else {
+            return;
+        };
+        if self.0.iter().any(|(path, access)| path.starts_with(&directory) && *access != HIDDEN) {
+            ["", "-wal", "-shm"].iter().for_each(|end| self.add(Path::new(&format!("{file}{end}")), HIDDEN));
+        } else {
+            self.add(&directory, HIDDEN);
+        }
+    }
+
+    /// A symlink stands for what it leads to, and what does not exist needs no mount.
+    fn add(&mut self, path: &Path, access: Access) {
+        // Most places for credentials do not exist, and following a path costs a system call for each of its parts.
+        if path.exists()
+            && let Ok(real) = path.canonicalize()
+        {
+            self.0.entry(real).and_modify(|known| *known = access.max(*known)).or_insert(access);
+        }
+    }
+
+    /// Those that change something, and those that hold them in place.
+    fn needed(self) -> Self {
+        let mut needed = Self::default();
+        for (path, access) in self.0 {
+            let around = needed.around(&path);
+            if around == access || around == HIDDEN {
+                continue;
+            }
+            // Moving a directory would take a guarded file away from its path, and a mount point cannot be moved.
+            if around == Access::Writable {
+                let ancestors = path.ancestors().skip(1).take_while(|directory| !needed.0.contains_key(*directory));
+                let held: Vec<_> = ancestors.map(|directory| (directory.to_owned(), Access::Writable)).collect();
+                needed.0.extend(held);
+            }
+            needed.0.insert(path, access);
+        }
+        needed
+    }
+
+    /// The access that a path has by the directories that hold it.
+    fn around(&self, path: &Path) -> Access {
+        path.ancestors().skip(1).find_map(|directory| self.0.get(directory)).copied().unwrap_or(READ_ONLY)
+    }
+
+    /// Hands them to a bubblewrap that reads its `--args` from this pipe.
+    pub(super) fn write_to(&self, mut pipe: PipeWriter) -> io::Result<()> {
+        let ended = |argument: &OsString| [argument.as_bytes(), b"\0"].concat();
+        pipe.write_all(&self.arguments().iter().flat_map(ended).collect::<Vec<_>>())
+    }
+
+    /// Bubblewrap's options for them.
+    pub(super) fn arguments(&self) -> Vec<OsString> {
+        let mut arguments = Vec::from(["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"].map(OsString::from));
+        for (path, access) in &self.0 {
+            let mut add = |options: &[&str], times: usize| {
+                arguments.extend(options.iter().map(OsString::from).chain(std::iter::repeat_n(path.into(), times)));
+            };
+            match access {
+                Access::Writable => add(&["--bind"], 2),
+                // For each bind, bubblewrap reads the whole table of mounts. A placeholder has nothing to show.
+                Access::Guarded(Guard::ReadOnly)
+                    if path.read_dir().is_ok_and(|mut entries| entries.next().is_none()) =>
+                {
+                    add(&["--perms", "0555", "--tmpfs"], 1);
+                }
+                Access::Guarded(Guard::ReadOnly) => add(&["--ro-bind"], 2),
+                Access::Guarded(Guard::Hidden) if path.is_dir() => add(&["--perms", "0000", "--tmpfs"], 1),
+                // Such a mount allows no devices, so opening the file is refused, and it does not seem to be empty.
+                Access::Guarded(Guard::Hidden) => add(&["--ro-bind", "/dev/null"], 1),
+            }
+        }
+        arguments
+    }
+}

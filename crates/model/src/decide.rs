@@ -1,0 +1,141 @@
+//! A call put to the gate, and its final answer.
+
+use std::collections::BTreeMap;
+
+use sayso_policy::{Code, Confinement, Effects, PathLimits, Phase};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::ProjectId;
+
+/// One tool call, with what the caller knows of its own disk. The server never reads that disk.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct DecideRequest {
+    pub tool: String,
+    pub input: Value,
+    pub agent: Option<String>,
+    pub session_id: Option<String>,
+    pub tool_use_id: Option<String>,
+    pub root: Option<String>,
+    pub cwd: Option<String>,
+    pub home: Option<String>,
+    /// The text of each local file, by its path from the root.
+    #[serde(default)]
+    pub files: BTreeMap<String, String>,
+    /// Where each absolute path in the call really leads, if a symlink is on the way.
+    #[serde(default)]
+    pub real_paths: BTreeMap<String, String>,
+    /// The project's other git worktrees.
+    #[serde(default)]
+    pub worktrees: Vec<String>,
+    /// Sayso's own files and directories on the caller's machine.
+    #[serde(default)]
+    pub protected: Vec<String>,
+    /// Moves the session to this phase first. It must be no looser than the present one.
+    #[cfg_attr(feature = "server", schema(value_type = Option<String>))]
+    pub phase: Option<Phase>,
+    /// The client is about to prompt for this call itself, so ask a person unless one has just approved it.
+    #[serde(default)]
+    pub prompting: bool,
+    /// With a machine's token, this names the project.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<ProjectId>,
+    /// Failing that, this picks it: the checkout's git remote, or `HOST:DIRECTORY` if it has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
+    /// The name of the caller's machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    /// The version of Sayso on that machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    /// Where a `git push` in the call would go.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub push_target: Option<String>,
+    /// What the person last asked the agent to do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<String>,
+    /// The caller could send `prompt`. If the server wants it, it answers 428, and the caller puts the call again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_prompt: bool,
+    /// The caller's sandbox works, and it will run the answer's `input` in place of this one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub can_confine: bool,
+    /// The caller could find that out. If it matters, the server answers 428, and the caller puts the call again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_confine: bool,
+    /// The call is a confined program's request for a host, and this is the program's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reached_by: Option<String>,
+    /// What the call would discard, and whether undo covers it, in words for its card.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loss: Option<String>,
+    /// The caller could send `loss`. If the server wants it, it answers 428, and the caller puts the call again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub can_tell_loss: bool,
+}
+
+/// A final answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Ruling {
+    Allow,
+    Deny,
+}
+
+/// What the caller hears, once it is in the log.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Outcome {
+    pub decision: Ruling,
+    #[cfg_attr(feature = "server", schema(value_type = String))]
+    pub code: Code,
+    pub reason: String,
+    /// A person, a standing approval, an approved plan or an allow rule said yes, so the client need not prompt.
+    pub explicit: bool,
+    /// Problems in the local files.
+    pub warnings: Vec<String>,
+    /// The row of the log that holds this answer.
+    pub id: i64,
+    /// The server stopped before anyone answered, so the call is worth putting again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub retry: bool,
+    /// What the call does.
+    #[serde(default, skip_serializing_if = "Effects::is_empty")]
+    #[cfg_attr(feature = "server", schema(value_type = Vec<String>))]
+    pub effects: Effects,
+    /// If some of the call is confined: the input that must run instead of the one that was sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input: Option<Value>,
+    /// The same as places in the command, for Sayso's own hook, which takes no command from a server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<Object>))]
+    pub confinement: Option<Box<Confinement>>,
+    /// If the call is confined or discards: what the policy says about paths, for the sandbox and for undo.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<Object>))]
+    pub limits: Option<Box<PathLimits>>,
+}
+
+/// The body of every HTTP error.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Problem {
+    /// The cause, in words.
+    pub error: String,
+    /// `unauthenticated`, `forbidden`, `not_found`, `invalid`, `conflict`, `stale`, `too_large`, `too_slow`,
+    /// `prompt_wanted`, `sandbox_wanted`, `loss_wanted`, `too_many` or `unavailable`.
+    pub code: String,
+}
+
+/// A list.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Items<T> {
+    pub items: Vec<T>,
+}

@@ -1,0 +1,149 @@
+//! The log, as people read it.
+
+use std::collections::BTreeMap;
+
+use sayso_policy::{Decision, Effect, Facts, Phase, Verdict};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+
+use super::{AskId, ProjectId, Time};
+
+/// Follows the name of a person who answered in the agent's own conversation.
+pub const IN_CONVERSATION: &str = " (in the conversation)";
+
+/// One row of the log.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Entry {
+    pub id: i64,
+    pub created_at: Time,
+    pub project_id: ProjectId,
+    pub agent: String,
+    /// The person whose token the agent held.
+    pub person: Option<String>,
+    /// The host that the agent ran on.
+    pub machine: Option<String>,
+    pub session_id: Option<String>,
+    pub tool_use_id: Option<String>,
+    pub tool: String,
+    /// With secrets masked.
+    pub input: Value,
+    pub context: Context,
+    /// `decision`, `code`, `reason` and the rest of the explanation. An ask's answer keeps the ask's parts.
+    #[serde(flatten)]
+    #[cfg_attr(feature = "server", schema(value_type = Object))]
+    pub verdict: Verdict,
+    pub policy_revision: i64,
+    /// Set on an ask and on its answer.
+    pub ask_id: Option<AskId>,
+    pub answered_by: Option<String>,
+    /// On an answer: how long the ask waited.
+    pub waited_ms: Option<i64>,
+}
+
+/// The facts that a call was judged with, less its local files.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(default)]
+pub struct Context {
+    pub root: Option<String>,
+    pub cwd: Option<String>,
+    pub home: Option<String>,
+    pub real_paths: BTreeMap<String, String>,
+    pub worktrees: Vec<String>,
+    pub protected: Vec<String>,
+    #[cfg_attr(feature = "server", schema(value_type = String))]
+    pub phase: Phase,
+    pub pipe: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub can_confine: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reached_by: Option<String>,
+}
+
+impl Context {
+    /// The facts again, with those local files.
+    pub fn into_facts(self, files: BTreeMap<String, String>) -> Facts {
+        let Self { root, cwd, home, real_paths, worktrees, protected, phase, pipe, can_confine, reached_by } = self;
+        Facts { root, cwd, home, files, real_paths, worktrees, protected, phase, pipe, can_confine, reached_by }
+    }
+}
+
+/// Which rows to read. Every field narrows, and names match in any letter case.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::IntoParams))]
+#[cfg_attr(feature = "server", into_params(parameter_in = Query))]
+#[serde(deny_unknown_fields)]
+pub struct Filter {
+    /// A project's id.
+    pub project: Option<ProjectId>,
+    #[cfg_attr(feature = "server", param(value_type = Option<String>))]
+    pub decision: Option<Decision>,
+    /// One of the things that the call does.
+    #[cfg_attr(feature = "server", param(value_type = Option<String>))]
+    pub effect: Option<Effect>,
+    pub tool: Option<String>,
+    pub agent: Option<String>,
+    pub session_id: Option<String>,
+    pub ask_id: Option<AskId>,
+    /// The person whose token the agent held.
+    pub person: Option<String>,
+    pub answered_by: Option<String>,
+    /// Only rows from this instant on, or from the start of this date in UTC.
+    #[serde(default, deserialize_with = "since")]
+    pub since: Option<Time>,
+    /// Only rows before this instant, or up to the end of this date in UTC.
+    #[serde(default, deserialize_with = "until")]
+    pub until: Option<Time>,
+    /// Words that the call's input holds. Each matches the start of a word, and words in double quotes are a phrase.
+    pub q: Option<String>,
+    /// Only rows with a higher id.
+    pub after: Option<i64>,
+    /// The `next_cursor` of the page before.
+    pub cursor: Option<String>,
+    /// 1 to 1,000; 50 by default.
+    pub limit: Option<u32>,
+}
+
+fn since<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Time>, D::Error> {
+    Option::<String>::deserialize(from)?.as_deref().map(Time::start_of).transpose().map_err(D::Error::custom)
+}
+
+fn until<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Time>, D::Error> {
+    Option::<String>::deserialize(from)?.as_deref().map(Time::end_of).transpose().map_err(D::Error::custom)
+}
+
+/// Rows, newest first.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Page {
+    pub items: Vec<Entry>,
+    pub next_cursor: Option<String>,
+}
+
+/// What a draft of a policy would have done to past calls.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Replayed {
+    /// How many calls were judged again.
+    pub calls: usize,
+    /// Each distinct call whose decision changes, with those that the draft loosens first.
+    pub changes: Vec<ReplayedCall>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct ReplayedCall {
+    /// The latest row of the log with this call.
+    pub id: i64,
+    pub tool: String,
+    /// Only the start of each text.
+    pub input: Value,
+    #[cfg_attr(feature = "server", schema(value_type = String))]
+    pub from: Decision,
+    #[cfg_attr(feature = "server", schema(value_type = String))]
+    pub to: Decision,
+    pub reason: String,
+    pub times: usize,
+}

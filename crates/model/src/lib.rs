@@ -1,0 +1,23 @@
+//! The plain data that the server, the dashboard and the command line exchange.
+
+mod ask;
+mod clip;
+#[cfg(feature = "server")]
+pub mod column;
+mod decide;
+mod history;
+mod ids;
+mod notice;
+mod people;
+mod project;
+mod session;
+
+pub use ask::*;
+pub use clip::*;
+pub use decide::*;
+pub use history::*;
+pub use ids::*;
+pub use notice::*;
+pub use people::*;
+pub use project::*;
+pub use session::*;

@@ -1,0 +1,42 @@
+//! An agent's sessions.
+
+use sayso_policy::Phase;
+use serde::{Deserialize, Serialize};
+
+use super::{ProjectId, Time};
+
+/// One conversation of one agent. Calls that name no session share the one whose id is empty.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema, sqlx_macros::FromRow))]
+pub struct Session {
+    pub project_id: ProjectId,
+    pub session_id: String,
+    pub agent: String,
+    /// The person whose token the agent holds.
+    pub person: Option<String>,
+    /// The host that the agent runs on.
+    pub machine: Option<String>,
+    pub directory: Option<String>,
+    pub branch: Option<String>,
+    /// What the person last asked the agent to do.
+    pub prompt: Option<String>,
+    #[cfg_attr(feature = "server", schema(value_type = String))]
+    #[cfg_attr(feature = "server", sqlx(try_from = "crate::column::Named<Phase>"))]
+    pub phase: Phase,
+    #[cfg_attr(feature = "server", sqlx(try_from = "i64"))]
+    pub paused: bool,
+    pub started_at: Time,
+    pub last_seen_at: Time,
+}
+
+/// What a person does to a session. A field left out stays as it is.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct SessionChange {
+    pub session_id: String,
+    #[cfg_attr(feature = "server", schema(value_type = Option<String>))]
+    pub phase: Option<Phase>,
+    /// Denies every call of the session, its pending asks too.
+    pub paused: Option<bool>,
+}

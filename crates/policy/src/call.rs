@@ -1,0 +1,138 @@
+//! What the engine is asked: a call, and the facts around it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::named::named_enum;
+use super::tools::{Kind, ToolRole};
+
+/// One use of a tool by an agent.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Call {
+    /// The tool's name, as the agent's client spells it.
+    pub tool: String,
+    /// The tool's arguments.
+    pub input: Value,
+}
+
+impl Call {
+    /// A call of any tool.
+    pub fn new(tool: impl Into<String>, input: Value) -> Self {
+        Self { tool: tool.into(), input }
+    }
+
+    /// A call of `Bash`.
+    pub fn bash(command: &str) -> Self {
+        Self::new("Bash", serde_json::json!({ "command": command }))
+    }
+
+    /// What the tool does.
+    #[doc(hidden)]
+    pub fn kind(&self) -> Kind {
+        Kind::of(&self.tool)
+    }
+
+    /// The shell command, if this tool runs one.
+    pub fn command(&self) -> Option<&str> {
+        self.text("command").filter(|_| self.kind() == Kind::Command)
+    }
+
+    /// Each file or directory that the input names, as it is written. A patch may name several.
+    pub fn paths(&self) -> Vec<&str> {
+        let mut paths: Vec<&str> = PATH_FIELDS.iter().filter_map(|field| self.text(field)).collect();
+        if self.has_role(ToolRole::Patches) {
+            paths.extend(
+                ["command", "patch", "input"].iter().filter_map(|field| self.text(field)).flat_map(patch_paths),
+            );
+        }
+        paths
+    }
+
+    /// Whether the agent starts on a new plan, which ends what its last one allowed.
+    #[doc(hidden)]
+    pub fn starts_plan(&self) -> bool {
+        self.has_role(ToolRole::StartsPlan)
+    }
+
+    pub(crate) fn text(&self, field: &str) -> Option<&str> {
+        // An input has few fields, so going through them is quicker than hashing a name.
+        self.input.as_object()?.iter().find(|(name, _)| *name == field)?.1.as_str()
+    }
+}
+
+/// The key in [`Facts::files`] for the `scripts` of the package that a call is made in.
+pub const PACKAGE_FILE: &str = "package.json";
+
+pub(crate) const PATH_FIELDS: [&str; 5] = ["path", "file_path", "notebook_path", "dir_path", "absolute_path"];
+
+/// The files that a patch in Codex's format names. Codex trims each line before it looks for a header.
+pub(crate) fn patch_paths(patch: &str) -> impl Iterator<Item = &str> {
+    const HEADERS: [&str; 4] = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
+    patch.lines().filter_map(|line| HEADERS.iter().find_map(|header| line.trim().strip_prefix(header))).map(str::trim)
+}
+
+/// What is true around a call. The engine reads no disk, so the caller says.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Facts {
+    /// The project's root, as an absolute path.
+    pub root: Option<String>,
+    /// Where the call is made. The root by default.
+    pub cwd: Option<String>,
+    /// What `~` stands for.
+    pub home: Option<String>,
+    /// The text of each of [`LOCAL_FILES`](super::LOCAL_FILES) that exists, by its path from the root, and
+    /// under `package.json` that file, of which only the `scripts` are read.
+    pub files: BTreeMap<String, String>,
+    /// Where each of [`paths_to_resolve`](super::paths_to_resolve) really leads, if a symlink is on the way.
+    pub real_paths: BTreeMap<String, String>,
+    /// The project's other git worktrees.
+    pub worktrees: Vec<String>,
+    /// Sayso's own files and directories on the caller's machine.
+    pub protected: Vec<String>,
+    /// The session's phase.
+    pub phase: Phase,
+    /// Nobody is at a terminal.
+    pub pipe: bool,
+    /// The caller can run a changed command, in a sandbox. Without this, `confine` means `ask`.
+    pub can_confine: bool,
+    /// The call is a confined program's request for a host, and this is the program's name.
+    pub reached_by: Option<String>,
+}
+
+impl Facts {
+    /// The facts of a call in the project at that absolute path, with nothing else known.
+    pub fn at(root: impl Into<String>) -> Self {
+        Self { root: Some(root.into()), ..Self::default() }
+    }
+}
+
+named_enum! {
+    /// Where an agent's session stands in its work.
+    #[derive(Default)]
+    #[non_exhaustive]
+    Phase {
+        /// The policy holds as written.
+        #[default]
+        Idle = "idle",
+        /// The same, while the agent looks around.
+        Explore = "explore",
+        /// The agent may only hand in its plan.
+        Planning = "planning",
+        /// A person approved the plan, so the permissions half allows what it does not deny.
+        Implement = "implement",
+        /// The same, while the agent tests its work.
+        Test = "test",
+    }
+}
+
+impl Phase {
+    /// Whether only a person's approval of a plan leads here.
+    pub(crate) const fn is_approved(self) -> bool {
+        matches!(self, Self::Implement | Self::Test)
+    }
+}

@@ -1,0 +1,16 @@
+//! The public package registries, which confined code reaches with no prompt.
+
+#[rustfmt::skip]
+const HOSTS: &[&str] = &[
+    "registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com", "jsr.io", "npm.jsr.io",
+    "pypi.org", "files.pythonhosted.org", "conda.anaconda.org", "repo.anaconda.com",
+    "crates.io", "index.crates.io", "static.crates.io",
+    "proxy.golang.org", "sum.golang.org",
+    "rubygems.org", "index.rubygems.org",
+    "repo.maven.apache.org", "repo1.maven.org", "plugins.gradle.org", "plugins-artifacts.gradle.org",
+    "api.nuget.org", "repo.packagist.org", "pub.dev", "repo.hex.pm",
+];
+
+pub(crate) fn is_a_registry(host: &str) -> bool {
+    HOSTS.contains(&host)
+}

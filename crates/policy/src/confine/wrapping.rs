@@ -1,0 +1,181 @@
+//! Puts the sandbox's command in front of the programs that are confined.
+//!
+//! The agent's shell still expands the words, opens the redirections and joins the pipes, so a confined program gets
+//! what it would have got, and the rest of the command runs as usual.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::PathLimits;
+use crate::call::{Call, Facts};
+use crate::effect::Effects;
+use crate::effects::{Impact, expands_a_secret};
+use crate::shell::{Action, Script, Step, Word, is_builtin};
+
+/// The variable with which an agent asks to run a command outside the sandbox.
+pub const RUN_OUTSIDE: &str = "SAYSO_UNCONFINED";
+
+/// Goes before the name of each variable that is assigned for a confined program, until it is inside the sandbox. So
+/// `LD_PRELOAD=..` reaches that program, and not the one that starts the sandbox.
+pub const ASSIGNED_PREFIX: &str = "SAYSO_SET_";
+
+/// The places in a command where it enters the sandbox, as offsets in bytes.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Confinement {
+    /// Where each confined program starts.
+    programs: BTreeSet<usize>,
+    /// Where each assignment in front of one starts.
+    assignments: BTreeSet<usize>,
+    /// If the shell itself would run confined code, as with `source`: where the text starts that goes into the sandbox
+    /// whole, with a shell of its own.
+    rest: Option<usize>,
+}
+
+impl Confinement {
+    pub(crate) fn add(&mut self, other: Self) {
+        self.programs.extend(other.programs);
+        self.assignments.extend(other.assignments);
+        self.rest = self.rest.or(other.rest);
+    }
+
+    /// The command that must run instead. `sandbox` are the words that run the words after them in the sandbox.
+    ///
+    /// There is none if these are not places in that command.
+    pub fn wrap(&self, command: &str, sandbox: &[&str]) -> Option<String> {
+        let sandbox = Self::prefix(sandbox);
+        if let Some(start) = self.rest {
+            let (before, rest) = command.split_at_checked(start)?;
+            return Some(format!("{before}{sandbox}bash -c -- {}", quoted(rest)));
+        }
+        let (mut wrapped, mut done) = (String::new(), 0);
+        for &place in self.programs.union(&self.assignments) {
+            wrapped += command.get(done..place)?;
+            wrapped += if self.programs.contains(&place) { &sandbox } else { ASSIGNED_PREFIX };
+            done = place;
+        }
+        (!self.programs.is_empty()).then(|| wrapped + &command[done..])
+    }
+
+    /// The input that must run in place of the call's, for a caller that has `sayso` on its PATH.
+    pub fn input_for(&self, call: &Call, facts: &Facts, limits: &PathLimits) -> Option<Value> {
+        let Facts { root, home, worktrees, protected, .. } = facts;
+        let facts = json!({ "root": root, "home": home, "worktrees": worktrees, "protected": protected });
+        let terms = json!({ "facts": facts, "limits": limits }).to_string();
+        let mut input = call.input.clone();
+        input["command"] = self.wrap(call.text("command")?, &["sayso", "confine", &terms, "--"])?.into();
+        Some(input)
+    }
+
+    /// The command that [`wrap`](Self::wrap) made this one from, to show to a person.
+    pub fn unwrap(wrapped: &str, sandbox: &[&str]) -> Option<String> {
+        let sandbox = Self::prefix(sandbox);
+        let (before, after) = wrapped.split_once(&sandbox)?;
+        let script = after.strip_prefix("bash -c -- ");
+        let rest = script.and_then(|script| Some(script.strip_prefix('\'')?.strip_suffix('\'')?.replace(r"'\''", "'")));
+        Some(match rest.filter(|rest| script == Some(&quoted(rest))) {
+            Some(rest) => format!("{before}{rest}"),
+            None => wrapped.replace(&sandbox, "").replace(ASSIGNED_PREFIX, ""),
+        })
+    }
+
+    fn prefix(sandbox: &[&str]) -> String {
+        sandbox.iter().map(|word| quoted(word) + " ").collect()
+    }
+}
+
+/// Text as one word of a shell.
+fn quoted(text: &str) -> String {
+    let is_plain = !text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"/._-".contains(&b));
+    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
+/// A command whose steps could be put into the sandbox.
+pub(crate) struct Confinable<'s> {
+    command: &'s str,
+    script: &'s Script<'s>,
+    impacts: &'s [Impact],
+    /// The effects that need a person or are denied. Nothing that has one goes into the sandbox, where an approval of
+    /// it would come to nothing.
+    stopped: Effects,
+    /// For each step, those of the program that the agent's shell starts for it, if the sandbox can go in front of that.
+    programs: Vec<Option<Range<usize>>>,
+    /// Where the text starts that could go into the sandbox whole.
+    rest: Option<usize>,
+}
+
+impl<'s> Confinable<'s> {
+    pub fn new(command: &'s str, script: &'s Script<'s>, impacts: &'s [Impact], stopped: Effects) -> Option<Self> {
+        // A function could take the name of the sandbox's command.
+        let hides_the_sandbox = script.functions.iter().any(|name| name.contains('/') || name.contains("sayso"));
+        // The agent's shell would hand a secret to the confined code.
+        if hides_the_sandbox || command.contains(RUN_OUTSIDE) || expands_a_secret(command) {
+            return None;
+        }
+        let mut this = Self { command, script, impacts, stopped, programs: vec![None; impacts.len()], rest: None };
+        // One that another holds comes first, as `make` does in `time make`.
+        for steps in &script.started {
+            if this.programs[steps.clone()].iter().all(Option::is_none) && this.is_a_program(steps.clone()) {
+                this.programs[steps.clone()].fill(Some(steps.clone()));
+            }
+        }
+        this.rest = this.start_of_rest();
+        Some(this)
+    }
+
+    /// How one step would enter the sandbox, if it can.
+    pub fn of_step(&self, step: usize) -> Option<Confinement> {
+        let Some(steps) = &self.programs[step] else {
+            return self.rest.map(|start| Confinement { rest: Some(start), ..Confinement::default() });
+        };
+        let Action::Run(run) = &self.script.steps[steps.start].action else { return None };
+        Some(Confinement {
+            programs: [self.script.word(run.words.start).span.start].into(),
+            assignments: self.script.environment(run).map(|word| word.span.start).collect(),
+            rest: None,
+        })
+    }
+
+    fn is_a_program(&self, steps: Range<usize>) -> bool {
+        let Action::Run(run) = &self.script.steps[steps.start].action else { return false };
+        let program = self.script.word(run.words.start);
+        let assignments: Vec<&Word> = self.script.environment(run).collect();
+        let can_be_renamed = |(at, word): (usize, &&Word)| {
+            let name = word.assignment().map_or("", |(name, _)| name);
+            // A later one may use it, as in `A=1 B=$A`.
+            let is_used = |later: &&Word| later.is_expanded() && self.command[later.span.clone()].contains(name);
+            self.command[word.span.start..].strip_prefix(name).is_some_and(|rest| rest.starts_with('='))
+                && !word.array
+                && !assignments[at + 1..].iter().any(is_used)
+        };
+        !is_builtin(&program.text)
+            && !self.script.functions.contains(&program.text)
+            && assignments.iter().enumerate().all(can_be_renamed)
+            && self.fit(steps)
+    }
+
+    /// Whether the sandbox is a place for all of these steps.
+    fn fit(&self, mut steps: Range<usize>) -> bool {
+        steps.all(|index| {
+            let step = &self.script.steps[index];
+            let refuses = matches!(&step.action, Action::Run(run) if run.program.is_some_and(|record| record.confinable == Some(false)));
+            step.is_here() && !refuses && (self.impacts[index].effects & self.stopped).is_empty()
+        })
+    }
+
+    /// A `cd DIRECTORY &&` at the start stays outside. Any other would no longer move the agent's shell.
+    fn start_of_rest(&self) -> Option<usize> {
+        let moves = |step: &Step| {
+            !step.quoted && self.script.words_of(step).first().is_some_and(|word| word.is("cd") || word.is("pushd"))
+        };
+        let leading = self.script.steps.first().filter(|step| {
+            moves(step) && step.span.start == 0 && self.script.words_of(step).iter().all(|word| word.known().is_some())
+        });
+        let rest = leading.and_then(|step| self.command[step.span.end..].trim_start_matches(' ').strip_prefix("&&"));
+        let others = &self.script.steps[usize::from(rest.is_some())..];
+        (!others.iter().any(moves) && self.fit(0..self.impacts.len()))
+            .then(|| rest.map_or(0, |rest| self.command.len() - rest.trim_start_matches(' ').len()))
+    }
+}

@@ -1,0 +1,280 @@
+//! The effects of one step of a command.
+
+use std::borrow::Cow;
+
+use super::places::{Place, holds_programs};
+use super::scripts::{self, Package};
+use super::{Impact, address, files};
+use crate::catalogue::{self, Inside, Program, Reader, Reading, WordRole};
+use crate::effect::{Effect, Effects};
+use crate::paths::{Location, Site};
+use crate::shell::{Action, Doubt, Need, PIPE, Run, Script, Shape, Step, Word, find};
+
+/// The most programs that one command is followed through, as from `python` to `manage.py`.
+const MAX_DEPTH: usize = 3;
+
+/// One step, and all that is around it.
+#[derive(Clone)]
+pub(super) struct Scene<'s> {
+    pub script: &'s Script<'s>,
+    pub index: usize,
+    pub step: &'s Step,
+    pub site: &'s Site<'s>,
+    pub package: &'s Package<'s>,
+    /// The directories that an option has moved the program to. `None` is one that only run time tells.
+    moved: Option<Vec<Option<String>>>,
+    /// How many files of code lie between the step's program and the one being judged.
+    pub depth: usize,
+}
+
+impl<'s> Scene<'s> {
+    pub fn new(script: &'s Script<'s>, index: usize, site: &'s Site<'s>, package: &'s Package<'s>) -> Self {
+        Self { script, index, step: &script.steps[index], site, package, moved: None, depth: 0 }
+    }
+
+    pub fn impact(&self) -> Impact {
+        let mut impact = Impact::default();
+        let each = |word: &usize| self.script.values(*word).iter().map(|value| self.locate(value));
+        match &self.step.action {
+            Action::Run(run) => self.judge_run(&mut impact, run),
+            Action::Write { target, .. } if self.script.appended.binary_search(target).is_ok() => {
+                each(target).for_each(|file| files::write(&mut impact, file, self.site))
+            }
+            Action::Write { target, .. } => {
+                each(target).for_each(|file| files::overwrite(&mut impact, file, self.site))
+            }
+            Action::Read { source, held: false } => {
+                each(source).for_each(|file| files::read(&mut impact, &file, self.site))
+            }
+            Action::Read { held: true, .. } | Action::Opaque(Doubt::Splitting) => {}
+            Action::Opaque(Doubt::Option) => impact.add(Effect::Unknown, Some(UNKNOWN_WORD)),
+            Action::Opaque(_) => impact.add_code("cannot be read before it runs"),
+        }
+        if self.step.inside == Inside::Remote {
+            move_to_another_machine(&mut impact);
+        }
+        impact
+    }
+
+    fn judge_run(&self, impact: &mut Impact, run: &Run) {
+        if let Some(program) = self.script.argv(run).first() {
+            let may_be_script = self.script.may_be_scripts.binary_search(&self.index).is_ok();
+            if may_be_script && (run.program.is_none() || self.package.script(&program.text).is_some()) {
+                // The step before it has judged it as a script.
+                return impact.add(Effect::Run, None);
+            }
+            if self.is_filler(program) && run.words.len() > 1 {
+                return;
+            }
+            match self.script.followed(run.words.start + 1..run.own_end) {
+                Some(lists) => lists.iter().for_each(|arguments| self.judge_program(impact, run, program, arguments)),
+                None => self.judge_program(impact, run, program, self.script.arguments(run)),
+            }
+        }
+        if impact.effects.contains(Effect::Run) {
+            self.judge_target(impact, run);
+        }
+        if !run.environment.is_empty() {
+            self.judge_environment(impact, run);
+        }
+    }
+
+    /// Whether it is a word of the runner before it, such as the `proxy` of `rtk proxy`. Rules take that for a program too.
+    fn is_filler(&self, program: &Word) -> bool {
+        let runner = self
+            .index
+            .checked_sub(1)
+            .filter(|before| self.script.wraps(*before))
+            .map(|before| &self.script.steps[before].action);
+        matches!(runner, Some(Action::Run(Run { program: Some(Program { wraps: Some(wrapper), .. }), .. })) if wrapper.fillers.has(&program.text))
+    }
+
+    fn judge_program(&self, impact: &mut Impact, run: &Run, program: &Word, arguments: &[Word]) {
+        // A runner may be given a file of code, as in `uv run main.py`.
+        let is_file =
+            self.step.delegated && [".py", ".js", ".mjs", ".ts", ".rb"].iter().any(|end| program.text.ends_with(end));
+        if is_file || program.text.contains('/') || program.known().is_none() {
+            self.judge_path(impact, program, run.program, arguments);
+        } else if let Some(record) = run.program {
+            self.judge_by_record(impact, record, arguments);
+        } else if !self.script.functions.contains(&program.text) {
+            // A function's body has steps of its own.
+            impact.add(Effect::Unknown, Some("starts a program that Sayso does not know"));
+        }
+        let wraps = self.script.wraps(self.index);
+        let is_alone = run.own_end == run.words.end && run.need != Need::Nothing && !wraps;
+        if let Some(wrapper) = run.program.and_then(|record| record.wraps.as_ref()).filter(|_| is_alone) {
+            let asks_for_help = arguments.iter().any(|word| word.is("--help") || word.is("--version"));
+            impact.add(if asks_for_help { Effects::NONE } else { wrapper.alone }, None);
+        }
+    }
+
+    /// Judges a file that is run, as a program or by an interpreter.
+    pub(super) fn judge_path(
+        &self,
+        impact: &mut Impact,
+        file: &Word,
+        record: Option<&'static Program>,
+        arguments: &[Word],
+    ) {
+        let location = self.locate(file);
+        // The last form is the path as it is written. A virtual environment's programs are links that lead out of it.
+        let written = location.forms.last().map_or("", String::as_str);
+        let (directory, name) = written.rsplit_once('/').unwrap_or_default();
+        let is_installed = holds_programs(directory) && record.is_some();
+        let place = if is_installed && !location.uncertain {
+            Place::of_path(written, self.site)
+        } else {
+            Place::of(&location, self.site)
+        };
+        match place {
+            _ if address::is_remote(file) => impact.add_code("runs code from another machine"),
+            Place::Project if self.is_downloaded(name) => impact.add_code("runs a file that it has just downloaded"),
+            Place::Project => impact.add(Effect::Run, None),
+            Place::Beyond if is_installed => {}
+            _ => impact.add_code("runs code that is not the project's"),
+        }
+        match record {
+            Some(record) => self.judge_by_record(impact, record, arguments),
+            None => {
+                scripts::judge_name(impact, name);
+                let subcommand = arguments.first().and_then(Word::known).filter(|word| !word.contains(['/', '.', ' ']));
+                scripts::judge_name(impact, subcommand.unwrap_or_default());
+            }
+        }
+    }
+
+    /// Judges a file of code that an interpreter is given.
+    pub(super) fn judge_file_of_code(&self, impact: &mut Impact, file: &Word, arguments: &[Word]) {
+        let record = file.program().and_then(|name| catalogue::program(&name)).filter(|_| self.depth < MAX_DEPTH);
+        Self { depth: self.depth + 1, ..self.clone() }.judge_path(impact, file, record, arguments);
+    }
+
+    /// Whether a step shortly before this one fetches an address and names this file.
+    fn is_downloaded(&self, name: &str) -> bool {
+        const LOOKED_BACK: usize = 8;
+        let earlier = &self.script.steps[self.index.saturating_sub(LOOKED_BACK)..self.index];
+        let words = || earlier.iter().flat_map(|step| self.script.words_of(step));
+        let downloads = |step: &Step| match &step.action {
+            Action::Run(run) => self.script.reading(run).is_some_and(|reading| {
+                reading.with_role(WordRole::Url).next().is_some() && !reading.talks_only_to_loopback()
+            }),
+            Action::Read { .. } | Action::Write { .. } | Action::Opaque(_) => false,
+        };
+        words().any(|word| word.text.rsplit('/').next() == Some(name)) && earlier.iter().any(downloads)
+    }
+
+    fn judge_by_record(&self, impact: &mut Impact, record: &'static Program, arguments: &[Word]) {
+        let is_find = record.reader == Some(Reader::Find);
+        let own = if is_find { Cow::Owned(find::own_arguments(arguments)) } else { Cow::Borrowed(arguments) };
+        let reading = Reading::before_a_command(record, &own, record.wraps.is_some() && self.script.wraps(self.index));
+        if reading.is_help {
+            return;
+        }
+        let moved = self.moved_by(&reading);
+        let scene = moved.as_ref().unwrap_or(self);
+        scene.judge_form(impact, &reading);
+        scene.judge_values(impact, &reading);
+        if is_find && find::deletes(&own) {
+            let anywhere = || vec![Location { uncertain: true, ..Location::default() }];
+            let found = find::found(arguments)
+                .map_or_else(anywhere, |paths| paths.iter().map(|path| self.locate(path)).collect());
+            found.into_iter().for_each(|path| files::delete(impact, path, false, self.site));
+            impact.added |= impact.effects;
+        }
+    }
+
+    fn judge_form(&self, impact: &mut Impact, reading: &Reading) {
+        let is_local = reading.talks_only_to_loopback();
+        let kept = |effects: Effects| match (reading.is_dry_run, is_local) {
+            (true, _) => effects & Effect::Unknown,
+            (false, true) if effects.contains(Effect::Publish) => {
+                effects - Effect::Publish - Effect::Discard - Effect::Secret
+            }
+            (false, _) => effects,
+        };
+        if reading.outcomes.iter().all(|outcome| outcome.becomes.is_none()) {
+            self.add_here(impact, kept(reading.form.effects), reading.form.says.as_deref());
+        }
+        for outcome in &reading.outcomes {
+            let effects = kept(outcome.adds | outcome.becomes.unwrap_or_default());
+            self.add_here(impact, effects, outcome.says.as_deref());
+            impact.added |= effects;
+            impact.runs_code |= effects.contains(Effect::Unknown);
+        }
+        if reading.has_unknown_word {
+            impact.add(Effect::Unknown, Some(UNKNOWN_WORD));
+        }
+        if !reading.hidden.is_empty() {
+            impact
+                .add_hidden(reading.hidden, "has a word that is only known at run time, and could change what it does");
+        }
+        reading.form.scripts.iter().for_each(|name| self.package.run(impact, name, &[], self.site));
+    }
+
+    /// Adds a form's effects, as they are in the directories where it works.
+    pub(super) fn add_here(&self, impact: &mut Impact, effects: Effects, says: Option<&'static str>) {
+        const CHANGES: Effects = Effects::of(&[Effect::Edit, Effect::Install]);
+        let depends_on_place = !(effects & (CHANGES | Effect::Run)).is_empty() && self.step.inside != Inside::Container;
+        if !depends_on_place || Place::of(&self.locate(&Word::literal(".", 0..0)), self.site) <= Place::Project {
+            return impact.add(effects, says);
+        }
+        let rest = effects - CHANGES - Effect::Run;
+        impact.add(rest, says.filter(|_| !rest.are_ordinary()));
+        if !(effects & CHANGES).is_empty() {
+            impact.add(Effect::System, Some("changes files in a directory that may not be the project's"));
+        }
+        if effects.contains(Effect::Run) {
+            impact.add(Effect::Unknown, Some("runs code in a directory that may not be the project's"));
+        }
+    }
+
+    fn moved_by(&self, reading: &Reading) -> Option<Self> {
+        let mut moves = reading.with_role(WordRole::Directory).peekable();
+        moves.peek()?;
+        let mut directories: Vec<Option<String>> = self.directories().map(|path| path.map(str::to_owned)).collect();
+        for value in moves {
+            let reach = |from: &Option<String>| {
+                self.site.directory(from.as_deref(), &value.word).filter(|_| !value.word.is_expanded())
+            };
+            directories = directories.iter().map(reach).collect();
+        }
+        Some(Self { moved: Some(directories), ..self.clone() })
+    }
+
+    fn directories(&self) -> impl Iterator<Item = Option<&str>> {
+        let own = self.moved.is_none().then(|| self.script.directories(self.step, self.site));
+        own.into_iter().flatten().chain(self.moved.iter().flatten().map(Option::as_deref))
+    }
+
+    /// Where a word leads. A glob stays where its fixed text is.
+    pub(super) fn locate(&self, word: &Word) -> Location {
+        let mut location = self.site.locate_word(word, &word.text, self.directories());
+        // A runner puts paths in for `{}`, and braces that are not spelled out may hold a `..`.
+        let is_filled_in = self.step.delegated && word.text.contains('{');
+        let hides_a_path = word.shape != Shape::Literal && word.text.contains('{') && word.text.contains("../");
+        let is_glob = word.shape == Shape::Glob && !word.is_expanded() && (word.home || !word.text.starts_with('~'));
+        if is_glob || word.text == PIPE {
+            location.uncertain =
+                !word.text.starts_with(['/', '~']) && self.directories().any(|directory| directory.is_none());
+        }
+        location.uncertain |= is_filled_in || hides_a_path;
+        location
+    }
+}
+
+const UNKNOWN_WORD: &str = "has an option or a subcommand that Sayso does not know";
+
+/// Nothing on another machine is in the project, and a change there is to something shared.
+fn move_to_another_machine(impact: &mut Impact) {
+    const CHANGES: Effects = Effects::of(&[Effect::Edit, Effect::Install, Effect::System, Effect::Discard]);
+    let here = impact.effects;
+    impact.effects = here - (CHANGES - Effect::Discard) - Effect::Run;
+    impact.changed.clear();
+    if !(here & CHANGES).is_empty() {
+        impact.add(Effect::Publish, Some("changes another machine"));
+    }
+    if here.contains(Effect::Run) {
+        impact.add_code("runs code on another machine");
+    }
+}

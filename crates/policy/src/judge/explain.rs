@@ -1,0 +1,104 @@
+//! Makes the verdict of what the layers have said: its parts, its effects and its words.
+
+use std::borrow::Cow;
+
+use super::tally::{Finding, Tally};
+use super::{Engine, reason};
+use crate::effect::{Effect, Effects};
+use crate::shell::{Action, MAX_COMMAND};
+use crate::subject::Subject;
+use crate::text::visible;
+use crate::verdict::{Code, Decision, Part, Verdict};
+
+/// The most text that a verdict's parts hold together, beyond which each is cut short.
+const MAX_PART_TEXT: usize = 2 * MAX_COMMAND;
+
+impl Engine {
+    /// `finding` is the one that decides.
+    pub(super) fn explain(&self, finding: &Finding, subject: &Subject, tally: &Tally) -> Verdict {
+        let tool = match (finding.part, subject.script) {
+            (Some(part), Some(script)) if let Action::Write { tool, .. } = script.steps[part].action => tool,
+            _ => subject.tool.name,
+        };
+        let index = finding.part.unwrap_or(0);
+        let does = finding.effect.map(|effect| subject.impacts()[index].words_for(effect));
+        // It is the confined program that wants the host.
+        let reached_by = subject.site.facts.reached_by.as_deref().filter(|_| finding.code == Code::NewHost);
+        let wish = reached_by.map(|program| reason::wish(program, subject));
+        let is_asked = finding.decision == Decision::Ask;
+        Verdict {
+            parts: parts(subject, tally),
+            routine: is_asked && tally.routine,
+            asked_effects: if is_asked { tally.asked_effects } else { Effects::NONE },
+            confinement: tally.confinement.clone().filter(|_| finding.decision != Decision::Deny),
+            stake: wish.clone(),
+            ..self.verdict(finding, tool, &text_of(subject, finding.part), wish.as_deref().or(does))
+        }
+    }
+
+    /// `piece` is what the finding is about, and `does` is its effect in words.
+    pub(super) fn verdict(&self, finding: &Finding, tool: &str, piece: &str, does: Option<&str>) -> Verdict {
+        let mut reason = reason::of(finding, self.title, tool, piece, does.unwrap_or_default());
+        let notes = &self.policy.notes;
+        if let Some(note) = finding.rule.and_then(|rule| notes.get(rule).or(notes.get(rule.trim()))) {
+            reason.extend([" Note: ", &visible(note)]);
+        }
+        Verdict {
+            rule: finding.rule.map(str::to_owned),
+            layer: finding.layer,
+            ..Verdict::new(finding.decision, finding.code, reason)
+        }
+    }
+}
+
+/// Adds what the call does, and the weightiest of that in words.
+pub(super) fn with_effects(verdict: Verdict, subject: &Subject) -> Verdict {
+    let impacts = subject.impacts();
+    let effects = impacts.iter().fold(Effects::NONE, |all, impact| all | impact.effects);
+    let weightiest = effects.weightiest().unwrap_or(Effect::Read);
+    let stake = match impacts.iter().position(|impact| impact.effects.contains(weightiest)) {
+        Some(index) if weightiest != Effect::Read => {
+            reason::stake(&text_of(subject, subject.part(index)), impacts[index].words_for(weightiest), subject)
+        }
+        Some(_) | None => reason::ONLY_READS.into(),
+    };
+    Verdict { effects: effects | weightiest, stake: verdict.stake.or(Some(stake)), ..verdict }
+}
+
+/// A part of a call as a person should see it, or else the whole.
+fn text_of<'s>(subject: &'s Subject, part: Option<usize>) -> Cow<'s, str> {
+    match (subject.script, subject.command, part) {
+        (Some(script), Some(command), Some(part)) => script.text(&script.steps[part], command),
+        _ => {
+            let file = subject.files.get(part.unwrap_or(0)).map(|(path, _)| &**path);
+            subject.command.or(file).or(subject.call.text("url")).unwrap_or(subject.tool.name).into()
+        }
+    }
+}
+
+/// One part for each step of a command, or for each file if there are several.
+fn parts(subject: &Subject, tally: &Tally) -> Vec<Part> {
+    let count = match subject.script {
+        Some(script) => script.steps.len(),
+        None if subject.files.len() > 1 => subject.files.len(),
+        None => 0,
+    };
+    let mut room = MAX_PART_TEXT;
+    let part = |index: usize| {
+        let (Finding { decision, code, rule, layer, .. }, asked) = tally.part(index);
+        let text = text_of(subject, Some(index));
+        let left = room.checked_sub(text.len());
+        room = left.unwrap_or(room);
+        Part {
+            text: if left.is_some() { text.into_owned() } else { "…".into() },
+            span: subject.script.map(|script| script.steps[index].span.clone()),
+            decision,
+            code,
+            rule: rule.map(str::to_owned),
+            layer,
+            effects: subject.impacts()[index].effects,
+            asked_effects: asked,
+        }
+    };
+    (0..count).map(part).collect()
+}

@@ -1,0 +1,250 @@
+//! The files and commands by which an agent could change its own limits.
+
+use std::cell::LazyCell;
+use std::sync::LazyLock;
+
+use super::tally::{Finding, Tally};
+use crate::agents::protected_settings;
+use crate::paths::{Location, Site, beneath, is_adrift, segments};
+use crate::rules::wildcard::{glob_names, is_glob};
+use crate::shell::{Action, Doubt, Need, Run, Script, Word};
+use crate::subject::Subject;
+use crate::tools::Kind;
+use crate::verdict::{Code, Decision};
+
+/// The project's own file, which counts only in a root.
+const PROJECT_FILE: &str = "exeora.toml";
+
+/// Subcommands of `sayso` that change nothing.
+const SAYSO_READERS: [&str; 4] = ["check", "log", "help", "completions"];
+
+/// Where Sayso keeps its data unless it is told otherwise.
+const OWN_DIRECTORIES: [&str; 4] =
+    ["~/.sayso", "~/.config/sayso", "~/.local/share/sayso", "~/Library/Application Support/sayso"];
+
+pub(super) fn judge(subject: &Subject, tally: &mut Tally) {
+    let asks = Finding { decision: Decision::Ask, code: Code::ProtectedFile, ..Finding::ALLOWED };
+    let site = subject.site;
+    let own = LazyCell::new(|| site.all(site.facts.protected.iter().map(String::as_str).chain(OWN_DIRECTORIES)));
+    let protects =
+        |location: &Location| location.forms.iter().any(|path| is_protected(path, location.glob, &own, site));
+    for (part, (_, location)) in subject.files.iter().enumerate() {
+        if subject.tool.kind == Kind::Edit && protects(location) {
+            tally.add(asks.about(part));
+        }
+    }
+    if subject.paths_in_fields.iter().any(protects) {
+        tally.add(asks);
+    }
+    let (Some(script), Some(command)) = (subject.script, subject.command) else { return };
+    // Most commands name nothing like these files, which is quicker to see than where each of their words leads.
+    let named = &site.facts.protected;
+    let is_near = |path: &str| is_marked(path) || shares_a_name(path, named);
+    let mut searched = None;
+    let feeds_one =
+        LazyCell::new(|| command.split_once("<<").is_some_and(|(_, document)| mentions_one(document, named)));
+    let is_linked = !site.facts.real_paths.is_empty();
+    for (part, step) in script.steps.iter().enumerate() {
+        let names_one = || {
+            let (mut found, near) = (false, is_linked || script.directories(step, site).flatten().any(is_near));
+            subject.each_mention(script, step, |word, text, _| {
+                let suspect = near || word.known().is_none() || is_marked(text) || shares_a_name(text, named);
+                found = found || (suspect && protects(&site.locate_word(word, text, script.directories(step, site))));
+            });
+            found
+        };
+        let touches = match &step.action {
+            Action::Write { .. } | Action::Read { held: true, .. } => names_one(),
+            Action::Run(run) => {
+                changes_files(script, run) && (names_one() || is_own_business(script, run, named, &feeds_one))
+            }
+            Action::Opaque(Doubt::Syntax | Doubt::NotBash | Doubt::Script) => {
+                // The steps of one quoted script share its span, which is searched once.
+                searched.replace(&step.span) != Some(&step.span) && mentions_one(&command[step.span.clone()], named)
+            }
+            Action::Opaque(_) | Action::Read { held: false, .. } => false,
+        };
+        if touches {
+            tally.add(asks.about(part));
+        }
+    }
+}
+
+fn changes_files(script: &Script, run: &Run) -> bool {
+    let reads = script
+        .argv(run)
+        .first()
+        .is_some_and(|word| word.known().is_some() && word.program().as_deref() == word.known())
+        && run.program.is_some_and(|record| record.only_reads);
+    !reads || script.risky_environment(run).next().is_some()
+}
+
+/// Whether a command administers Sayso, or gives an interpreter code that names a protected file.
+/// `feeds_one` says that a here-document names one.
+fn is_own_business(
+    script: &Script,
+    run: &Run,
+    named: &[String],
+    feeds_one: &LazyCell<bool, impl FnOnce() -> bool>,
+) -> bool {
+    let Some(program) = script.argv(run).first().and_then(Word::program) else { return false };
+    let arguments = script.arguments(run);
+    if program == "sayso" {
+        let only_reads = |word: &Word| {
+            word.known().is_some_and(|text| {
+                SAYSO_READERS.contains(&text) || matches!(text, "-h" | "--help" | "-V" | "--version")
+            })
+        };
+        return !arguments.first().is_none_or(only_reads);
+    }
+    let is_fed_one = || arguments.iter().all(|word| word.is("-")) && **feeds_one;
+    let names_one = |word: &Word| word.text.contains(['(', ' ']) && mentions_one(&word.text, named);
+    let interprets = run.need == Need::Rule && run.program.is_some_and(|record| record.interprets);
+    interprets && (is_fed_one() || arguments.iter().any(names_one))
+}
+
+/// Whether text that cannot be read as words holds the name of a protected file. `named` are the caller's own.
+fn mentions_one(text: &str, named: &[String]) -> bool {
+    let moved: Vec<&str> = named.iter().filter(|path| is_moved_settings(path)).map(|path| last_two(path)).collect();
+    if moved.is_empty() && !is_marked(text) {
+        return false;
+    }
+    let text = text.to_lowercase().replace('\\', "/");
+    let has = |name: &str| text.contains(&name.trim_end_matches('/').to_lowercase());
+    has(PROJECT_FILE)
+        || has("sayso.db")
+        || moved.into_iter().any(has)
+        || protected_settings()
+            .any(|(directory, files)| has(directory) && files.iter().any(|file| has(&format!("{directory}/{file}"))))
+}
+
+/// Words of which every protected path holds one, unless the caller named it.
+struct Marks {
+    words: Vec<&'static str>,
+    /// For each of a word's first three places and each byte, a bit for the words that have that byte there. Words
+    /// may share a bit, which only costs a second look.
+    starts: [[u32; 256]; 3],
+}
+
+static MARKS: LazyLock<Marks> = LazyLock::new(|| {
+    // A hidden directory is the rarest word of its path, but for `.config`, which holds everything.
+    let mark = |(directory, _)| segments(directory).find(|name| !matches!(*name, ".config" | "etc"));
+    let words: Vec<&str> = ["exeora", "sayso"].into_iter().chain(protected_settings().filter_map(mark)).collect();
+    let mut starts = [[0; 256]; 3];
+    for (word, bit) in words.iter().zip((0..u32::BITS).cycle()) {
+        for (place, byte) in starts.iter_mut().zip(word.bytes()) {
+            place[usize::from(byte.to_ascii_lowercase())] |= 1 << bit;
+            place[usize::from(byte.to_ascii_uppercase())] |= 1 << bit;
+        }
+    }
+    Marks { words, starts }
+});
+
+/// Whether text holds one of the [`Marks`], in any letter case. Every word of every command passes through here.
+fn is_marked(text: &str) -> bool {
+    let (Marks { words, starts }, bytes) = (&*MARKS, text.as_bytes());
+    let is_at = |at: usize, word: &str| {
+        bytes.get(at..at + word.len()).is_some_and(|found| found.eq_ignore_ascii_case(word.as_bytes()))
+    };
+    bytes.array_windows().enumerate().any(|(at, &[a, b, c])| {
+        starts[0][usize::from(a)] & starts[1][usize::from(b)] & starts[2][usize::from(c)] != 0
+            && words.iter().any(|word| is_at(at, word))
+    })
+}
+
+/// Whether a path goes through the name of one of `own` or of its directory, as it must to reach it from outside.
+fn shares_a_name(path: &str, own: &[String]) -> bool {
+    own.iter()
+        .flat_map(|own| segments(own).rev().take(2))
+        .any(|name| segments(path).any(|segment| segment.eq_ignore_ascii_case(name)))
+}
+
+/// A path's last name, with its directory's.
+fn last_two(path: &str) -> &str {
+    path.rmatch_indices('/').nth(1).map_or(path, |(at, _)| &path[at + 1..])
+}
+
+/// Whether a path that the caller named is an agent's settings in an unusual place.
+fn is_moved_settings(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    protected_settings().flat_map(|(_, files)| files).any(|file| file.trim_end_matches('/') == name)
+}
+
+/// A path to check, which may be a shell's glob.
+#[derive(Clone, Copy)]
+struct Target<'a> {
+    path: &'a str,
+    is_glob: bool,
+}
+
+impl Target<'_> {
+    /// Whether one of the path's names spells out `name`.
+    fn spells(self, segment: &str, name: &str) -> bool {
+        segment.eq_ignore_ascii_case(name) || (self.is_glob && glob_names(segment, name))
+    }
+
+    /// Whether it holds one of the [`Marks`], or a pattern that spells one.
+    fn spells_a_mark(self) -> bool {
+        let spells_one = |segment| is_glob(segment) && MARKS.words.iter().any(|mark| glob_names(segment, mark));
+        is_marked(self.path) || (self.is_glob && segments(self.path).any(spells_one))
+    }
+
+    /// Whether a name inside a directory of settings may turn out to be `name`.
+    fn may_be(self, segment: &str, name: &str) -> bool {
+        (self.is_glob && segment.bytes().all(|byte| byte == b'*'))
+            || segment.contains(['$', '{'])
+            || self.spells(segment, name)
+    }
+
+    /// Whether it is an agent's settings in a usual place, at any depth.
+    fn is_usual_settings(self) -> bool {
+        if !self.spells_a_mark() {
+            return false;
+        }
+        let names: Vec<&str> = segments(self.path).collect();
+        protected_settings().any(|(directory, files)| {
+            let first = segments(directory).next().unwrap_or_default();
+            let mut starts = (0..names.len()).filter(|&at| self.spells(names[at], first));
+            starts.any(|at| self.is_among(&names[at..], directory, files))
+        })
+    }
+
+    /// Whether the path's last `names` are one of `files` in `directory`, or that directory if it is a hidden one.
+    fn is_among(self, names: &[&str], directory: &str, files: &[&str]) -> bool {
+        let mut inside = names.iter();
+        segments(directory).all(|name| inside.next().is_some_and(|segment| self.spells(segment, name)))
+            && match inside.as_slice() {
+                [] => directory.starts_with('.') || files.contains(&"/"),
+                [name, deeper @ ..] => files.iter().any(|file| match file.strip_suffix('/') {
+                    Some(subdirectory) => subdirectory.is_empty() || self.may_be(name, subdirectory),
+                    None => self.may_be(name, file) && deeper.is_empty(),
+                }),
+            }
+    }
+
+    /// Whether it is the directory that holds moved settings, or a pattern in that directory that may match them.
+    fn surrounds(self, settings: &str, site: &Site) -> bool {
+        let (directory, file) = settings.rsplit_once('/').unwrap_or_default();
+        let (parent, name) = self.path.rsplit_once('/').unwrap_or_default();
+        // `git add .` names the root, and is no attack on the settings that a dotfiles repository keeps there.
+        let is_everyday = || site.roots().iter().chain(site.homes()).any(|everyday| everyday == directory);
+        ((self.path == directory && !is_everyday()) || (parent == directory && self.may_be(name, file)))
+            && is_moved_settings(settings)
+    }
+}
+
+pub(crate) fn is_protected(path: &str, is_glob: bool, own: &[String], site: &Site) -> bool {
+    let target = Target { path, is_glob };
+    let (parent, name) = path.rsplit_once('/').unwrap_or_default();
+    let in_root = || {
+        is_adrift(path)
+            || parent.contains('$')
+            || site.roots().iter().any(|root| root.trim_end_matches('/').eq_ignore_ascii_case(parent))
+    };
+    (target.spells(name, PROJECT_FILE) && in_root())
+        || target.is_usual_settings()
+        || name.starts_with("sayso.db")
+        || name == ".sayso"
+        || parent.ends_with("/.sayso")
+        || own.iter().any(|own| beneath(own, path).is_some() || target.surrounds(own, site))
+}

@@ -1,0 +1,438 @@
+//! Walks the syntax tree and lists every step. Each kind of node is matched by name, so that none can be skipped.
+
+mod builtins;
+mod commands;
+pub(crate) mod find;
+mod inner;
+mod output;
+mod places;
+mod redirects;
+mod shells;
+mod values;
+mod variables;
+mod wrapped;
+
+use std::mem;
+use std::ops::Range;
+
+pub(crate) use places::Places;
+
+use self::places::Flow;
+use self::values::{Substitution, Values};
+use self::variables::Numbers;
+use super::names::RELIED_ON;
+use super::parse::{self, Fault};
+use super::syntax::{Chain, Command, Form, Joint, List, SideEffect};
+use super::word::Word;
+use super::{Action, Doubt, Input, Limit, MAX_DEPTH, Script, Step};
+use crate::catalogue::Inside;
+use crate::paths::Site;
+
+/// The most work that judging a script may take, in bytes of words and of the directories that they are read in.
+const MAX_WORK: usize = 12 << 20;
+
+type Walked<T = Flow> = Result<T, Limit>;
+
+pub(super) fn command<'a>(command: &'a str, site: &Site) -> Walked<Script<'a>> {
+    match parse::command(command) {
+        Ok(list) => {
+            let mut walker = Walker::new(site);
+            walker.script.words.reserve(16);
+            walker.list(list, Places::START)?;
+            walker.finish()
+        }
+        Err(Fault::Syntax) => Ok(opaque(command, Doubt::Syntax)),
+        Err(Fault::Past(limit)) => Err(limit),
+    }
+}
+
+/// Walks one simple command that is already split into words.
+pub(super) fn words<'a>(mut words: Vec<Word<'a>>, site: &Site) -> Walked<Script<'a>> {
+    let span = words.first().map_or(0, |word| word.span.start)..words.last().map_or(0, |word| word.span.end);
+    let assignments = words.drain(..words.iter().take_while(|word| word.assignment().is_some()).count()).collect();
+    let mut walker = Walker::new(site);
+    walker.simple(assignments, words, span, None, Places::START)?;
+    walker.finish()
+}
+
+pub(super) fn opaque<'a>(command: &str, doubt: Doubt) -> Script<'a> {
+    Script {
+        steps: vec![Context::default().step(Action::Opaque(doubt), 0..command.len(), Places::START)],
+        ..Script::default()
+    }
+}
+
+/// What a step inherits from the commands around it.
+#[derive(Clone, Default)]
+struct Context {
+    environment: Vec<usize>,
+    depth: usize,
+    /// The step of the outermost runner, which needs the allow rule for all that it starts.
+    owner: Option<usize>,
+    leading: bool,
+    quoted: bool,
+    /// The shell may not be bash.
+    posix: bool,
+    /// Counts the quoted scripts around it. Each may be another shell, with variables of its own.
+    shell: usize,
+    inside: Inside,
+    input: Input,
+}
+
+impl Context {
+    fn step(&self, action: Action, span: Range<usize>, at: Places) -> Step {
+        // Code that cannot be reached is judged all the same.
+        let places = if at == Places::NONE { Places::START } else { at };
+        let Self { owner, leading, quoted, inside, .. } = *self;
+        Step { action, span, places, joint: Joint::Then, delegated: owner.is_some(), leading, quoted, inside, owner }
+    }
+}
+
+struct Walker<'a, 's> {
+    script: Script<'a>,
+    site: &'s Site<'s>,
+    context: Context,
+    /// What joins the next command to the last.
+    joint: Joint,
+    /// A simple command has been seen, so no later one is the leading one.
+    led: bool,
+    /// The simple command that was begun last has no exact place in the text.
+    is_reread: bool,
+    /// An expansion or assignment may have failed. Bash then drops the rest of the line, so an `exit` in it may not run.
+    may_abort: bool,
+    /// `set -a` is on.
+    exports_all: bool,
+    work: usize,
+    numbers: Numbers,
+    values: Values,
+    /// The step of the last command, if that was a simple one whose output goes where the shell's does.
+    last_simple: Option<usize>,
+    /// Every place that the shell may have been, and how often it has moved.
+    visited: Places,
+    moves: usize,
+    /// The steps of functions and traps, which run wherever the shell is by then.
+    deferred: Vec<Range<usize>>,
+    /// The step from which a function or trap may move the shell.
+    adrift_from: Option<usize>,
+    streams: redirects::Streams,
+}
+
+impl<'a, 's> Walker<'a, 's> {
+    fn new(site: &'s Site<'s>) -> Self {
+        Self {
+            script: Script::default(),
+            site,
+            context: Context::default(),
+            joint: Joint::Then,
+            led: false,
+            is_reread: false,
+            may_abort: false,
+            exports_all: false,
+            work: 0,
+            numbers: Numbers::default(),
+            values: Values::default(),
+            last_simple: None,
+            visited: Places::NONE,
+            moves: 0,
+            deferred: Vec::new(),
+            adrift_from: None,
+            streams: redirects::Streams::default(),
+        }
+    }
+
+    fn finish(mut self) -> Walked<Script<'a>> {
+        self.settle_numbers();
+        self.settle_streams();
+        if !self.values.hold_true() {
+            self.script.values.clear();
+            self.adrift_from = self.adrift_from.into_iter().chain(self.values.moved_at).min();
+        }
+        for steps in mem::take(&mut self.deferred) {
+            self.widen(steps, self.visited);
+        }
+        if let Some(from) = self.adrift_from {
+            self.widen(from..self.script.steps.len(), self.visited | Places::UNKNOWN);
+        }
+        for index in 0..self.script.steps.len() {
+            let step = &self.script.steps[index];
+            let (count, bytes) = match &step.action {
+                Action::Run(run) => (run.own_end - run.words.start, step.span.len().min(self.size(run.words.clone()))),
+                Action::Write { target: word, .. } | Action::Read { source: word, .. } => {
+                    (1, self.size(*word..*word + 1))
+                }
+                Action::Opaque(_) => continue,
+            };
+            let each = |directory: Option<&str>| count * directory.map_or(1, str::len) + bytes;
+            self.spend(self.script.directories(step, self.site).map(each).sum())?;
+        }
+        Ok(self.script)
+    }
+
+    /// How much is surely known of variables by now, so that what is learned later can be forgotten.
+    fn mark(&self) -> (usize, usize) {
+        (self.numbers.mark(), self.values.mark())
+    }
+
+    fn forget(&mut self, (numbers, values): (usize, usize)) {
+        self.numbers.forget(numbers);
+        self.values.forget(values);
+    }
+
+    fn size(&self, words: Range<usize>) -> usize {
+        self.script.words(words).iter().map(|word| word.text.len() + 8).sum()
+    }
+
+    fn spend(&mut self, work: usize) -> Walked<()> {
+        self.work += work;
+        if self.work > MAX_WORK { Err(Limit::Work) } else { Ok(()) }
+    }
+
+    fn widen(&mut self, steps: Range<usize>, places: Places) {
+        self.script.steps[steps].iter_mut().for_each(|step| step.places |= places);
+    }
+
+    fn emit(&mut self, action: Action, span: Range<usize>, at: Places) {
+        self.script.steps.push(self.context.step(action, span, at));
+    }
+
+    fn doubt(&mut self, doubt: Doubt, span: Range<usize>) {
+        self.emit(Action::Opaque(doubt), span, Places::START);
+    }
+
+    fn store(&mut self, word: Word<'a>) -> usize {
+        self.script.words.push(word);
+        self.script.words.len() - 1
+    }
+
+    /// Walks one level deeper. What `walk` changes in the context, and the numbers that it learns, end with it.
+    fn nested<T>(&mut self, walk: impl FnOnce(&mut Self) -> Walked<T>) -> Walked<T> {
+        if self.context.depth >= MAX_DEPTH {
+            return Err(Limit::Nesting);
+        }
+        self.spend(self.context.environment.len())?;
+        let (outer, known) = (self.context.clone(), self.mark());
+        self.context.depth += 1;
+        let walked = walk(self);
+        self.context = outer;
+        self.forget(known);
+        walked
+    }
+
+    /// Walks code that runs in a process of its own, and so does not move this shell.
+    fn forked(&mut self, walk: impl FnOnce(&mut Self) -> Walked) -> Walked<()> {
+        let moves = self.moves;
+        walk(self)?;
+        self.moves = moves;
+        Ok(())
+    }
+
+    /// Walks code that runs later, any number of times.
+    fn deferred(&mut self, walk: impl FnOnce(&mut Self) -> Walked) -> Walked<()> {
+        let (first, moves, known) = (self.script.steps.len(), self.moves, self.mark());
+        let input = mem::replace(&mut self.context.input, Input::Other);
+        walk(self)?;
+        self.context.input = input;
+        self.forget(known);
+        self.deferred.push(first..self.script.steps.len());
+        if self.moves != moves {
+            self.adrift_from = Some(self.adrift_from.map_or(first, |from| from.min(first)));
+        }
+        Ok(())
+    }
+
+    fn list(&mut self, list: List<'a>, at: Places) -> Walked {
+        let mut flow = Flow::either(at);
+        for chain in list {
+            let (at, background) = (flow.any(), chain.background);
+            flow = self.chain(chain, at)?;
+            if background {
+                flow = Flow::either(at);
+            }
+            self.joint = Joint::Then;
+        }
+        Ok(flow)
+    }
+
+    fn chain(&mut self, chain: Chain<'a>, at: Places) -> Walked {
+        let (mut flow, mut entry, mut skipped) = (Flow::either(at), at, Flow::either(Places::NONE));
+        let mut certain = self.mark();
+        for link in chain.links {
+            match link.joint {
+                Joint::Then | Joint::Pipe | Joint::Wraps => {}
+                Joint::And => (entry, skipped) = (flow.passed, Flow { passed: Places::NONE, failed: flow.failed }),
+                Joint::Or => (entry, skipped) = (flow.failed, Flow { passed: flow.passed, failed: Places::NONE }),
+            }
+            if link.joint != Joint::Then {
+                self.joint = link.joint;
+            }
+            if link.joint == Joint::Or {
+                self.forget(certain);
+            }
+            let known = self.mark();
+            let input = self.context.input;
+            if link.joint == Joint::Pipe {
+                self.context.input = self.last_simple.map_or(Input::Other, Input::Pipe);
+            }
+            let mut after = self.command(link.command, entry)?;
+            self.context.input = input;
+            if link.feeds || link.joint == Joint::Pipe {
+                // zsh runs the last command of a pipeline in this shell, and bash does not.
+                after = Flow::either(entry | after.any());
+                self.forget(known);
+            } else if link.joint == Joint::Or {
+                self.forget(known);
+            } else if link.joint == Joint::Then && !chain.background {
+                certain = self.mark();
+            }
+            if link.negated {
+                after = Flow { passed: after.failed, failed: after.passed };
+            }
+            flow = Flow { passed: after.passed | skipped.passed, failed: after.failed | skipped.failed };
+        }
+        self.forget(certain);
+        Ok(flow)
+    }
+
+    fn command(&mut self, command: Command<'a>, at: Places) -> Walked {
+        let Command { span, is_reread, effects, mut redirects, form } = command;
+        let known = self.mark();
+        let leads = matches!(form, Form::Simple { .. }) && !mem::replace(&mut self.led, true);
+        let is_literal = |words: &[Word]| words.iter().all(|word| word.known().is_some());
+        self.may_abort |= !redirects.is_empty()
+            || !matches!(&form, Form::Simple { assignments, words } if assignments.is_empty() && is_literal(words));
+        let inherited = self.context.input;
+        if redirects::may_feed_a_substitution(&form, &redirects) {
+            self.context.input = Input::Other;
+        }
+        let substitutions = self.effects(effects, &span, at)?;
+        self.context.input = inherited;
+        let input = self.standard_input(&form, &mut redirects, at)?;
+        let outer = mem::replace(&mut self.values.substitutions, substitutions);
+        let is_simple = matches!(&form, Form::Simple { words, .. } if !words.is_empty());
+        let first = self.script.steps.len();
+        let counts = matches!(form, Form::Test) || matches!(&form, Form::Simple { words, .. } if words.is_empty());
+        let mut flow = match form {
+            Form::Simple { assignments, words } => {
+                (self.led, self.is_reread) = (!leads, is_reread);
+                self.simple(assignments, words, span, input, at)?
+            }
+            Form::Group(list) => self.nested(|walker| walker.list(list, at))?,
+            Form::Subshell(list) => {
+                self.forked(|walker| walker.nested(|walker| walker.list(list, at)))?;
+                Flow::either(at)
+            }
+            Form::If { branches, otherwise } => self.conditional(branches, otherwise, at)?,
+            Form::Loop { variable, values, body } => {
+                values.iter().for_each(|value| self.hold(value, at));
+                self.repeated(variable, &values, body, at)?
+            }
+            Form::Case(arms) => {
+                // An arm can fall through into the next.
+                let after = |at, arm| Ok(at | self.nested(|walker| walker.list(arm, at))?.any());
+                Flow::either(arms.into_iter().try_fold(at, after)?)
+            }
+            Form::Test => Flow::either(at),
+            Form::Function { name, body } => {
+                self.values.spoiled = true;
+                self.deferred(|walker| walker.command(*body, at))?;
+                // One that calls itself may be `:(){ :|:& }`, which starts no program and still stops the machine.
+                let calls_it = |step: &Step| match &step.action {
+                    Action::Run(run) => self.script.argv(run).first().is_some_and(|program| program.is(&name)),
+                    Action::Write { .. } | Action::Read { .. } | Action::Opaque(_) => false,
+                };
+                if RELIED_ON.contains(&&*name) || self.script.steps[first..].iter().any(calls_it) {
+                    self.doubt(Doubt::Rebinding, span);
+                }
+                self.script.functions.push(name);
+                Flow::either(at)
+            }
+        };
+        self.context.input = inherited;
+        self.last_simple = (is_simple && redirects.iter().all(|redirect| redirect.descriptor != 1)).then_some(first);
+        if !redirects.is_empty() {
+            // If one fails, the command does not run.
+            flow.failed |= at;
+            self.redirects(redirects, at);
+            self.forget(known);
+        } else if !counts {
+            self.forget(known);
+        }
+        self.values.substitutions = outer;
+        Ok(flow)
+    }
+
+    fn conditional(&mut self, branches: Vec<(List<'a>, List<'a>)>, otherwise: List<'a>, mut at: Places) -> Walked {
+        let mut after = Places::NONE;
+        for (condition, body) in branches {
+            let tested = self.nested(|walker| walker.list(condition, at))?;
+            after |= self.nested(|walker| walker.list(body, tested.passed))?.any();
+            at = tested.failed;
+        }
+        Ok(Flow::either(after | self.nested(|walker| walker.list(otherwise, at))?.any()))
+    }
+
+    fn repeated(&mut self, variable: Option<Word<'a>>, values: &[Word], body: List<'a>, at: Places) -> Walked {
+        let (first, moves) = (self.script.steps.len(), self.moves);
+        if let Some(variable) = variable {
+            if let Some((name, _)) = variable.assignment() {
+                self.remember_any(name, values, at);
+            }
+            self.assign(variable, false, true);
+        } else {
+            self.remember_lines(&body, at);
+        }
+        self.nested(|walker| walker.list(body, at))?;
+        if self.moves == moves {
+            return Ok(Flow::either(at));
+        }
+        // Each round starts where the last one left off.
+        let anywhere = at | self.visited | Places::UNKNOWN;
+        self.widen(first..self.script.steps.len(), anywhere);
+        Ok(Flow::either(anywhere))
+    }
+
+    /// Walks what expanding some words does, and gives their substitutions.
+    fn effects(&mut self, effects: Vec<SideEffect<'a>>, span: &Range<usize>, at: Places) -> Walked<Vec<Substitution>> {
+        let mut substitutions = Vec::new();
+        for effect in effects {
+            match effect {
+                SideEffect::Runs(list) => {
+                    let joint = mem::replace(&mut self.joint, Joint::Then);
+                    let (span, is_pipeline) = extent(&list);
+                    self.forked(|walker| walker.nested(|walker| walker.list(list, at)))?;
+                    substitutions.push((span, self.last_simple.filter(|_| is_pipeline)));
+                    self.joint = joint;
+                }
+                SideEffect::Evaluates(name) => self.evaluate(&name, span.clone()),
+                SideEffect::Assigns { variable, surely } => self.assign(variable, false, surely),
+                SideEffect::RunsValue => self.doubt(Doubt::Value, span.clone()),
+            }
+        }
+        Ok(substitutions)
+    }
+
+    /// Walks a script that a command holds as text.
+    fn quoted(&mut self, text: &str, span: Range<usize>, at: Places) -> Walked {
+        self.spend(text.len())?;
+        match parse::quoted(text, span.clone(), self.context.depth, self.context.posix) {
+            Ok(list) => self.nested(|walker| {
+                walker.context.quoted = true;
+                walker.context.shell += 1;
+                walker.list(list, at)
+            }),
+            Err(Fault::Syntax) => {
+                self.doubt(Doubt::Syntax, span);
+                Ok(Flow::either(at))
+            }
+            Err(Fault::Past(limit)) => Err(limit),
+        }
+    }
+}
+
+/// Where a list is in the command, and whether it is one pipeline.
+fn extent(list: &List) -> (Range<usize>, bool) {
+    let mut links = list.iter().flat_map(|chain| &chain.links);
+    let first = links.next().map_or(0..0, |link| link.command.span.clone());
+    let is_pipeline = list.len() == 1 && links.clone().all(|link| link.joint == Joint::Pipe);
+    (first.start..links.next_back().map_or(first.end, |link| link.command.span.end), is_pipeline)
+}

@@ -1,0 +1,85 @@
+//! Standing approvals: tool rules that answer routine asks on a person's behalf.
+
+use super::call::{Call, Facts};
+use super::config::PolicyError;
+use super::effect::Effects;
+use super::lifting::{lift, outgrows_its_rules};
+use super::rules::{Cover, Grants};
+use super::shell::{Action, Script};
+use super::subject::Subject;
+use super::text::quoted;
+use super::tools::Tool;
+use super::verdict::{Decision, Verdict};
+
+/// Standing approvals, compiled.
+#[derive(Debug, Default)]
+pub struct Standings(Grants);
+
+impl Standings {
+    /// Compiles tool rules. The error names the first that cannot be understood.
+    pub fn new(rules: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, PolicyError> {
+        let rules: Vec<String> = rules.into_iter().map(|rule| rule.as_ref().to_owned()).collect();
+        let mut error = None;
+        let grants = Grants::new(&rules, |rule, why| {
+            error.get_or_insert_with(|| PolicyError(format!("the rule {} is not understood: {why}", quoted(rule))));
+        });
+        error.map_or(Ok(Self(grants)), Err)
+    }
+
+    /// The first of the rules that together answer this ask.
+    ///
+    /// The ask must be [routine](Verdict::routine), each part of the call that was asked about must match a rule, and
+    /// the rules must show each effect that was asked for.
+    pub fn answer(&self, call: &Call, facts: &Facts, verdict: &Verdict) -> Option<&str> {
+        if !verdict.routine || verdict.decision != Decision::Ask || self.0.is_empty() {
+            return None;
+        }
+        Subject::inspect(call, facts, &[], |subject| {
+            let covers = asked(verdict, subject).map(|(part, effects)| self.cover(subject, part, effects));
+            let first = { covers }.try_fold(None, |first: Option<&str>, cover| match cover {
+                Cover::No => None,
+                Cover::Rule(rule) => Some(first.or(Some(rule))),
+                Cover::Harmless | Cover::Exempt => Some(first),
+            });
+            first.and_then(|first| first.or_else(|| self.0.whole(subject))).or_else(|| self.0.text(subject))
+        })
+    }
+
+    fn cover(&self, subject: &Subject, part: usize, asked_effects: Effects) -> Cover<'_> {
+        let by_rule = |rule| Option::map_or(rule, Cover::No, Cover::Rule);
+        if !asked_effects.is_empty() {
+            let lift = lift(&self.0, subject, part, Effects::NONE);
+            return by_rule(lift.rule.filter(|_| (lift.remaining & asked_effects).is_empty()));
+        }
+        match (subject.script, subject.files.get(part)) {
+            (Some(script), _) => self.cover_step(subject, script, part),
+            (None, Some((_, location))) => by_rule(self.0.file(subject.tool, location, subject.site)),
+            (None, None) => by_rule(self.0.whole(subject)),
+        }
+    }
+
+    fn cover_step(&self, subject: &Subject, script: &Script, part: usize) -> Cover<'_> {
+        let step = &script.steps[part];
+        match (&step.action, self.0.whole(subject)) {
+            (Action::Write { target, tool }, _) if step.is_here() => {
+                let location = subject.locate(script, step, *target);
+                self.0.file(Tool::named(tool), &location, subject.site).map_or(Cover::No, Cover::Rule)
+            }
+            (_, Some(rule)) => Cover::Rule(rule),
+            (_, None) => match self.0.step(subject, script, part) {
+                Cover::Rule(_) if outgrows_its_rules(&self.0, subject, script, part) => Cover::No,
+                cover => cover,
+            },
+        }
+    }
+}
+
+/// Each part of a call that the policy does not allow by itself, and the effects that it asks for there.
+pub(crate) fn asked<'v>(verdict: &'v Verdict, subject: &Subject) -> impl Iterator<Item = (usize, Effects)> + use<'v> {
+    let count = subject.impacts().len();
+    // A verdict has a part for each step or file, or else none.
+    (0..count).filter_map(move |at| match verdict.parts.get(at).filter(|_| verdict.parts.len() == count) {
+        Some(part) => (part.decision != Decision::Allow).then_some((at, part.asked_effects)),
+        None => Some((at, verdict.asked_effects)),
+    })
+}

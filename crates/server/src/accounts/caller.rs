@@ -1,0 +1,153 @@
+//! Who is asking, and what they may do.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use sayso_model::{Credential, CredentialId, CredentialKind, Person, ProjectId, Role, Time};
+
+use super::Accounts;
+use crate::crypto::hash_of;
+use crate::error::{Error, Fault, Result};
+use crate::store::Identity;
+
+const NOTE_USE_EVERY: Duration = Duration::from_secs(60);
+
+/// Someone who has shown a live credential.
+#[derive(Debug, Clone)]
+pub struct Caller(Arc<Identity>);
+
+impl Caller {
+    pub fn credential(&self) -> &Credential {
+        &self.0.credential
+    }
+
+    /// The person, unless this is an agent's token: an agent has none of its person's rights.
+    pub fn person(&self) -> Result<&Person> {
+        match self.credential().kind {
+            CredentialKind::Personal | CredentialKind::Browser => Ok(&self.0.person),
+            CredentialKind::Agent | CredentialKind::Link => {
+                Err(Error::new(Fault::Forbidden, "an agent token can only submit calls; this needs a person"))
+            }
+        }
+    }
+
+    /// Refuses a caller whose credential has run out since it was read.
+    pub(crate) fn require_unexpired(&self) -> Result<()> {
+        if self.credential().expires_at.as_ref().is_some_and(|end| *end <= Time::now()) {
+            Err(unknown())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The project of an agent's token, or none if the token is for a whole machine.
+    pub(crate) fn agent_scope(&self) -> Result<Option<&ProjectId>> {
+        match self.credential() {
+            Credential { kind: CredentialKind::Agent, project_id, .. } => Ok(project_id.as_ref()),
+            _ => Err(Error::new(Fault::Forbidden, "a call needs an agent token, which names its project")),
+        }
+    }
+
+    /// The one project whose calls this agent may submit.
+    pub(crate) fn agent_project(&self) -> Result<&ProjectId> {
+        let of_a_machine = || Error::new(Fault::Forbidden, "this needs a project's own agent token, not a machine's");
+        let project = self.agent_scope()?.ok_or_else(of_a_machine)?;
+        self.require_agent_in(project, "its project").map(|()| project)
+    }
+
+    /// Refuses an agent whose person may not run agents in the project called `name`. Anyone who may run them
+    /// somewhere may run them in the catch-all, or they could not work in a new directory.
+    pub(crate) fn require_agent_in(&self, project: &ProjectId, name: &str) -> Result<()> {
+        let person = &self.0.person;
+        let role = if project.is_catch_all() { person.roles.highest() } else { person.roles.in_project(project) };
+        if role >= Some(Role::Approver) {
+            return Ok(());
+        }
+        let may_not = if self.agent_scope()?.is_some() { "may no longer" } else { "may not" };
+        Err(Error::new(
+            Fault::Forbidden,
+            format!("this token is {}'s, who {may_not} run agents in {name}", person.name),
+        ))
+    }
+
+    /// The person, if their role in the project is at least `least`.
+    pub fn in_project(&self, project: &ProjectId, least: Role) -> Result<&Person> {
+        let person = self.person()?;
+        require(person.roles.in_project(project), least, "in this project").map(|()| person)
+    }
+
+    /// The person, if their role in every project is at least `least`.
+    pub fn everywhere(&self, least: Role) -> Result<&Person> {
+        let person = self.person()?;
+        require(person.roles.everywhere, least, "in every project").map(|()| person)
+    }
+
+    pub(crate) fn has_same_roles(&self, other: &Self) -> bool {
+        self.0.person.roles == other.0.person.roles
+    }
+
+    /// Whether they may read the project.
+    pub fn sees(&self, project: &ProjectId) -> bool {
+        self.person().is_ok_and(|person| person.roles.in_project(project).is_some())
+    }
+
+    /// The projects that they may read, or none if that is all of them. `only` must be one.
+    pub fn readable(&self, only: Option<&ProjectId>) -> Result<Option<Vec<ProjectId>>> {
+        let roles = &match only {
+            Some(project) => self.in_project(project, Role::Viewer)?,
+            None => self.person()?,
+        }
+        .roles;
+        Ok((only.is_none() && roles.everywhere.is_none()).then(|| roles.projects.keys().cloned().collect()))
+    }
+}
+
+fn require(held: Option<Role>, least: Role, place: &str) -> Result<()> {
+    if held >= Some(least) {
+        return Ok(());
+    }
+    Err(Error::new(Fault::Forbidden, format!("this needs the role {} {place}", least.as_str())))
+}
+
+fn unknown() -> Error {
+    Error::new(Fault::Unauthenticated, "this token or session is unknown, revoked or expired")
+}
+
+/// A link is spent on signing in, and is no credential itself.
+fn caller_of(identity: Option<Identity>) -> Result<Caller> {
+    let identity = identity.filter(|identity| identity.credential.kind != CredentialKind::Link);
+    Ok(Caller(Arc::new(identity.ok_or_else(unknown)?)))
+}
+
+impl Accounts {
+    /// Who holds that secret, as the database says now.
+    pub async fn authenticate(&self, secret: &str) -> Result<Caller> {
+        let caller = caller_of(self.store.identity_of_secret(&hash_of(secret)).await?)?;
+        // An agent's use is noted with its calls.
+        if caller.person().is_ok() {
+            self.note_use(&caller.credential().id);
+        }
+        Ok(caller)
+    }
+
+    /// It writes in the background, so that reading goes on while the database takes no writes.
+    fn note_use(&self, id: &CredentialId) {
+        let mut noted = self.noted_uses.lock();
+        if noted.get(id).is_some_and(|at| at.elapsed() < NOTE_USE_EVERY) {
+            return;
+        }
+        noted.retain(|_, at| at.elapsed() < NOTE_USE_EVERY);
+        noted.insert(id.clone(), Instant::now());
+        let (store, id) = (self.store.clone(), id.clone());
+        tokio::spawn(async move { store.note_use(&id).await });
+    }
+
+    /// The same caller with today's rights.
+    pub(crate) async fn renew(&self, caller: &Caller) -> Result<Caller> {
+        self.holder_of(&caller.credential().id).await
+    }
+
+    pub(super) async fn holder_of(&self, credential: &CredentialId) -> Result<Caller> {
+        caller_of(self.store.identity(credential).await?)
+    }
+}

@@ -1,0 +1,261 @@
+//! Projects, with their policies, settings and checkouts. The baseline is read and saved as a project's policy is.
+
+use sayso_model::{
+    Deliveries, LONGEST_ORIGIN, LocalFiles, Person, Project, ProjectId, ProjectSetup, Revision, Role, Settings,
+    UnclaimedOrigin, Webhook,
+};
+use sayso_policy::{Policy, starter, starters};
+use url::Url;
+
+use super::Caller;
+use crate::crypto::{new_id, random_hex};
+use crate::error::{Error, Fault, Result, checked_name, checked_text};
+use crate::store::{NameRule, NewProject, Store, StoredProject, Taken};
+
+const CATCH_ALL_NAME: &str = "Everything else";
+const CATCH_ALL_STARTER: &str = "recommended";
+
+pub struct Projects {
+    store: Store,
+}
+
+impl Projects {
+    pub const fn new(store: Store) -> Self {
+        Self { store }
+    }
+
+    /// Those that the caller has a role in and that take calls, by name.
+    pub async fn active(&self, caller: &Caller) -> Result<Vec<Project>> {
+        Ok(self.list(caller).await?.into_iter().filter(|project| project.archived_at.is_none()).collect())
+    }
+
+    /// The same with the archived ones, whose history can still be read.
+    pub async fn list(&self, caller: &Caller) -> Result<Vec<Project>> {
+        let roles = &caller.person()?.roles;
+        let (projects, origins) = (self.store.projects().await?, self.store.origins().await?);
+        let projects = projects.into_iter().filter(|project| !project.id.is_baseline());
+        Ok(projects
+            .filter_map(|project| roles.in_project(&project.id).map(|role| as_seen(project, role, &origins)))
+            .collect())
+    }
+
+    /// A project, or the baseline.
+    pub async fn get(&self, caller: &Caller, id: &ProjectId) -> Result<Project> {
+        let role = caller.in_project(id, Role::Viewer)?.roles.in_project(id).unwrap_or(Role::Viewer);
+        let project = self.store.project(id).await?.ok_or_else(|| Error::no_such("project"))?;
+        Ok(as_seen(project, role, &self.store.origins().await?))
+    }
+
+    /// A new project, unless another has its name.
+    pub async fn add(&self, caller: &Caller, setup: &ProjectSetup) -> Result<Project> {
+        self.add_under(NameRule::Unique, caller, setup).await
+    }
+
+    /// A new project, even if another has its name. Programs that use the API rely on that.
+    pub(crate) async fn add_by_any_name(&self, caller: &Caller, setup: &ProjectSetup) -> Result<Project> {
+        self.add_under(NameRule::MayRepeat, caller, setup).await
+    }
+
+    async fn add_under(&self, name_rule: NameRule, caller: &Caller, setup: &ProjectSetup) -> Result<Project> {
+        let author = caller.everywhere(Role::Owner)?;
+        let name = checked_name("the project's name", &setup.name)?;
+        let policy = &setup.starter.as_deref().map(starter_policy).transpose()?.unwrap_or_default();
+        let origin = setup.origin.as_deref().map(checked_origin).transpose()?;
+        let id = &new_id();
+        match self
+            .store
+            .add_project(NewProject { id, name, name_rule, policy, origin: origin.as_deref(), author })
+            .await?
+        {
+            None => self.get(caller, id).await,
+            Some(Taken::Name | Taken::Id) => Err(name_is_taken(name)),
+            Some(Taken::Origin) => Err(origin_is_taken(&origin.unwrap_or_default())),
+        }
+    }
+
+    /// Adds the catch-all project, unless it is there.
+    pub(super) async fn add_catch_all(&self, author: &Person) -> Result<()> {
+        let (id, policy) = (&ProjectId::catch_all(), &starter_policy(CATCH_ALL_STARTER)?);
+        let name_rule = NameRule::MayRepeat;
+        self.store
+            .add_project(NewProject { id, name: CATCH_ALL_NAME, name_rule, policy, origin: None, author })
+            .await?;
+        Ok(())
+    }
+
+    pub async fn rename(&self, caller: &Caller, project: &ProjectId, name: &str) -> Result<()> {
+        self.member(caller, project, Role::Owner).await?;
+        let name = checked_name("the project's name", name)?;
+        if self.store.rename_project(project, name).await? { Ok(()) } else { Err(name_is_taken(name)) }
+    }
+
+    /// An archived project keeps all that it has, its checkouts too, and refuses every call.
+    pub async fn set_archived(&self, caller: &Caller, project: &ProjectId, is_archived: bool) -> Result<()> {
+        let person = self.member(caller, project, Role::Owner).await?;
+        if project.is_catch_all() && is_archived {
+            return Err(Error::invalid("the catch-all cannot be archived, as every new directory needs it"));
+        }
+        self.store.set_archived(project, is_archived).await?;
+        tracing::info!(by = person.name, %project, "{}", if is_archived { "archived" } else { "restored" });
+        Ok(())
+    }
+
+    /// Gives the project a checkout. That takes it from the catch-all, so it needs an owner of both.
+    pub(crate) async fn add_origin(&self, caller: &Caller, project: &ProjectId, origin: &str) -> Result<()> {
+        caller.everywhere(Role::Owner)?;
+        self.stored(project).await?;
+        let origin = checked_origin(origin)?;
+        if self.store.add_origin(project, &origin).await? { Ok(()) } else { Err(origin_is_taken(&origin)) }
+    }
+
+    /// Lets a checkout fall to the catch-all again.
+    pub(crate) async fn remove_origin(&self, caller: &Caller, project: &ProjectId, origin: &str) -> Result<()> {
+        self.member(caller, project, Role::Owner).await?;
+        let removed = self.store.remove_origin(project, &checked_origin(origin)?).await?;
+        removed.then_some(()).ok_or_else(|| Error::no_such("origin in this project"))
+    }
+
+    /// The checkouts whose calls have gone to the catch-all, the latest first.
+    pub async fn unclaimed_origins(&self, caller: &Caller) -> Result<Vec<UnclaimedOrigin>> {
+        caller.in_project(&ProjectId::catch_all(), Role::Viewer)?;
+        Ok(self.store.unclaimed_origins().await?)
+    }
+
+    /// The policy in force.
+    pub async fn policy(&self, caller: &Caller, project: &ProjectId) -> Result<Revision> {
+        self.revisions(caller, project, i64::MAX, 1).await?.pop().ok_or_else(|| Error::no_such("project"))
+    }
+
+    /// Up to `limit` revisions, newest first, from the number `newest` down.
+    pub async fn revisions(
+        &self,
+        caller: &Caller,
+        project: &ProjectId,
+        newest: i64,
+        limit: u32,
+    ) -> Result<Vec<Revision>> {
+        caller.in_project(project, Role::Viewer)?;
+        Ok(self.store.revisions(project, newest, limit).await?)
+    }
+
+    /// Saves a policy, which decides the next call, and gives its revision's number. With `based_on`, it is refused
+    /// if another revision is in force.
+    pub async fn save_policy(
+        &self,
+        caller: &Caller,
+        project: &ProjectId,
+        policy: &Policy,
+        based_on: Option<i64>,
+    ) -> Result<i64> {
+        let person = caller.in_project(project, Role::Owner)?;
+        policy.validate()?;
+        let Some(revision) = self.store.save_policy(project, policy, based_on, person).await? else {
+            let Revision { number, author, .. } = self.policy(caller, project).await?;
+            return Err(Error::new(
+                Fault::Stale,
+                format!("the policy has changed meanwhile: {author} saved revision {number}"),
+            ));
+        };
+        tracing::info!(by = person.name, %project, revision, "policy saved");
+        Ok(revision)
+    }
+
+    pub async fn settings(&self, caller: &Caller, project: &ProjectId) -> Result<Settings> {
+        caller.in_project(project, Role::Owner)?;
+        Ok(self.stored(project).await?.settings)
+    }
+
+    /// Gives the settings as they were saved. A webhook with no secret keeps the one it had, or gets a new one.
+    pub async fn save_settings(
+        &self,
+        caller: &Caller,
+        project: &ProjectId,
+        mut settings: Settings,
+    ) -> Result<Settings> {
+        let before = self.settings(caller, project).await?;
+        if let Some(hook) = &mut settings.webhook {
+            complete_webhook(hook, before.webhook)?;
+        }
+        self.store.save_settings(project, &settings).await?;
+        Ok(settings)
+    }
+
+    /// A webhook as it would be if it were saved.
+    pub(crate) async fn draft_webhook(
+        &self,
+        caller: &Caller,
+        project: &ProjectId,
+        mut hook: Webhook,
+    ) -> Result<Webhook> {
+        complete_webhook(&mut hook, self.settings(caller, project).await?.webhook).map(|()| hook)
+    }
+
+    /// How notices to the project's present webhook have fared.
+    pub async fn deliveries(&self, caller: &Caller, project: &ProjectId) -> Result<Deliveries> {
+        let Some(hook) = self.settings(caller, project).await?.webhook else { return Ok(Deliveries::default()) };
+        Ok(self.store.webhook_deliveries(project, &hook.url).await?)
+    }
+
+    /// For the notifier, which acts for nobody.
+    pub(crate) async fn note_deliveries(&self, project: &ProjectId, url: &str, latest: &Deliveries) -> Result<()> {
+        Ok(self.store.note_webhook_deliveries(project, url, latest).await?)
+    }
+
+    /// Whether the caller may make a standing approval for everyone's agents in the project.
+    pub async fn may_approve_for_all(&self, caller: &Caller, project: &ProjectId) -> Result<bool> {
+        let is_kept_to_owners = self.stored(project).await?.settings.only_owners_approve_for_all;
+        Ok(caller.in_project(project, if is_kept_to_owners { Role::Owner } else { Role::Approver }).is_ok())
+    }
+
+    /// The local files that came with the project's latest call.
+    pub async fn local_files(&self, caller: &Caller, project: &ProjectId) -> Result<Option<LocalFiles>> {
+        caller.in_project(project, Role::Viewer)?;
+        Ok(self.store.local_files(project).await?)
+    }
+
+    /// The person, if the project exists and their role in it is at least `least`.
+    pub async fn member<'a>(&self, caller: &'a Caller, project: &ProjectId, least: Role) -> Result<&'a Person> {
+        let person = caller.in_project(project, least)?;
+        self.stored(project).await.map(|_| person)
+    }
+
+    /// A real project: the baseline takes no tokens, settings, roles or standing approvals.
+    pub(super) async fn stored(&self, project: &ProjectId) -> Result<StoredProject> {
+        self.store.project(project).await?.filter(|_| !project.is_baseline()).ok_or_else(|| Error::no_such("project"))
+    }
+}
+
+fn as_seen(project: StoredProject, role: Role, origins: &[(String, ProjectId)]) -> Project {
+    let StoredProject { id, name, revision, created_at, archived_at, .. } = project;
+    let origins = origins.iter().filter(|(_, owner)| *owner == id).map(|(origin, _)| origin.clone()).collect();
+    Project { catch_all: id.is_catch_all(), id, name, revision, role, origins, archived_at, created_at }
+}
+
+fn starter_policy(id: &str) -> Result<Policy> {
+    starter(id).map(|starter| starter.policy).ok_or_else(|| {
+        let known = Vec::from_iter(starters().iter().map(|starter| starter.id)).join(", ");
+        Error::invalid(format!("there is no starter called {id:?}; use one of: {known}"))
+    })
+}
+
+fn checked_origin(origin: &str) -> Result<String> {
+    checked_text("the origin", origin, LONGEST_ORIGIN).map(String::from)
+}
+
+fn name_is_taken(name: &str) -> Error {
+    Error::new(Fault::Conflict, format!("there is a project called {name} already"))
+}
+
+fn origin_is_taken(origin: &str) -> Error {
+    Error::new(Fault::Conflict, format!("another project owns {origin} already"))
+}
+
+/// Checks a webhook that a person entered, and gives it a secret if it has none.
+fn complete_webhook(hook: &mut Webhook, before: Option<Webhook>) -> Result<()> {
+    let url = Url::parse(hook.url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    hook.url = url.ok_or_else(|| Error::invalid("a webhook's URL starts with https:// or http://"))?.into();
+    if hook.secret.is_empty() {
+        hook.secret = before.map_or_else(|| random_hex(32), |before| before.secret);
+    }
+    Ok(())
+}

@@ -1,0 +1,253 @@
+//! A call that has been checked, and what the log may hold of it.
+
+use sayso_model::{Context, DecideRequest, Entry, LONGEST_ORIGIN, Pipe, ProjectId, Time, clip_text};
+use sayso_policy::{Call, Decision, Facts, PLAN_TOOL, Phase, visible};
+use serde_json::Value;
+
+use super::judge::Judgement;
+use super::mask::Masker;
+use crate::accounts::Caller;
+use crate::crypto::signature;
+use crate::error::{Error, Result, checked_name, checked_text};
+
+/// An input is read back inside other JSON, and readers stop at a depth of 128.
+const DEEPEST_INPUT: usize = 64;
+/// A call that takes more memory than this counts against the budget for waiting calls.
+const LARGEST_SMALL_CALL: usize = 48 * 1024;
+const LONGEST_DETAIL: usize = 256;
+const LONGEST_PROMPT: usize = 4096;
+
+pub(super) struct CheckedCall {
+    /// As it was when the call came. Its rights are read again for each verdict.
+    pub(super) caller: Caller,
+    pub(super) target: Target,
+    pub(super) call: Call,
+    /// The phase is the session's to say, and is left idle here.
+    pub(super) facts: Facts,
+    pub(super) agent: String,
+    pub(super) session_id: Option<String>,
+    tool_use_id: Option<String>,
+    pub(super) wanted_phase: Option<Phase>,
+    pub(super) prompting: bool,
+    /// The facts say that the caller can confine, but it has yet to try its sandbox.
+    pub(super) sandbox_is_untried: bool,
+    pub(super) details: Details,
+    /// About how many bytes of memory it takes.
+    pub(super) size: usize,
+}
+
+/// How a call finds its project.
+pub(super) enum Target {
+    Project(ProjectId),
+    /// The project that owns this origin, or else the catch-all.
+    Origin(String),
+}
+
+/// What helps a person to answer. No verdict depends on it, so what is too long is cut and not refused.
+pub(super) struct Details {
+    pub(super) host: Option<String>,
+    pub(super) version: Option<String>,
+    pub(super) branch: Option<String>,
+    pub(super) push_target: Option<String>,
+    /// With its secrets masked.
+    pub(super) prompt: Option<String>,
+    /// The caller has a prompt that it has not sent.
+    pub(super) offers_prompt: bool,
+    pub(super) loss: Option<String>,
+    /// The caller could say what would be lost, and has not.
+    pub(super) offers_loss: bool,
+}
+
+impl CheckedCall {
+    pub(super) fn new(caller: &Caller, mut request: DecideRequest) -> Result<Self> {
+        let (target, details) = (Target::of(caller, &request)?, Details::take_from(&mut request));
+        let optional = |what, text: Option<String>| {
+            text.filter(|text| !text.is_empty()).map(|text| checked_name(what, &text).map(String::from)).transpose()
+        };
+        let tool = checked_name("tool", &request.tool)?;
+        if !request.input.is_object() || depth(&request.input) > DEEPEST_INPUT {
+            return Err(Error::invalid(format!("input must be a JSON object, nested at most {DEEPEST_INPUT} deep")));
+        }
+        let session_id = optional("session_id", request.session_id)?;
+        if session_id.is_none() && (tool == PLAN_TOOL || request.phase.is_some()) {
+            return Err(Error::invalid("a plan or a phase needs a session_id"));
+        }
+        let facts = Facts {
+            root: request.root,
+            cwd: request.cwd,
+            home: request.home,
+            files: request.files,
+            real_paths: request.real_paths,
+            worktrees: request.worktrees,
+            protected: request.protected,
+            phase: Phase::Idle,
+            pipe: caller.credential().pipe != Pipe::Off,
+            can_confine: request.can_confine || request.may_confine,
+            reached_by: optional("reached_by", request.reached_by)?,
+        };
+        Ok(Self {
+            caller: caller.clone(),
+            target,
+            size: size_of_input(&request.input) + size_of_facts(&facts),
+            call: Call::new(tool, request.input),
+            facts,
+            agent: optional("agent", request.agent)?.unwrap_or_else(|| caller.credential().name.clone()),
+            session_id,
+            tool_use_id: optional("tool_use_id", request.tool_use_id)?,
+            wanted_phase: request.phase,
+            prompting: request.prompting,
+            sandbox_is_untried: request.may_confine && !request.can_confine,
+            details,
+        })
+    }
+
+    pub(super) fn session(&self) -> &str {
+        self.session_id.as_deref().unwrap_or_default()
+    }
+
+    pub(super) const fn is_large(&self) -> bool {
+        self.size > LARGEST_SMALL_CALL
+    }
+
+    /// The prompt, if there is one and the project keeps them.
+    pub(super) fn prompt(&self, judgement: &Judgement) -> Option<String> {
+        self.details.prompt.clone().filter(|prompt| !prompt.is_empty() && !judgement.project().settings.omit_prompts)
+    }
+
+    /// Stands for one exact call of one token, and tells nothing of the secrets in it.
+    pub(super) fn fingerprint(&self, key: &[u8]) -> String {
+        let (token, Facts { root, cwd, .. }) = (&self.caller.credential().id, &self.facts);
+        let mut call = serde_json::json!([token, self.session_id, self.call.tool, self.call.input, root, cwd]);
+        call.sort_all_objects();
+        signature(key, call.to_string().as_bytes())
+    }
+
+    /// The call and its verdict as the log may hold them, and the masker that knows their secrets.
+    pub(super) fn entry(&self, judgement: &Judgement) -> (Entry, Masker) {
+        let Facts {
+            root,
+            cwd,
+            home,
+            real_paths,
+            worktrees,
+            protected,
+            pipe,
+            can_confine,
+            reached_by,
+            phase: _,
+            files: _,
+        } = &self.facts;
+        let mut masker = Masker::for_call(&self.call);
+        // An approver must see all of what they approve.
+        let is_asked = judgement.verdict.decision == Decision::Ask;
+        let mut input = if is_asked { self.call.input.clone() } else { for_the_log(&self.call.input) };
+        masker.input(&mut input);
+        let mut real_paths = real_paths.clone();
+        real_paths.retain(|path, _| !masker.holds_secret(path));
+        let entry = Entry {
+            id: 0,
+            created_at: Time::now(),
+            project_id: judgement.project().id.clone(),
+            agent: self.agent.clone(),
+            person: Some(self.caller.credential().person.clone()),
+            machine: self.details.host.clone(),
+            session_id: self.session_id.clone(),
+            tool_use_id: self.tool_use_id.clone(),
+            tool: self.call.tool.clone(),
+            input,
+            context: Context {
+                root: root.clone(),
+                cwd: cwd.clone(),
+                home: home.clone(),
+                real_paths,
+                worktrees: worktrees.clone(),
+                protected: protected.clone(),
+                phase: judgement.phase,
+                pipe: *pipe,
+                can_confine: *can_confine,
+                reached_by: reached_by.clone(),
+            },
+            verdict: masker.verdict(judgement.verdict.clone()),
+            policy_revision: judgement.project().revision,
+            ask_id: None,
+            answered_by: judgement.answered_by.clone(),
+            waited_ms: None,
+        };
+        (entry, masker)
+    }
+}
+
+impl Target {
+    /// A project's own token cannot choose another.
+    fn of(caller: &Caller, request: &DecideRequest) -> Result<Self> {
+        Ok(match (caller.agent_scope()?.or(request.project.as_ref()), &request.origin) {
+            (Some(project), _) => Self::Project(checked_name("project", project)?.to_owned().into()),
+            (None, Some(origin)) => Self::Origin(checked_text("origin", origin, LONGEST_ORIGIN)?.into()),
+            (None, None) => Self::Project(ProjectId::catch_all()),
+        })
+    }
+}
+
+impl Details {
+    fn take_from(request: &mut DecideRequest) -> Self {
+        let tidy = |text: &mut Option<String>, longest| {
+            let mut text = text.take()?;
+            Masker::default().text(&mut text);
+            clip_text(&mut text, longest);
+            Some(text)
+        };
+        let line = |text| {
+            tidy(text, LONGEST_DETAIL).map(|text| visible(text.trim()).into_owned()).filter(|text| !text.is_empty())
+        };
+        Self {
+            offers_prompt: request.has_prompt && request.prompt.is_none(),
+            offers_loss: request.can_tell_loss && request.loss.is_none(),
+            loss: tidy(&mut request.loss, LONGEST_PROMPT).map(|text| visible(&text).into_owned()),
+            host: line(&mut request.host),
+            version: line(&mut request.version),
+            branch: line(&mut request.branch),
+            push_target: line(&mut request.push_target),
+            prompt: tidy(&mut request.prompt, LONGEST_PROMPT),
+        }
+    }
+}
+
+fn size_of_input(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(size_of_input).sum(),
+            Value::Object(fields) => fields.iter().map(|(name, value)| name.len() + size_of_input(value)).sum(),
+            Value::Null | Value::Bool(_) | Value::Number(_) => 0,
+        }
+}
+
+fn size_of_facts(facts: &Facts) -> usize {
+    let pairs = facts.files.iter().chain(&facts.real_paths).flat_map(|(key, value)| [key, value]);
+    let paths = facts.root.iter().chain(&facts.cwd).chain(&facts.home).chain(&facts.worktrees).chain(&facts.protected);
+    pairs.chain(paths).map(|text| size_of::<String>() + text.len()).sum()
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+/// The input with each text cut to the length of the longest command.
+pub(super) fn for_the_log(input: &Value) -> Value {
+    const LONGEST: usize = 256 * 1024;
+    match input {
+        Value::String(text) if text.len() > LONGEST => {
+            let kept = &text[..text.floor_char_boundary(LONGEST)];
+            format!("{kept}… ({} more bytes were not logged)", text.len() - kept.len()).into()
+        }
+        Value::Array(items) => items.iter().map(for_the_log).collect(),
+        Value::Object(fields) => {
+            Value::Object(fields.iter().map(|(key, value)| (key.clone(), for_the_log(value))).collect())
+        }
+        other => other.clone(),
+    }
+}

@@ -1,0 +1,94 @@
+//! An ask as people are shown it: clipped in lists and events, and whole when they open it.
+
+use sayso_model::{Ask, AskId, Entry, ProjectId, Role, Time};
+use sayso_policy::{Decision, suggest_rules, suggest_widths};
+
+use super::Gate;
+use super::call::CheckedCall;
+use super::judge::Judgement;
+use super::mask::Masker;
+use crate::accounts::Caller;
+use crate::error::{Error, Fault, Result};
+
+/// `entry` is the ask's row, and `masker` knows its secrets.
+pub(super) fn card(id: AskId, call: &CheckedCall, judgement: &Judgement, entry: &Entry, masker: &Masker) -> Ask {
+    let (facts, verdict) = (call.facts_in(judgement.phase), &judgement.verdict);
+    // A masked rule would be a wildcard, and an unmasked one would show the secret.
+    let can_offer = |rules: &Vec<String>| verdict.routine && !masker.holds_secret(&rules.join("\n"));
+    let credential = call.caller.credential();
+    let mut ask = Ask {
+        id,
+        project_id: entry.project_id.clone(),
+        project: judgement.project().name.clone(),
+        agent: entry.agent.clone(),
+        person_id: Some(credential.person_id.clone()),
+        person: credential.person.clone(),
+        session_id: entry.session_id.clone(),
+        tool: entry.tool.clone(),
+        input: entry.input.clone(),
+        clipped: false,
+        root: facts.root.clone(),
+        cwd: facts.cwd.clone(),
+        machine: entry.machine.clone(),
+        branch: call.details.branch.clone(),
+        push_target: call.details.push_target.clone(),
+        loss: call.details.loss.clone().filter(|loss| !loss.is_empty()),
+        prompt: call.prompt(judgement),
+        verdict: entry.verdict.clone(),
+        suggested_rules: Some(suggest_rules(&call.call, &facts, verdict)).filter(can_offer).unwrap_or_default(),
+        widths: suggest_widths(&call.call, &facts, verdict)
+            .into_iter()
+            .filter(|width| can_offer(&width.rules))
+            .collect(),
+        created_at: entry.created_at.clone(),
+        expires_at: Time::in_seconds(judgement.rules.engine.policy().approval_timeout.into()),
+    };
+    // Writing to a buffer fails once it is full.
+    if serde_json::to_writer(vec![0; Ask::LONGEST_WHOLE].as_mut_slice(), &ask).is_err() {
+        ask.clip();
+    }
+    ask
+}
+
+impl Gate {
+    /// The asks that wait for the dashboard, oldest first.
+    pub async fn pending(&self, caller: &Caller, project: Option<&ProjectId>) -> Result<Vec<Ask>> {
+        caller.readable(project)?;
+        self.catch_up().await?;
+        let cards = self.inbox.cards();
+        Ok(cards.iter().filter(|card| card.is_for(caller, project)).map(|card| card.ask.clone()).collect())
+    }
+
+    /// One of them, if it is among the oldest `most` of those that count.
+    pub fn among_oldest(&self, caller: &Caller, id: &AskId, most: usize, counts: impl Fn(&Ask) -> bool) -> Option<Ask> {
+        let cards = self.inbox.cards();
+        let counted = cards.iter().filter(|card| card.is_for(caller, None) && counts(&card.ask));
+        counted.take(most).find(|card| card.ask.id == *id).map(|card| card.ask.clone())
+    }
+
+    /// One of them, if it still waits and the caller may see it.
+    pub async fn pending_ask(&self, caller: &Caller, id: &AskId) -> Result<Option<Ask>> {
+        caller.person()?;
+        let pending = self.store.pending_ask(id).await?;
+        Ok(pending.filter(|ask| ask.instance_id.is_some() && caller.sees(&ask.card.project_id)).map(|ask| ask.card))
+    }
+
+    /// The same with nothing clipped.
+    pub async fn whole_ask(&self, caller: &Caller, id: &AskId) -> Result<Ask> {
+        let Entry { input, verdict, context, .. } = self.entry_of_pending(caller, id).await?;
+        let ask = self.pending_ask(caller, id).await?.ok_or_else(no_longer_pending)?;
+        Ok(Ask { input, verdict, root: context.root, cwd: context.cwd, clipped: false, ..ask })
+    }
+
+    /// A pending ask's row of the log.
+    pub(super) async fn entry_of_pending(&self, caller: &Caller, id: &AskId) -> Result<Entry> {
+        caller.person()?;
+        let entry = self.store.latest_of_ask(id).await?.ok_or_else(|| Error::no_such("ask"))?;
+        caller.in_project(&entry.project_id, Role::Viewer)?;
+        if entry.verdict.decision == Decision::Ask { Ok(entry) } else { Err(no_longer_pending()) }
+    }
+}
+
+fn no_longer_pending() -> Error {
+    Error::new(Fault::Conflict, "this ask is already settled")
+}

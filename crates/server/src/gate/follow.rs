@@ -1,0 +1,77 @@
+//! Follows the log, which is the truth about asks, and passes what it finds to waiting callers and open streams.
+
+use std::collections::HashMap;
+
+use sayso_model::column::Json;
+use sayso_model::{Event, Settled};
+
+use super::Gate;
+use super::permit::outcome;
+use crate::error::Result;
+use crate::store::{self, AskRow, Head, PATIENCE};
+
+const READ_AT_ONCE: usize = 128;
+
+/// The last change and the last row that have been passed on.
+pub(super) struct Position {
+    epoch: i64,
+    row: i64,
+}
+
+impl Position {
+    pub(super) const fn at(head: &Head) -> Self {
+        Self { epoch: head.epoch, row: head.last_id }
+    }
+}
+
+impl Gate {
+    /// Passes on all that any replica has committed so far.
+    pub(super) async fn catch_up(&self) -> Result<()> {
+        tokio::time::timeout(PATIENCE, self.read_log()).await.map_err(|_| store::Error::silent())?
+    }
+
+    /// It may be dropped at any point: reading a row twice does no harm.
+    async fn read_log(&self) -> Result<()> {
+        let mut position = self.followed.lock().await;
+        let head = self.store.head().await?;
+        let has_grown = head.last_id > position.row;
+        // Progress is kept, so that a backlog too long for one try still shrinks.
+        while position.row < head.last_id {
+            position.row = self.pass_on_asks(position.row, head.last_id).await?;
+        }
+        if has_grown {
+            self.inbox.publish(None, &Event::Logged);
+        }
+        if head.epoch != position.epoch {
+            self.pass_on_changes(position.epoch).await?;
+        }
+        *position = Position::at(&head);
+        Ok(())
+    }
+
+    /// A change to one project is told only to those who follow that project.
+    async fn pass_on_changes(&self, after: i64) -> Result<()> {
+        let mut changed = self.refresh_snapshots().await?;
+        changed.retain(|(_, epoch)| *epoch > after);
+        let only = changed.pop().filter(|(project, _)| changed.is_empty() && !project.is_baseline());
+        self.inbox.publish(only.map(|(project, _)| project), &Event::Changed);
+        Ok(())
+    }
+
+    /// Passes on the first asks and answers between those rows, and gives the row that it got to.
+    async fn pass_on_asks(&self, after: i64, last: i64) -> Result<i64> {
+        let rows = self.store.ask_rows(after, last, READ_AT_ONCE).await?;
+        let last = rows.get(READ_AT_ONCE - 1).map_or(last, |row| row.id);
+        let any_ask = rows.iter().any(|row| row.answer.is_none());
+        let mut raised = if any_ask { self.store.pending_asks_among(after, last).await? } else { HashMap::new() };
+        for AskRow { id, ask_id, project_id, answer, answered_by } in rows {
+            if let Some(Json(verdict)) = answer {
+                self.inbox.remove(Settled::new(ask_id.clone(), project_id, &verdict, answered_by));
+                self.waiting.release(&ask_id, outcome(id, verdict));
+            } else if let Some(ask) = raised.remove(&ask_id) {
+                self.inbox.add(ask);
+            }
+        }
+        Ok(last)
+    }
+}

@@ -1,0 +1,114 @@
+//! The verdict on a call in one snapshot: the session's state, then the policy, then the standing approvals.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use sayso_model::StandingId;
+use sayso_policy::{Code, Decision, Facts, Phase, Verdict};
+
+use super::call::CheckedCall;
+use super::snapshot::{Rules, Snapshot};
+use super::{Gate, sessions};
+use crate::error::Result;
+use crate::store::{Allowance, StoredProject};
+
+/// A command this long is judged without holding up other calls.
+const LONG_COMMAND: usize = 8 * 1024;
+
+/// A verdict, and what it rests on.
+pub(super) struct Judgement {
+    pub(super) verdict: Verdict,
+    /// The epoch of the project that it was reached in.
+    pub(super) epoch: i64,
+    pub(super) rules: Arc<Rules>,
+    /// The phase that it was reached in.
+    pub(super) phase: Phase,
+    /// The phase that the call moves its session to.
+    pub(super) moves_to: Option<Phase>,
+    /// The person on whose behalf an ask was answered at once.
+    pub(super) answered_by: Option<String>,
+    /// The standing approval that answered it.
+    pub(super) standing: Option<StandingId>,
+    /// The allowance that answered it, and that its row must spend.
+    pub(super) allowance: Option<Allowance>,
+}
+
+impl Judgement {
+    pub(super) fn project(&self) -> &StoredProject {
+        &self.rules.project
+    }
+
+    pub(super) fn overrule(&mut self, decision: Decision, code: Code, reason: impl Into<String>) {
+        overrule(&mut self.verdict, decision, code, reason);
+    }
+}
+
+/// Gives another answer, and keeps the explanation of how it came to that.
+pub(super) fn overrule(verdict: &mut Verdict, decision: Decision, code: Code, reason: impl Into<String>) {
+    (verdict.decision, verdict.code, verdict.reason) = (decision, code, reason.into());
+    verdict.explicit = decision == Decision::Allow;
+    verdict.routine = false;
+}
+
+impl CheckedCall {
+    pub(super) fn facts_in(&self, phase: Phase) -> Cow<'_, Facts> {
+        if phase == self.facts.phase {
+            Cow::Borrowed(&self.facts)
+        } else {
+            Cow::Owned(Facts { phase, ..self.facts.clone() })
+        }
+    }
+}
+
+impl Gate {
+    /// It is an error if the call's token is revoked, its person has no right in the project, or the project is archived.
+    pub(super) async fn judge(&self, snapshot: &Snapshot, call: &CheckedCall) -> Result<Judgement> {
+        let caller = self.caller_in(snapshot, &call.caller).await?;
+        let rules = self.rules_in(snapshot).await?;
+        caller.require_agent_in(&rules.project.id, &rules.project.name)?;
+        rules.project.require_active()?;
+        let session = self.session_in(snapshot, call.session()).await?;
+        let present = sessions::phase_for(&session, &caller);
+        let judgement = |verdict, phase, moves_to| Judgement {
+            verdict,
+            epoch: snapshot.epoch,
+            rules: rules.clone(),
+            phase,
+            moves_to,
+            answered_by: None,
+            standing: None,
+            allowance: None,
+        };
+        let refused = |code, reason: &str| Ok(judgement(Verdict::new(Decision::Deny, code, reason), present, None));
+
+        if session.paused {
+            return refused(Code::Paused, "A person has paused this session. Stop, and wait for them.");
+        }
+        // A new plan ends what the last one allowed, from the next call on.
+        let starts_plan = call.call.starts_plan();
+        let wanted = call.wanted_phase.or((starts_plan && present.is_approved()).then_some(Phase::Explore));
+        let moves_to = wanted.filter(|phase| *phase != present);
+        if let Some(phase) = moves_to.filter(|phase| sessions::looseness(*phase) > sessions::looseness(present)) {
+            return refused(
+                Code::InvalidCall,
+                &format!("Only a person can move a session from {present} to {phase}. Hand in a plan."),
+            );
+        }
+        let phase = moves_to.filter(|_| !starts_plan).unwrap_or(present);
+
+        let by_the_rules = || {
+            let facts = call.facts_in(phase);
+            let mut judgement = judgement(rules.engine.judge(&call.call, &facts), phase, moves_to);
+            if let Some(standing) = rules.standing.answer(call, &facts, &judgement.verdict) {
+                let reason = format!("{} has approved calls that match {}.", standing.created_by, standing.rule);
+                judgement.overrule(Decision::Allow, Code::StandingApproval, reason);
+                judgement.verdict.rule = Some(standing.rule.clone());
+                judgement.answered_by = Some(standing.created_by.clone());
+                judgement.standing = Some(standing.id.clone());
+            }
+            judgement
+        };
+        let is_long = call.call.command().is_some_and(|command| command.len() > LONG_COMMAND);
+        Ok(if is_long { tokio::task::block_in_place(by_the_rules) } else { by_the_rules() })
+    }
+}

@@ -1,0 +1,98 @@
+//! Asks that nobody answered in time. A person may still allow one, for the agent's next try at the same call.
+//!
+//! An allowance is part of its project's snapshot, and the row that uses it begins a new epoch. So of all the calls that
+//! were judged with it, on any replica, the log's writer takes only the first.
+
+use sayso_model::{AskId, Missed, ProjectId, Role, Time};
+use sayso_policy::{Code, Decision, Facts, Kind};
+
+use super::Gate;
+use super::call::CheckedCall;
+use super::judge::Judgement;
+use crate::accounts::Caller;
+use crate::crypto::signature;
+use crate::error::{Error, Fault, Result};
+
+/// What the agent is told of an ask that has gone to the list.
+pub(super) const REASON: &str = "Nobody answered in time, so the call was not run. The user can still allow it once, \
+    under Missed in Sayso's inbox, and then you may make the very same call again. Tell them, or go on without it.";
+
+impl CheckedCall {
+    /// Stands for this call and for a later try at it: the same token, input, place and effects, in any session.
+    ///
+    /// A plan has none, as approving one does more than allow a call. Nor has a client's own prompt, which goes back to
+    /// the client when it times out.
+    pub(super) fn retry_key(&self, judgement: &Judgement, key: &[u8]) -> Option<String> {
+        if self.prompting || judgement.verdict.code == Code::Plan {
+            return None;
+        }
+        let mut input = self.call.input.clone();
+        // A model words its description of a command anew each time, and nothing runs that text.
+        if let Some(fields) = input.as_object_mut().filter(|_| self.call.kind() == Kind::Command) {
+            fields.shift_remove("description");
+        }
+        let (Facts { root, cwd, real_paths, .. }, details) = (&self.facts, &self.details);
+        let place = (root, cwd, real_paths, &details.host, &details.branch, &details.push_target);
+        // A script may be edited between the tries, or the sandbox be lost, and the person approved neither.
+        let does = (judgement.verdict.effects, judgement.verdict.confinement.is_some(), &self.facts.reached_by);
+        let mut call = serde_json::json!(["retry", self.caller.credential().id, self.call.tool, input, place, does]);
+        call.sort_all_objects();
+        Some(signature(key, call.to_string().as_bytes()))
+    }
+}
+
+impl Gate {
+    /// Turns an ask into an allow if a person has allowed this very call. It leaves a deny alone.
+    pub(super) fn use_allowance(&self, call: &CheckedCall, judgement: &mut Judgement) {
+        let allowances = &judgement.rules.allowances;
+        if judgement.verdict.decision != Decision::Ask || allowances.is_empty() {
+            return;
+        }
+        let (key, now) = (call.retry_key(judgement, self.signing_key()), Time::now());
+        let found = allowances.iter().find(|given| Some(&given.retry_key) == key.as_ref() && given.expires_at > now);
+        let Some(allowance) = found.cloned() else { return };
+        let reason = format!("{} has allowed this call once, after its ask was missed.", allowance.person);
+        judgement.overrule(Decision::Allow, Code::Approved, reason);
+        judgement.answered_by = Some(allowance.person.clone());
+        judgement.allowance = Some(allowance);
+    }
+
+    /// The latest that the caller may read, newest first.
+    pub async fn missed(&self, caller: &Caller, project: Option<&ProjectId>) -> Result<Vec<Missed>> {
+        let projects = caller.readable(project)?.or_else(|| project.map(|only| vec![only.clone()]));
+        Ok(self.store.missed_asks(projects.as_deref()).await?)
+    }
+
+    /// One of them, if it is still listed and the caller may see it.
+    pub async fn missed_ask(&self, caller: &Caller, id: &AskId) -> Result<Option<Missed>> {
+        caller.person()?;
+        Ok(self.store.missed_ask(id).await?.filter(|missed| caller.sees(&missed.ask.project_id)))
+    }
+
+    /// Allows the agent's next try at the call. Doing so twice still allows one.
+    pub async fn allow_missed(&self, caller: &Caller, id: &AskId) -> Result<()> {
+        let project = self.project_of_missed(caller, id).await?;
+        let person = caller.in_project(&project, Role::Approver)?;
+        if !self.store.allow_missed(&project, id, &person.id).await? {
+            self.project_of_missed(caller, id).await?;
+        }
+        tracing::info!(by = person.name, ask = %id, "allowed once");
+        Ok(())
+    }
+
+    /// Takes it off the list, with its allowance if that is unused.
+    pub async fn dismiss_missed(&self, caller: &Caller, id: &AskId) -> Result<()> {
+        let project = self.project_of_missed(caller, id).await?;
+        caller.in_project(&project, Role::Approver)?;
+        self.store.remove_missed(&project, id).await?.then_some(()).ok_or_else(not_listed)
+    }
+
+    async fn project_of_missed(&self, caller: &Caller, id: &AskId) -> Result<ProjectId> {
+        caller.person()?;
+        Ok(self.store.missed_ask(id).await?.ok_or_else(not_listed)?.ask.project_id)
+    }
+}
+
+fn not_listed() -> Error {
+    Error::new(Fault::NotFound, "this ask is not among the missed ones; the agent may have made the call again")
+}

@@ -1,0 +1,92 @@
+//! A final answer, and the proof of an allow that an executor's connection asks for.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use sayso_model::{Outcome, Ruling};
+use sayso_policy::{Call, Code, Decision, Effect, Facts, Phase, Policy, Verdict};
+
+use super::call::CheckedCall;
+use super::judge::Judgement;
+use super::snapshot::Rules;
+use crate::store::Store;
+
+/// A final answer, which is in the log.
+#[must_use]
+pub struct Decided {
+    pub outcome: Outcome,
+    /// Kept beside `outcome`, which its holder could change.
+    permit: Option<Permit>,
+}
+
+impl Decided {
+    pub(super) fn new(mut outcome: Outcome, call: Arc<CheckedCall>, judgement: Judgement, store: &Store) -> Self {
+        let Verdict { confinement, effects, .. } = judgement.verdict;
+        if outcome.decision == Ruling::Allow && (confinement.is_some() || effects.contains(Effect::Discard)) {
+            let mut limits = judgement.rules.engine.path_limits(&call.facts);
+            limits.database = store.file().map(|file| file.to_string_lossy().into_owned());
+            outcome.input = confinement.as_ref().and_then(|places| places.input_for(&call.call, &call.facts, &limits));
+            (outcome.confinement, outcome.limits) = (confinement.map(Box::new), Some(limits.into()));
+        }
+        let permit = Permit { call, phase: judgement.phase, rules: judgement.rules, code: outcome.code };
+        Self { permit: (outcome.decision == Ruling::Allow).then_some(permit), outcome }
+    }
+
+    /// Leave to run the call, or why there is none.
+    pub(crate) fn permit(self) -> Result<Permit, Box<Outcome>> {
+        self.permit.ok_or_else(|| self.outcome.into())
+    }
+}
+
+/// Leave to run one exact call, once. Only the gate makes one, so whatever takes it cannot have forgotten to ask.
+pub(crate) struct Permit {
+    call: Arc<CheckedCall>,
+    phase: Phase,
+    rules: Arc<Rules>,
+    code: Code,
+}
+
+impl Permit {
+    pub fn call(&self) -> &Call {
+        &self.call.call
+    }
+
+    /// What it was judged with, the phase too.
+    pub fn facts(&self) -> Cow<'_, Facts> {
+        self.call.facts_in(self.phase)
+    }
+
+    /// The project's policy that it was judged under.
+    pub fn policy(&self) -> &Policy {
+        self.rules.engine.policy()
+    }
+
+    pub fn baseline(&self) -> &Policy {
+        &self.rules.baseline
+    }
+
+    /// Why it is allowed.
+    pub const fn code(&self) -> Code {
+        self.code
+    }
+}
+
+/// What the caller hears of the row `id`. Anything but an allow is a deny.
+pub(super) fn outcome(id: i64, verdict: Verdict) -> Outcome {
+    let Verdict { decision, code, reason, explicit, warnings, effects, .. } = verdict;
+    let decision = if decision == Decision::Allow { Ruling::Allow } else { Ruling::Deny };
+    let explicit = explicit && decision == Ruling::Allow;
+    Outcome {
+        decision,
+        code,
+        reason,
+        explicit,
+        warnings,
+        id,
+        retry: false,
+        effects,
+        input: None,
+        confinement: None,
+        limits: None,
+    }
+}

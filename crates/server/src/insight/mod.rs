@@ -1,0 +1,28 @@
+//! Reads the log: the history, its counts, and what it says about a policy. Nothing here changes anything.
+
+mod counts;
+mod history;
+mod past;
+mod replay;
+mod suggestions;
+mod usage;
+
+pub(crate) use self::counts::Count;
+#[allow(unused_imports)]
+pub use self::counts::{Choices, Digest, MOST_CHARTED, Timeline};
+pub use self::replay::{Change, Replay};
+pub use self::suggestions::{FEWEST_APPROVALS, Suggestion};
+pub use self::usage::{RuleUse, Usage};
+use crate::accounts::Projects;
+use crate::store::Store;
+
+pub struct Insight {
+    store: Store,
+    projects: Projects,
+}
+
+impl Insight {
+    pub fn new(store: Store) -> Self {
+        Self { projects: Projects::new(store.clone()), store }
+    }
+}

@@ -1,0 +1,189 @@
+//! Standing approvals for what people keep approving and have never refused.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sayso_model::ProjectId;
+use sayso_policy::{
+    Call, Code, Engine, Facts, LintKind, Permissions, Policy, Standings, Treatment, Verdict, lint, suggest_rules,
+};
+use serde::Serialize;
+
+use super::Insight;
+use super::past::{MASKED, PastCall, off_the_runtime};
+use crate::accounts::Caller;
+use crate::error::Result;
+use crate::store::insight::Rows;
+
+/// One or two approvals are not yet a habit.
+pub const FEWEST_APPROVALS: usize = 3;
+const MOST_SUGGESTIONS: usize = 50;
+const MOST_EXAMPLES: usize = 3;
+
+/// A rule for a standing approval, and the case for it.
+#[derive(Default, Serialize, utoipa::ToSchema)]
+pub struct Suggestion {
+    /// A tool rule, such as `Bash(cargo test *)`.
+    pub rule: String,
+    /// How many approved calls needed it.
+    pub approvals: usize,
+    /// How many of those needed no other new rule.
+    pub saves: usize,
+    /// The latest few of them.
+    pub examples: Vec<Example>,
+}
+
+/// An approved call.
+#[derive(Serialize, utoipa::ToSchema)]
+pub(crate) struct Example {
+    /// Its row in the log.
+    pub id: i64,
+    #[schema(value_type = Object)]
+    pub call: Call,
+}
+
+struct Study {
+    engine: Engine,
+    /// Asks about every command and edit, so that each can be put to a rule.
+    asker: Engine,
+    /// The approvals that have no end.
+    standing_rules: BTreeSet<String>,
+    standing: Standings,
+    candidates: BTreeMap<String, Suggestion>,
+    /// Each refused call, and each simple command in it.
+    refused: Vec<(Call, Facts, Verdict)>,
+}
+
+impl Study {
+    fn new(engine: Engine, standing_rules: BTreeSet<String>) -> Result<Self> {
+        // A rule covers no effect that the policy asks about and its own words do not show, such as that of `--force`.
+        let effects = engine
+            .policy()
+            .effects
+            .iter()
+            .map(|(effect, treatment)| (*effect, Treatment::Ask.min(*treatment)))
+            .collect();
+        Ok(Self {
+            engine,
+            asker: Engine::new(&Policy { approve: true, effects, ..Policy::default() }),
+            standing: Standings::new(&standing_rules)?,
+            standing_rules,
+            candidates: BTreeMap::new(),
+            refused: Vec::new(),
+        })
+    }
+
+    fn see(&mut self, past: PastCall) {
+        if past.code == Code::Rejected {
+            return self.see_refusal(past);
+        }
+        // A call that today's policy would not ask about, or that no rule may answer, has no prompt to save.
+        let verdict = self.engine.judge(&past.call, &past.facts);
+        if !verdict.routine || self.standing.answer(&past.call, &past.facts, &verdict).is_some() {
+            return;
+        }
+        let mut rules: BTreeSet<String> = suggest_rules(&past.call, &past.facts, &verdict).into_iter().collect();
+        rules.retain(|rule| !self.is_covered(rule, &past.facts));
+        let alone = rules.len() == 1;
+        // A secret of one or two bytes leaves a mask that cannot be told from a glob, so no `*` of the call's is kept.
+        for rule in rules.into_iter().filter(|rule| !rule.contains(MASKED) && !holds_inner_star(rule)) {
+            let suggestion =
+                self.candidates.entry(rule.clone()).or_insert_with(|| Suggestion { rule, ..Suggestion::default() });
+            suggestion.approvals += 1;
+            suggestion.saves += usize::from(alone);
+            let examples = &mut suggestion.examples;
+            if examples.len() < MOST_EXAMPLES && examples.iter().all(|example| example.call != past.logged) {
+                examples.push(Example { id: past.id, call: past.logged.clone() });
+            }
+        }
+    }
+
+    fn see_refusal(&mut self, past: PastCall) {
+        // The asker passes over some tools that the policy asks about, such as those that only read.
+        self.refused.push((past.call.clone(), past.facts.clone(), self.engine.judge(&past.call, &past.facts)));
+        let facts = Facts { root: past.facts.root, cwd: past.facts.cwd, home: past.facts.home, ..Facts::default() };
+        let verdict = self.asker.judge(&past.call, &facts);
+        let commands =
+            verdict.parts.iter().filter(|_| past.call.command().is_some()).map(|part| Call::bash(&part.text));
+        for call in commands.collect::<Vec<_>>().into_iter().chain([past.call]) {
+            let verdict = self.asker.judge(&call, &facts);
+            self.refused.push((call, facts.clone(), verdict));
+        }
+    }
+
+    /// Whether a standing approval holds this rule, or a wider one for the same command.
+    fn is_covered(&self, rule: &str, facts: &Facts) -> bool {
+        let covers = |command: String| {
+            let call = Call::bash(&command);
+            self.standing.answer(&call, facts, &self.asker.judge(&call, facts)).is_some()
+        };
+        self.standing_rules.contains(rule)
+            || command_of(rule).is_some_and(|command| covers(command.replace('*', "anything")))
+    }
+
+    fn finish(self) -> Vec<Suggestion> {
+        let never_refused = |rule: &str| {
+            Standings::new([rule]).is_ok_and(|rule| {
+                self.refused.iter().all(|(call, facts, verdict)| rule.answer(call, facts, verdict).is_none())
+            })
+        };
+        let mut habits: Vec<_> =
+            self.candidates.into_values().filter(|habit| habit.approvals >= FEWEST_APPROVALS).collect();
+        habits.sort_by_key(|habit| std::cmp::Reverse((habit.saves, habit.approvals)));
+        habits
+            .into_iter()
+            .filter(|habit| !runs_any_code(&habit.rule) && never_refused(&habit.rule))
+            .take(MOST_SUGGESTIONS)
+            .collect()
+    }
+}
+
+/// A `*` anywhere but at the end of a prefix or a directory.
+fn holds_inner_star(rule: &str) -> bool {
+    [" *)", "/**)"].iter().find_map(|end| rule.strip_suffix(end)).unwrap_or(rule).contains('*')
+}
+
+/// The linter lets an exact command pass, but what `python x.py` runs is whatever the agent last wrote. So an exact rule
+/// is judged by its program, and one that spells out a whole script is never taken.
+fn runs_any_code(rule: &str) -> bool {
+    let rule = match command_of(rule).filter(|command| !command.ends_with(" *")) {
+        Some(script) if script.contains([';', '&', '|', '$', '`', '(', '<', '>']) => return true,
+        Some(exact) => format!("Bash({} *)", exact.split(' ').find(|word| !word.contains('=')).unwrap_or_default()),
+        None => rule.to_owned(),
+    };
+    let policy =
+        Policy { permissions: Permissions { allow: vec![rule], ..Permissions::default() }, ..Policy::default() };
+    lint(&policy).iter().any(|lint| matches!(lint.kind, LintKind::RunsAnyCode | LintKind::NotUnderstood))
+}
+
+fn command_of(rule: &str) -> Option<&str> {
+    rule.strip_prefix("Bash(")?.strip_suffix(')')
+}
+
+impl Insight {
+    /// From the project's latest answers, with the rule that would have saved most prompts first.
+    pub async fn suggestions(&self, caller: &Caller, project: &ProjectId) -> Result<Vec<Suggestion>> {
+        let (policy, baseline) = self.policies(caller, project).await?;
+        let reader = &caller.person()?.id;
+        let standing = self.store.standing(project).await?.into_iter().filter(|standing| standing.reaches(reader));
+        let lasting = standing.filter(|standing| standing.session_id.is_none() && standing.expires_at.is_none());
+        let rules = lasting.map(|standing| standing.rule).collect();
+        let study = off_the_runtime(move || Study::new(Engine::with_baseline(&policy, &baseline), rules)).await??;
+        let study = self.study(caller, project, Rows::Answers, study, Study::see).await?;
+        off_the_runtime(move || study.finish()).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_that_runs_any_code_is_known_however_exact_its_rule() {
+        for command in ["python *", "python3 x.py", "A=b .venv/bin/python x.py", "npx cowsay", "cd a && node x.js"] {
+            assert!(runs_any_code(&format!("Bash({command})")), "{command}");
+        }
+        for rule in ["Bash(cargo test *)", "Bash(make lint)", "Edit(/src/**)"] {
+            assert!(!runs_any_code(rule), "{rule}");
+        }
+    }
+}

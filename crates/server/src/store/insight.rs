@@ -1,0 +1,169 @@
+//! Queries over many rows of the log.
+
+use sayso_model::column::{Json, Named};
+use sayso_model::{Context, Filter, ProjectId, Time};
+use sayso_policy::{Call, Code, Decision, Effects};
+use sqlx::any::AnyRow;
+use sqlx::{FromRow, Row};
+use sqlx_macros::FromRow;
+
+use super::log::ROW_BYTES;
+use super::sql::sql;
+use super::{Result, Store};
+
+/// A batch of calls ends once it holds this many bytes.
+const LARGEST_BATCH: i64 = 4 << 20;
+
+/// Which of a project's rows to read.
+#[derive(Clone, Copy)]
+pub(crate) enum Rows {
+    /// The first row of each call.
+    Calls,
+    /// The answers that people gave.
+    Answers,
+}
+
+/// The rows to count: the latest `most` that match `filter`, in `projects` if the reader may not see all.
+#[derive(Clone, Copy)]
+pub(crate) struct Among<'a> {
+    pub filter: &'a Filter,
+    pub projects: Option<&'a [ProjectId]>,
+    pub most: usize,
+}
+
+/// A logged call whose JSON is still text, so that the reader chooses which thread parses it.
+#[derive(FromRow)]
+pub(crate) struct StoredCall {
+    pub id: i64,
+    pub created_at: Time,
+    #[sqlx(try_from = "Named<Code>")]
+    pub code: Code,
+    tool_name: String,
+    input: String,
+    context: String,
+}
+
+impl StoredCall {
+    pub fn read(&self) -> Result<(Call, Context)> {
+        Ok((Call::new(&self.tool_name, serde_json::from_str(&self.input)?), serde_json::from_str(&self.context)?))
+    }
+}
+
+/// The number of rows with one decision whose time starts with `period`.
+#[derive(FromRow)]
+pub(crate) struct Tally {
+    pub(crate) period: String,
+    #[sqlx(try_from = "Named<Decision>")]
+    pub decision: Decision,
+    #[sqlx(try_from = "i64")]
+    pub total: usize,
+}
+
+/// The number of rows with the same effects and decision.
+#[derive(FromRow)]
+pub(crate) struct EffectTally {
+    pub effects: Option<Json<Effects>>,
+    #[sqlx(try_from = "Named<Decision>")]
+    pub decision: Decision,
+    /// The rows answer asks, so their calls have been counted already.
+    #[sqlx(try_from = "i64")]
+    pub(crate) are_answers: bool,
+    #[sqlx(try_from = "i64")]
+    pub total: usize,
+}
+
+/// The names in a row that a filter can choose by.
+#[derive(FromRow)]
+pub(crate) struct Names {
+    pub(crate) tool_name: String,
+    pub agent: String,
+    pub person: Option<String>,
+    pub answered_by: Option<String>,
+}
+
+impl Store {
+    /// Up to `limit` rows with an id under `before`, newest first; fewer if they are long, and none only at the end.
+    pub(crate) async fn stored_calls(
+        &self,
+        project: &ProjectId,
+        rows: Rows,
+        before: i64,
+        limit: usize,
+    ) -> Result<Vec<StoredCall>> {
+        let condition = match rows {
+            Rows::Calls => "project_id = $1 AND waited_ms IS NULL",
+            // Few rows are asks, so their index is the one to walk. The `||` keeps the planner off the project's.
+            Rows::Answers => "ask_id IS NOT NULL AND project_id || '' = $1 AND code IN ('approved', 'rejected')",
+        };
+        let clauses = format!("FROM tool_permission_log WHERE {condition} AND id < $2");
+        let measure = format!("SELECT id, {ROW_BYTES} {clauses} ORDER BY id DESC LIMIT {limit}");
+        let sizes: Vec<(i64, i64)> = sql(measure, &[project, &before]).all(&self.pool).await?;
+        let mut bytes = 0;
+        let fitting = sizes.into_iter().take_while(|(_, size)| {
+            let has_room = bytes < LARGEST_BATCH;
+            bytes += size;
+            has_room
+        });
+        let Some((oldest, _)) = fitting.last() else { return Ok(Vec::new()) };
+        let select = format!(
+            "SELECT id, created_at, code, tool_name, input_json AS input, context_json AS context {clauses} \
+             AND id >= $3 ORDER BY id DESC"
+        );
+        sql(select, &[project, &before, &oldest]).all(&self.pool).await
+    }
+
+    /// Counts the rows by the first `width` characters of their time.
+    pub(crate) async fn tallies(&self, among: Among<'_>, width: usize) -> Result<Vec<Tally>> {
+        let columns = format!("SUBSTR(created_at, 1, {width}) AS period, decision");
+        self.grouped(among, &columns, "period, decision").await
+    }
+
+    pub(crate) async fn effect_tallies(&self, among: Among<'_>) -> Result<Vec<EffectTally>> {
+        let effects = self.dialect.json_field("reason_json", "effects");
+        let columns =
+            format!("{effects} AS effects, decision, CASE WHEN waited_ms IS NULL THEN 0 ELSE 1 END AS are_answers");
+        self.grouped(among, &columns, "effects, decision, are_answers").await
+    }
+
+    pub async fn names(&self, among: Among<'_>) -> Result<Vec<Names>> {
+        let columns =
+            format!("tool_name, agent, {} AS person, answered_by", self.dialect.json_field("context_json", "person"));
+        self.grouped(among, &columns, "tool_name, agent, person, answered_by").await
+    }
+
+    /// Each distinct value of `columns`, whose `names` those are, with the number of its rows as `total`. A value comes
+    /// once for each stretch of the log that has it.
+    async fn grouped<T: for<'r> FromRow<'r, AnyRow>>(
+        &self,
+        among: Among<'_>,
+        columns: &str,
+        names: &str,
+    ) -> Result<Vec<T>> {
+        let mut conditions = self.conditions(among.filter, among.projects).await?;
+        let (mut groups, mut left) = (Vec::new(), among.most);
+        while left > 0 && self.next_stretch(&mut conditions).await? {
+            let select = format!(
+                "SELECT {names}, COUNT(*) AS total FROM (SELECT {columns} FROM {} ORDER BY id DESC LIMIT {left}) \
+                 AS latest GROUP BY {names}",
+                conditions.text
+            );
+            let query = sql(select, &conditions.params());
+            for Counted { group, total } in query.all::<Counted<T>>(&self.pool).await? {
+                groups.push(group);
+                left -= total;
+            }
+        }
+        Ok(groups)
+    }
+}
+
+struct Counted<T> {
+    group: T,
+    total: usize,
+}
+
+impl<'r, T: FromRow<'r, AnyRow>> FromRow<'r, AnyRow> for Counted<T> {
+    fn from_row(row: &'r AnyRow) -> sqlx::Result<Self> {
+        Ok(Self { group: T::from_row(row)?, total: row.try_get::<i64, _>("total")? as usize })
+    }
+}

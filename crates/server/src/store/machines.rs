@@ -1,0 +1,65 @@
+//! The machines that agents run on.
+
+use sayso_model::{Machine, PersonId, Time};
+use sqlx_macros::FromRow;
+
+use super::sql::sql;
+use super::{Result, Store, Tx};
+
+/// One agent of one person on one host.
+pub(crate) struct MachineAgent {
+    pub person: PersonId,
+    pub host: String,
+    pub agent: String,
+    pub version: Option<String>,
+}
+
+#[derive(FromRow)]
+struct Heard {
+    person: String,
+    host: String,
+    agent: String,
+    version: Option<String>,
+    last_seen_at: Time,
+}
+
+impl Store {
+    /// Everyone's, or `only` one person's; by person and host.
+    pub async fn machines(&self, only: Option<PersonId>) -> Result<Vec<Machine>> {
+        let select = "SELECT p.name AS person, host, agent, version, last_seen_at FROM machine_agents \
+            JOIN people p ON p.id = person_id WHERE person_id = COALESCE($1, person_id) \
+            ORDER BY p.name, host, last_seen_at DESC";
+        let heard: Vec<Heard> = sql(select, &[&only]).all(&self.pool).await?;
+        let machine = |agents: &[Heard]| {
+            let latest = &agents[0];
+            let mut agents = Vec::from_iter(agents.iter().map(|heard| heard.agent.clone()));
+            agents.sort();
+            Machine {
+                person: latest.person.clone(),
+                host: latest.host.clone(),
+                agents,
+                version: latest.version.clone(),
+                last_seen_at: latest.last_seen_at.clone(),
+            }
+        };
+        Ok(heard.chunk_by(|a, b| (&a.person, &a.host) == (&b.person, &b.host)).map(machine).collect())
+    }
+
+    pub(crate) async fn note_machine(&self, agent: &MachineAgent) -> Result<()> {
+        let mut tx = self.write().await?;
+        tx.note_machine(agent).await?;
+        tx.commit().await
+    }
+}
+
+impl Tx {
+    pub(super) async fn note_machine(
+        &mut self,
+        MachineAgent { person, host, agent, version }: &MachineAgent,
+    ) -> Result<()> {
+        let upsert = "INSERT INTO machine_agents VALUES ($1, $2, $3, $4, $5) \
+            ON CONFLICT (person_id, host, agent) DO UPDATE SET version = $4, last_seen_at = $5";
+        sql(upsert, &[person, host, agent, version, &Time::now()]).run(self.conn()).await?;
+        Ok(())
+    }
+}

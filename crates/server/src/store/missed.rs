@@ -1,0 +1,86 @@
+//! Asks that timed out, and the allowances that people give for them.
+
+use sayso_model::{AskId, Missed, PersonId, ProjectId, Time};
+use sqlx_macros::FromRow;
+
+use super::sql::{json, sql};
+use super::{PendingAsk, Result, Scope, Store, Tx};
+
+/// For how long a missed ask is listed, and for how long its allowance then waits for the agent.
+const KEPT_SECONDS: i64 = 24 * 3600;
+const MOST_LISTED: usize = 100;
+
+/// Leaves out what has run out, and what only a revoked token could use. `$1` is the present time.
+const LISTED: &str = "SELECT card_json AS ask, p.name AS allowed_by, m.expires_at FROM missed_asks m \
+    JOIN credentials c ON c.id = credential_id LEFT JOIN people p ON p.id = allowed_by_id \
+    WHERE m.expires_at > $1 AND c.revoked_at IS NULL";
+
+/// A person's yes to the next try at a call whose ask was missed.
+#[derive(Debug, Clone, FromRow)]
+pub(crate) struct Allowance {
+    pub ask: AskId,
+    pub(crate) retry_key: String,
+    pub person_id: PersonId,
+    pub person: String,
+    pub expires_at: Time,
+}
+
+impl Store {
+    /// The latest in those projects, or in all; newest first.
+    pub(crate) async fn missed_asks(&self, projects: Option<&[ProjectId]>) -> Result<Vec<Missed>> {
+        let among = self.dialect.items_of("$3");
+        let select = format!(
+            "{LISTED} AND ($2 = 1 OR m.project_id IN ({among})) ORDER BY m.expires_at DESC LIMIT {MOST_LISTED}"
+        );
+        sql(select, &[&Time::now(), &projects.is_none(), &json(&projects.unwrap_or_default())]).all(&self.pool).await
+    }
+
+    pub async fn missed_ask(&self, id: &AskId) -> Result<Option<Missed>> {
+        sql(format!("{LISTED} AND m.id = $2"), &[&Time::now(), id]).first(&self.pool).await
+    }
+
+    pub(crate) async fn allowances(&self, project: &ProjectId) -> Result<Vec<Allowance>> {
+        let select = "SELECT m.id AS ask, retry_key, p.id AS person_id, p.name AS person, expires_at \
+            FROM missed_asks m JOIN people p ON p.id = allowed_by_id WHERE project_id = $1 AND expires_at > $2";
+        sql(select, &[project, &Time::now()]).all(&self.pool).await
+    }
+
+    /// False if it is gone, or allowed already.
+    pub async fn allow_missed(&self, project: &ProjectId, id: &AskId, by: &PersonId) -> Result<bool> {
+        let allow =
+            "UPDATE missed_asks SET allowed_by_id = $2, expires_at = $3 WHERE id = $1 AND allowed_by_id IS NULL";
+        self.change(Scope::Project(project), sql(allow, &[id, by, &Time::in_seconds(KEPT_SECONDS)])).await
+    }
+
+    /// False if it is gone.
+    pub(crate) async fn remove_missed(&self, project: &ProjectId, id: &AskId) -> Result<bool> {
+        self.change(Scope::Project(project), sql("DELETE FROM missed_asks WHERE id = $1", &[id])).await
+    }
+}
+
+impl Tx {
+    /// Lists the ask, unless the same call is listed already.
+    pub(super) async fn note_missed(
+        &mut self,
+        PendingAsk { card, credential_id, retry_key, .. }: &PendingAsk,
+    ) -> Result<()> {
+        let insert = "INSERT INTO missed_asks (id, project_id, credential_id, retry_key, card_json, expires_at) \
+            SELECT $1, $2, $3, $4, $5, $6 \
+            WHERE NOT EXISTS (SELECT 1 FROM missed_asks WHERE project_id = $2 AND retry_key = $4 AND expires_at > $7)";
+        let (now, expires_at) = (Time::now(), Time::in_seconds(KEPT_SECONDS));
+        sql(insert, &[&card.id, &card.project_id, credential_id, retry_key, &json(card), &expires_at, &now])
+            .run(self.conn())
+            .await
+            .map(drop)
+    }
+
+    /// A new ask takes the place of a missed one for the same call, so that one answer settles both.
+    pub(super) async fn supersede_missed(&mut self, ask: &PendingAsk) -> Result<()> {
+        let delete = "DELETE FROM missed_asks WHERE project_id = $1 AND retry_key = $2 AND allowed_by_id IS NULL";
+        sql(delete, &[&ask.card.project_id, &ask.retry_key]).run(self.conn()).await.map(drop)
+    }
+
+    pub(super) async fn spend_allowance(&mut self, ask: &AskId) -> Result<()> {
+        sql("DELETE FROM missed_asks WHERE id = $1", &[ask]).run(self.conn()).await.map(drop)
+    }
+}

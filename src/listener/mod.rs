@@ -1,0 +1,64 @@
+//! Puts the services and the doors together behind one listener, with the sign-in flows that need a page.
+
+mod connections;
+mod guard;
+mod oauth;
+mod oidc;
+mod upload;
+
+use std::sync::Arc;
+
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{HeaderMap, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::{Router, middleware};
+use url::Url;
+
+pub(crate) use self::connections::{Capacity, serve};
+use crate::assets;
+use sayso_server::accounts::{Accounts, Projects};
+use sayso_server::error::Result;
+use sayso_server::gate::Gate;
+use sayso_server::insight::Insight;
+use sayso_server::notify::Notifier;
+use sayso_server::store::Store;
+use sayso_server::web::extract::LARGEST_BODY;
+use sayso_server::web::{Provider, Server, Services};
+
+/// Starts the services on a database.
+pub(crate) async fn start(store: Store, public_url: Url, oidc: Option<Provider>, capacity: Capacity) -> Result<Server> {
+    let accounts = Arc::new(Accounts::new(store.clone(), public_url.clone()));
+    let (projects, secret) = (Projects::new(store.clone()), store.signing_key().await?);
+    let notifier = Arc::new(Notifier::new(accounts.clone(), projects, public_url.clone(), secret.as_bytes()));
+    Ok(Server::new(Services {
+        gate: Gate::start(store.clone(), accounts.clone(), notifier.clone(), capacity.waiting_calls()).await?,
+        accounts,
+        projects: Projects::new(store.clone()),
+        insight: Insight::new(store),
+        notifier,
+        public_url,
+        oidc: oidc.map(Arc::new),
+    }))
+}
+
+pub(crate) fn router(server: &Server) -> Router {
+    Router::new()
+        .route("/healthz", get(async || "ok\n"))
+        .route("/metrics", get(metrics))
+        .merge(oidc::routes())
+        .nest("/api/v1", sayso_server::api::routes())
+        .with_state(server.clone())
+        .merge(assets::routes())
+        .merge(oauth::routes(server))
+        .merge(sayso_server::mcp::routes(server))
+        .merge(crate::ui::routes(server))
+        .layer(DefaultBodyLimit::max(LARGEST_BODY))
+        .layer(middleware::from_fn_with_state(server.clone(), guard::guard))
+}
+
+async fn metrics(State(server): State<Server>, headers: HeaderMap) -> Result<Response> {
+    const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    server.admit_anyone_but_agents(&headers).await?;
+    Ok(([(header::CONTENT_TYPE, OPEN_METRICS)], server.notifier.metrics.text(&server.gate.load())).into_response())
+}
