@@ -112,7 +112,7 @@ pub(super) async fn start(args: Args) -> Result<Started> {
     };
 
     let store = args.data.open().await?;
-    let server = server::start(store.clone(), public_url.clone(), oidc, capacity).await?;
+    let server = listener::start(store.clone(), public_url.clone(), oidc, capacity).await?;
     args.data.note_urls(&url, public_url.as_str())?;
     let admin = Admin::new(store.clone());
     let link = sign_in_link(public_url.as_str(), &admin.link().await?);
@@ -134,12 +134,12 @@ impl Started {
         let Self {
             server, store, retain_days, capacity, listener, stop_signals: [mut terminate, mut interrupt], ..
         } = self;
-        let router = server::router(&server);
+        let router = listener::router(&server);
         // The test of who may use which route reads this.
         tracing::trace!(target: "sayso::routes", ?router);
         let stop = CancellationToken::new();
         tokio::spawn(stop.clone().run_until_cancelled_owned(store.clone().upkeep(retain_days)));
-        let serving = tokio::spawn(server::serve(listener, router, capacity, stop.clone()));
+        let serving = tokio::spawn(listener::serve(listener, router, capacity, stop.clone()));
         futures::future::select(Box::pin(terminate.recv()), Box::pin(interrupt.recv())).await;
 
         tracing::info!("stopping");

@@ -78,7 +78,7 @@ async fn explained(step: Result<Response>) -> Response {
 }
 
 async fn start(State(server): State<Server>, headers: HeaderMap, Query(query): Query<Start>) -> Result<Response> {
-    let client = with_provider(&server, Provider::client).await?;
+    let client = with_provider(&server, client_of).await?;
     let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
     let (url, state, nonce) = client
         .authorize_url(CoreAuthenticationFlow::AuthorizationCode, CsrfToken::new_random, Nonce::new_random)
@@ -104,7 +104,7 @@ async fn finish(State(server): State<Server>, headers: HeaderMap, Query(query): 
         .ok_or_else(|| refused(format!("the identity provider said: {}", query.error.unwrap_or_default())))?;
 
     let vouched =
-        with_provider(&server, move |provider, public_url| provider.vouch(public_url, code, verifier, &nonce)).await?;
+        with_provider(&server, move |provider, public_url| vouch(provider, public_url, code, verifier, &nonce)).await?;
     let mut cookies = vec![server.set_cookie(&headers, "oidc", "", 0)];
     if let Some(proof) = bind {
         let caller = server.caller(&headers).await.ok().filter(|caller| server.binding_proof(caller) == proof);
@@ -131,41 +131,40 @@ async fn with_provider<T: Send + 'static>(
     })
 }
 
-impl Provider {
-    /// Trades the code for the provider's word on who came.
-    fn vouch(
-        &self,
-        public_url: &Url,
-        code: AuthorizationCode,
-        verifier: PkceCodeVerifier,
-        nonce: &Nonce,
-    ) -> anyhow::Result<Vouched> {
-        let client = self.client(public_url)?;
-        let tokens = client.exchange_code(code)?.set_pkce_verifier(verifier).request(&fetch)?;
-        let claims = tokens.id_token().context("it sent no ID token")?.claims(&client.id_token_verifier(), nonce)?;
-        // A provider may keep the address out of the ID token. Only a first sign-in needs it, so a failure ends nothing.
-        let from_user_info = || {
-            let request = client.user_info(tokens.access_token().clone(), Some(claims.subject().clone())).ok()?;
-            let info: CoreUserInfoClaims =
-                request.request(&fetch).inspect_err(|error| tracing::warn!(%error, "cannot read UserInfo")).ok()?;
-            info.email().filter(|_| info.email_verified() == Some(true)).cloned()
-        };
-        let email = claims.email().filter(|_| claims.email_verified() == Some(true)).cloned().or_else(from_user_info);
-        let (issuer, subject) = (self.issuer.to_string(), claims.subject().to_string());
-        Ok(Vouched { issuer, subject, verified_email: email.map(|email| email.to_string()) })
-    }
+/// Exchanges the authorization code for a verified ID token.
+fn vouch(
+    provider: &Provider,
+    public_url: &Url,
+    code: AuthorizationCode,
+    verifier: PkceCodeVerifier,
+    nonce: &Nonce,
+) -> anyhow::Result<Vouched> {
+    let client = client_of(provider, public_url)?;
+    let tokens = client.exchange_code(code)?.set_pkce_verifier(verifier).request(&fetch)?;
+    let claims = tokens.id_token().context("it sent no ID token")?.claims(&client.id_token_verifier(), nonce)?;
+    // A provider may keep the address out of the ID token. Only a first sign-in needs it, so a failure ends nothing.
+    let from_user_info = || {
+        let request = client.user_info(tokens.access_token().clone(), Some(claims.subject().clone())).ok()?;
+        let info: CoreUserInfoClaims =
+            request.request(&fetch).inspect_err(|error| tracing::warn!(%error, "cannot read UserInfo")).ok()?;
+        info.email().filter(|_| info.email_verified() == Some(true)).cloned()
+    };
+    let email = claims.email().filter(|_| claims.email_verified() == Some(true)).cloned().or_else(from_user_info);
+    let (issuer, subject) = (provider.issuer.to_string(), claims.subject().to_string());
+    Ok(Vouched { issuer, subject, verified_email: email.map(|email| email.to_string()) })
+}
 
-    /// Discovers it anew each time, so its keys are never stale.
-    fn client(&self, public_url: &Url) -> anyhow::Result<Client> {
-        let metadata = CoreProviderMetadata::discover(&self.issuer, &fetch)?;
-        let (id, secret) = (ClientId::new(self.client_id.clone()), self.client_secret.clone().map(ClientSecret::new));
-        // A provider that lists no methods takes Basic.
-        let takes = |method| metadata.token_endpoint_auth_methods_supported().is_some_and(|all| all.contains(&method));
-        let in_body = takes(CoreClientAuthMethod::ClientSecretPost) && !takes(CoreClientAuthMethod::ClientSecretBasic);
-        Ok(CoreClient::from_provider_metadata(metadata, id, secret)
-            .set_auth_type(if in_body { AuthType::RequestBody } else { AuthType::BasicAuth })
-            .set_redirect_uri(RedirectUrl::from_url(public_url.join(CALLBACK)?)))
-    }
+/// Runs discovery each time, so the provider's keys are never stale.
+fn client_of(provider: &Provider, public_url: &Url) -> anyhow::Result<Client> {
+    let metadata = CoreProviderMetadata::discover(&provider.issuer, &fetch)?;
+    let (id, secret) =
+        (ClientId::new(provider.client_id.clone()), provider.client_secret.clone().map(ClientSecret::new));
+    // A provider that lists no methods takes Basic.
+    let takes = |method| metadata.token_endpoint_auth_methods_supported().is_some_and(|all| all.contains(&method));
+    let in_body = takes(CoreClientAuthMethod::ClientSecretPost) && !takes(CoreClientAuthMethod::ClientSecretBasic);
+    Ok(CoreClient::from_provider_metadata(metadata, id, secret)
+        .set_auth_type(if in_body { AuthType::RequestBody } else { AuthType::BasicAuth })
+        .set_redirect_uri(RedirectUrl::from_url(public_url.join(CALLBACK)?)))
 }
 
 fn fetch(request: HttpRequest) -> std::result::Result<HttpResponse, ureq::Error> {

@@ -16,7 +16,9 @@ use crate::support::eventually;
 
 /// Starts a command in a process group of its own, and gives its first line.
 fn start(machine: &Machine, command: &str) -> (Child, BufReader<impl Read + use<>>, String) {
-    let mut child = machine.shell(command).stdout(Stdio::piped()).process_group(0).spawn().unwrap();
+    // A test run that was started in the background ignores SIGINT, and so would all that it starts.
+    let command = shlex::try_join(["exec", "env", "--default-signal=INT", "bash", "-c", command]).unwrap();
+    let mut child = machine.shell(&command).stdout(Stdio::piped()).process_group(0).spawn().unwrap();
     let (mut output, mut line) = (BufReader::new(child.stdout.take().unwrap()), String::new());
     output.read_line(&mut line).unwrap();
     (child, output, line.trim().to_owned())

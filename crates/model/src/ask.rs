@@ -51,7 +51,7 @@ pub struct Ask {
 
 /// An ask that nobody answered in time.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema, sqlx_macros::FromRow))]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Missed {
     pub ask: Ask,
     /// Who has allowed the agent's next try at the call.
@@ -59,6 +59,9 @@ pub struct Missed {
     /// When it leaves the list, and that allowance ends.
     pub expires_at: Time,
 }
+
+#[cfg(feature = "server")]
+crate::from_row!(Missed { ask, allowed_by, expires_at });
 
 /// A person's answer to an ask.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -172,7 +175,7 @@ pub struct NewStanding {
 
 /// A rule that answers asks on a person's behalf.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema, sqlx_macros::FromRow))]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Standing {
     pub id: StandingId,
     pub project_id: ProjectId,
@@ -189,6 +192,21 @@ pub struct Standing {
     pub uses: i64,
     pub last_used_at: Option<Time>,
 }
+
+#[cfg(feature = "server")]
+crate::from_row!(Standing {
+    id,
+    project_id,
+    rule,
+    session_id,
+    expires_at,
+    reach,
+    created_by,
+    created_by_id,
+    created_at,
+    uses,
+    last_used_at
+});
 
 impl Standing {
     /// Whether it answers that person's agents.

@@ -1,7 +1,7 @@
 //! Lets sqlx read Sayso's own types from text columns.
 //!
 //! Rust allows no implementation of sqlx's traits here for the engine's types, so a row reads those through [`Named`]
-//! or [`Json`], as in `#[sqlx(try_from = "Named<Phase>")]`.
+//! or [`Json`].
 
 use sayso_policy::{Code, Decision, Phase, Policy};
 use serde::de::DeserializeOwned;
@@ -20,6 +20,35 @@ pub struct Named<T>(pub T);
 
 /// A column that holds a `T` as JSON.
 pub struct Json<T>(pub T);
+
+/// Implements `FromRow` for a struct whose fields are named as the columns are. `field as T` reads a `T` and converts
+/// it, and each field after a `;` is itself read from the whole row.
+///
+/// sqlx's own derive would build both database drivers, SQLite and TLS a second time, for the compiler.
+#[macro_export]
+macro_rules! from_row {
+    ($name:ident { $($field:ident $(as $column:ty)?),* $(; $($nested:ident),+)? }) => {
+        impl sqlx::FromRow<'_, sqlx::any::AnyRow> for $name {
+            fn from_row(row: &sqlx::any::AnyRow) -> sqlx::Result<Self> {
+                Ok(Self {
+                    $($field: $crate::from_row!(@column row, $field $(, $column)?),)*
+                    $($($nested: sqlx::FromRow::from_row(row)?,)+)?
+                })
+            }
+        }
+    };
+    (@column $row:ident, $field:ident) => {
+        sqlx::Row::try_get($row, stringify!($field))?
+    };
+    (@column $row:ident, $field:ident, $column:ty) => {
+        $crate::column::converted(sqlx::Row::try_get::<$column, _>($row, stringify!($field))?)?
+    };
+}
+
+#[doc(hidden)]
+pub fn converted<C, T: TryFrom<C, Error: Into<BoxDynError>>>(column: C) -> sqlx::Result<T> {
+    T::try_from(column).map_err(|error| sqlx::Error::Decode(error.into()))
+}
 
 /// Implements sqlx's traits for a type that `$read` makes from a column's text.
 macro_rules! text_column {

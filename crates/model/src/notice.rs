@@ -6,7 +6,7 @@ use super::{DeviceId, Time};
 
 /// The last notice that one address took, and the last that it did not.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema, sqlx_macros::FromRow))]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Deliveries {
     pub delivered_at: Option<Time>,
     pub failed_at: Option<Time>,
@@ -14,23 +14,28 @@ pub struct Deliveries {
     pub failure: Option<String>,
 }
 
+#[cfg(feature = "server")]
+crate::from_row!(Deliveries { delivered_at, failed_at, failure });
+
 /// What a browser gives to be sent push messages. Both keys are in base64url.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(sqlx_macros::FromRow))]
 pub struct Subscription {
     pub endpoint: String,
     pub p256dh: String,
     pub auth: String,
 }
 
+#[cfg(feature = "server")]
+crate::from_row!(Subscription { endpoint, p256dh, auth });
+
 /// A browser that gets its person's asks.
 #[derive(Debug, Clone)]
-#[cfg_attr(feature = "server", derive(sqlx_macros::FromRow))]
 pub struct Device {
     pub id: DeviceId,
     pub name: String,
-    #[cfg_attr(feature = "server", sqlx(flatten))]
     pub subscription: Subscription,
-    #[cfg_attr(feature = "server", sqlx(flatten))]
     pub deliveries: Deliveries,
 }
+
+#[cfg(feature = "server")]
+crate::from_row!(Device { id, name; subscription, deliveries });

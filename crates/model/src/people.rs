@@ -53,7 +53,7 @@ impl Roles {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema, sqlx_macros::FromRow))]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Person {
     pub id: PersonId,
     /// Unique, and what the log calls them.
@@ -61,9 +61,11 @@ pub struct Person {
     /// What they sign in with, by password or OpenID Connect.
     pub email: Option<String>,
     pub roles: Roles,
-    #[cfg_attr(feature = "server", sqlx(try_from = "i64"))]
     pub has_password: bool,
 }
+
+#[cfg(feature = "server")]
+crate::from_row!(Person { id, name, email, roles, has_password as i64 });
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
@@ -123,7 +125,7 @@ pub enum Pipe {
 
 /// A credential, without its secret.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema, sqlx_macros::FromRow))]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Credential {
     pub id: CredentialId,
     pub kind: CredentialKind,
@@ -140,6 +142,21 @@ pub struct Credential {
     #[serde(default)]
     pub machine: Option<String>,
 }
+
+#[cfg(feature = "server")]
+crate::from_row!(Credential {
+    id,
+    kind,
+    name,
+    person_id,
+    person,
+    project_id,
+    pipe,
+    created_at,
+    expires_at,
+    last_used_at,
+    machine
+});
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]

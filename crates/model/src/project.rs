@@ -58,7 +58,7 @@ pub struct NewOrigin {
 
 /// A checkout whose calls have gone to the catch-all project.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema, sqlx_macros::FromRow))]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct UnclaimedOrigin {
     pub origin: String,
     /// Its directory, on the machine that called last.
@@ -66,6 +66,9 @@ pub struct UnclaimedOrigin {
     pub machine: Option<String>,
     pub last_seen_at: Time,
 }
+
+#[cfg(feature = "server")]
+crate::from_row!(UnclaimedOrigin { origin, root, machine, last_seen_at });
 
 /// What a project sets beside its policy. Only its owners read these, as they hold secrets.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -106,15 +109,17 @@ pub enum WebhookFormat {
 
 /// One saved version of a project's policy.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema, sqlx_macros::FromRow))]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Revision {
     pub number: i64,
     #[cfg_attr(feature = "server", schema(value_type = Object))]
-    #[cfg_attr(feature = "server", sqlx(try_from = "crate::column::Json<Policy>"))]
     pub policy: Policy,
     pub author: String,
     pub created_at: Time,
 }
+
+#[cfg(feature = "server")]
+crate::from_row!(Revision { number, policy as crate::column::Json<Policy>, author, created_at });
 
 /// The local files that came with a project's latest call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

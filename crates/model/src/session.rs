@@ -7,7 +7,7 @@ use super::{ProjectId, Time};
 
 /// One conversation of one agent. Calls that name no session share the one whose id is empty.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema, sqlx_macros::FromRow))]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Session {
     pub project_id: ProjectId,
     pub session_id: String,
@@ -21,13 +21,17 @@ pub struct Session {
     /// What the person last asked the agent to do.
     pub prompt: Option<String>,
     #[cfg_attr(feature = "server", schema(value_type = String))]
-    #[cfg_attr(feature = "server", sqlx(try_from = "crate::column::Named<Phase>"))]
     pub phase: Phase,
-    #[cfg_attr(feature = "server", sqlx(try_from = "i64"))]
     pub paused: bool,
     pub started_at: Time,
     pub last_seen_at: Time,
 }
+
+#[cfg(feature = "server")]
+crate::from_row!(Session {
+    project_id, session_id, agent, person, machine, directory, branch, prompt, phase as crate::column::Named<Phase>,
+    paused as i64, started_at, last_seen_at
+});
 
 /// What a person does to a session. A field left out stays as it is.
 #[derive(Debug, Clone, Serialize, Deserialize)]

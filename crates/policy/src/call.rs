@@ -10,7 +10,7 @@ use super::tools::{Kind, ToolRole};
 
 /// One use of a tool by an agent.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Call {
     /// The tool's name, as the agent's client spells it.
     pub tool: String,
@@ -77,7 +77,7 @@ pub(crate) fn patch_paths(patch: &str) -> impl Iterator<Item = &str> {
 /// What is true around a call. The engine reads no disk, so the caller says.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Facts {
     /// The project's root, as an absolute path.
     pub root: Option<String>,
@@ -114,7 +114,7 @@ impl Facts {
 named_enum! {
     /// Where an agent's session stands in its work.
     #[derive(Default)]
-    #[non_exhaustive]
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Phase {
         /// The policy holds as written.
         #[default]
@@ -132,7 +132,8 @@ named_enum! {
 
 impl Phase {
     /// Whether only a person's approval of a plan leads here.
-    pub(crate) const fn is_approved(self) -> bool {
+    #[doc(hidden)]
+    pub const fn is_approved(self) -> bool {
         matches!(self, Self::Implement | Self::Test)
     }
 }

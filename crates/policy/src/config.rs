@@ -20,7 +20,7 @@ const MAX_TIMEOUT: u32 = 3600;
 /// One project's policy. The default allows everything.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a policy: a JSON object such as {\"deny\": [\"sudo\"]}")]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Policy {
     /// Which commands may run at all.
     #[serde(skip_serializing_if = "is_default")]
@@ -242,7 +242,7 @@ named_enum! {
 named_enum! {
     /// Which commands may run at all. The strictest of several is their `max`.
     #[derive(Default)]
-    #[non_exhaustive]
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Mode {
         /// Any that no rule denies.
         #[default]
@@ -257,7 +257,7 @@ named_enum! {
 named_enum! {
     /// How command rules treat shell syntax. The strictest of several is their `min`.
     #[derive(Default)]
-    #[non_exhaustive]
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Shell {
         /// A command that holds any is denied.
         #[default]
@@ -294,7 +294,7 @@ impl<'de> Deserialize<'de> for Shell {
 /// The permissions half: rules about tools, in Claude Code's forms.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Permissions {
     /// What happens when no rule matches. `None` allows.
     #[serde(skip_serializing_if = "is_default")]
@@ -312,7 +312,7 @@ pub struct Permissions {
 
 named_enum! {
     /// What happens to a call that no tool rule matches.
-    #[non_exhaustive]
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     DefaultMode {
         /// Reads pass, and the rest asks.
         Default = "default",

@@ -8,7 +8,7 @@ use super::named::named_enum;
 
 named_enum! {
     /// One thing that a call does.
-    #[non_exhaustive]
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Effect {
         /// It only looks.
         Read = "read",
@@ -93,7 +93,7 @@ impl Effect {
 
 named_enum! {
     /// What a policy does about an effect. The strictest of several is their `max`.
-    #[non_exhaustive]
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Treatment {
         /// The call runs, with no prompt from the agent's client either.
         Allow = "allow",

@@ -22,7 +22,7 @@ named_enum! {
 
 named_enum! {
     /// Why, as a stable word.
-    #[non_exhaustive]
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Code {
         /// Nothing in the policy objects.
         Allowed = "allowed",
@@ -89,7 +89,7 @@ named_enum! {
 
 named_enum! {
     /// Where a rule or setting comes from.
-    #[non_exhaustive]
+    #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Layer {
         /// The project half of the account's policy: `mode`, the command rules, `tools` and `approve`.
         Project = "project",
@@ -114,7 +114,7 @@ impl Layer {
 /// The answer to one call, with its explanation.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[must_use]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Verdict {
     /// What happens.
     pub decision: Decision,
@@ -158,7 +158,8 @@ pub struct Verdict {
 
 impl Verdict {
     /// A verdict with no rule, layer or parts.
-    pub(crate) fn new(decision: Decision, code: Code, reason: impl Into<String>) -> Self {
+    #[doc(hidden)]
+    pub fn new(decision: Decision, code: Code, reason: impl Into<String>) -> Self {
         Self {
             decision,
             code,
@@ -179,7 +180,7 @@ impl Verdict {
 
 /// One piece of a call, and the strictest thing that any layer said of it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Part {
     /// The simple command, redirection or path.
     pub text: String,

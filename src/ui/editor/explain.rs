@@ -44,7 +44,7 @@ fn part(part: Part) -> AnyView {
     .into_any()
 }
 
-fn cause(code: policy::Code, rule: Option<String>, layer: Option<Layer>) -> AnyView {
+fn cause(code: sayso_policy::Code, rule: Option<String>, layer: Option<Layer>) -> AnyView {
     let place = layer.map(|layer| format!(" in {}", layer_in_words(layer)));
     let rule = rule.map(|text| view! { " "<span class="rule"><Code text /></span> });
     view! { <span class="hint">{code_in_words(code)}{rule}{place}</span> }.into_any()

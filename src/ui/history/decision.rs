@@ -74,7 +74,7 @@ fn facts(project: &Project, first: &Entry, answer: Option<&Entry>) -> Vec<(&'sta
     let code = |text: &Option<String>| text.clone().map(|text| view! { <Code text /> }.into_any());
     let (last, revision) = (answer.unwrap_or(first), first.policy_revision);
     let outcome = match last.verdict.code {
-        policy::Code::Approved | policy::Code::Rejected => code_in_words(last.verdict.code).to_owned(),
+        sayso_policy::Code::Approved | sayso_policy::Code::Rejected => code_in_words(last.verdict.code).to_owned(),
         code => format!("{}: {}", decision_in_words(last.verdict.decision), code_in_words(code).to_lowercase()),
     };
     let phase = format!("{}{}", first.context.phase, if first.context.pipe { ", pipe mode" } else { "" });

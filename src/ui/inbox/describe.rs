@@ -106,8 +106,8 @@ fn header(ask: &Ask, call: &Call, is_readers: bool) -> AnyView {
 
 fn intent(call: &Call, verdict: &Verdict) -> String {
     match call.kind() {
-        _ if call.tool == policy::PLAN_TOOL => "has a plan".to_owned(),
-        _ if verdict.code == policy::Code::NewHost => "is running code in the sandbox".to_owned(),
+        _ if call.tool == sayso_policy::PLAN_TOOL => "has a plan".to_owned(),
+        _ if verdict.code == sayso_policy::Code::NewHost => "is running code in the sandbox".to_owned(),
         Kind::Command if call.tool == "Bash" => "wants to run a command".to_owned(),
         Kind::Command => format!("wants to run a command with {}", call.tool),
         Kind::Edit if call.paths().len() > 1 => format!("wants to change {} files with {}", call.paths().len(), call.tool),
@@ -137,7 +137,7 @@ fn earlier_list(entries: Vec<Entry>) -> AnyView {
 
 /// Why a person is asked. The verdict's own reason is written for the agent, and tells it what to do instead.
 fn cause(Ask { verdict, session_id, .. }: &Ask) -> AnyView {
-    use policy::Code::{
+    use sayso_policy::Code::{
         Approve, AskRule, ClientPrompt, DefaultMode, Effect, NewHost, OpaqueCommand, OutsideProject, ProtectedFile,
     };
 

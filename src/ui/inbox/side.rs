@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use sayso_model::{AskId, CredentialKind, Entry, Filter, Project};
-use sayso_policy::{self, Call, Decision};
+use sayso_policy::{Call, Decision};
 
 use crate::ui::live::Row;
 use crate::ui::parts::{Badge, CallLine, Empty, LocalTime, Notice, Panel, Snippet, capitalised, decision_in_words, shown, why};
@@ -93,7 +93,7 @@ fn decision_row(entry: Entry) -> Row {
 }
 
 fn outcome(entry: &Entry) -> String {
-    use policy::Code::{Approved, Rejected, StandingApproval, Timeout, Withdrawn};
+    use sayso_policy::Code::{Approved, Rejected, StandingApproval, Timeout, Withdrawn};
 
     match entry.verdict.code {
         Approved | Rejected | StandingApproval | Timeout | Withdrawn => why(entry),

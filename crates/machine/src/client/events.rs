@@ -5,7 +5,7 @@ use std::io::{BufRead, Lines};
 use sayso_model::Event;
 
 /// The events of one connection. It ends when the connection does.
-pub(crate) struct Events(Lines<Box<dyn BufRead + Send>>);
+pub struct Events(Lines<Box<dyn BufRead + Send>>);
 
 impl Events {
     pub(super) fn new(stream: impl BufRead + Send + 'static) -> Self {

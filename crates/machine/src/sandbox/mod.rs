@@ -10,12 +10,14 @@ mod status;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 mod terms;
 
+#[cfg(target_os = "linux")]
 pub(crate) use self::linux::survey_ahead;
 #[cfg(target_os = "linux")]
 pub use self::linux::{check, enter, run};
 pub(crate) use self::status::NOT_STARTED;
 pub use self::terms::Terms;
 pub(crate) use self::terms::{HostGate, Purpose, store_of};
+#[cfg(not(target_os = "linux"))]
 pub(crate) use self::unavailable::survey_ahead;
 #[cfg(not(target_os = "linux"))]
 pub use self::unavailable::{check, enter, run};

@@ -24,7 +24,7 @@ const KEPT: Duration = Duration::from_hours(7 * 24);
 
 /// Why a command is in the sandbox.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Purpose {
+pub enum Purpose {
     /// Nobody has judged what it does, so every limit holds.
     Confined,
     /// It is any command of `sayso connect --sandbox`, and has been judged. It keeps the network, its environment,
@@ -59,7 +59,7 @@ pub struct Terms {
 
 /// Where the proxy asks about a host.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct HostGate {
+pub struct HostGate {
     pub url: String,
     pub token: String,
     /// The call that was confined, less its tool and input.

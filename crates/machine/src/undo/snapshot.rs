@@ -25,7 +25,7 @@ pub struct Snapshot {
 
 /// What a snapshot's tree cannot hold. It is the body of the commit's message, as JSON.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Record {
+pub struct Record {
     /// The command that it was taken before.
     pub before: String,
     pub branch: Option<String>,

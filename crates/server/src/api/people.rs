@@ -68,14 +68,14 @@ pub(super) async fn log_in(
 }
 
 /// Whose token this is.
-#[utoipa::path(get, path = "/me", responses((status = 200, body = model::Person)))]
-pub(super) async fn me(Person(_, caller): Person) -> Reply<model::Person> {
+#[utoipa::path(get, path = "/me", responses((status = 200, body = sayso_model::Person)))]
+pub(super) async fn me(Person(_, caller): Person) -> Reply<sayso_model::Person> {
     caller.person().cloned().map(Json)
 }
 
 /// Everyone, by name.
-#[utoipa::path(get, path = "/people", responses((status = 200, body = Items<model::Person>)))]
-pub(super) async fn everyone(Person(server, caller): Person) -> Reply<Items<model::Person>> {
+#[utoipa::path(get, path = "/people", responses((status = 200, body = Items<sayso_model::Person>)))]
+pub(super) async fn everyone(Person(server, caller): Person) -> Reply<Items<sayso_model::Person>> {
     server.accounts.people(&caller).await.map(items)
 }
 

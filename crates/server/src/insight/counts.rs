@@ -38,7 +38,7 @@ pub struct Digest {
 }
 
 #[derive(Default, Clone, Copy)]
-pub(crate) struct Count {
+pub struct Count {
     pub calls: usize,
     pub asked: usize,
 }

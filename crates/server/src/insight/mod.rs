@@ -7,7 +7,6 @@ mod replay;
 mod suggestions;
 mod usage;
 
-pub(crate) use self::counts::Count;
 #[allow(unused_imports)]
 pub use self::counts::{Choices, Digest, MOST_CHARTED, Timeline};
 pub use self::replay::{Change, Replay};

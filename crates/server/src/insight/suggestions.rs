@@ -34,7 +34,7 @@ pub struct Suggestion {
 
 /// An approved call.
 #[derive(Serialize, utoipa::ToSchema)]
-pub(crate) struct Example {
+pub struct Example {
     /// Its row in the log.
     pub id: i64,
     #[schema(value_type = Object)]

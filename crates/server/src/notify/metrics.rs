@@ -15,7 +15,7 @@ const BUCKET_SECONDS: [f64; 8] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2
 /// A counter for each value of one label.
 type Counters = Family<[(&'static str, &'static str); 1], Counter>;
 
-pub(crate) struct Metrics {
+pub struct Metrics {
     registry: Registry,
     calls: Counters,
     answers: Counters,
@@ -25,7 +25,7 @@ pub(crate) struct Metrics {
 }
 
 /// What the gate holds at this moment.
-pub(crate) struct Load {
+pub struct Load {
     pub(crate) pending_asks: usize,
     pub(crate) event_streams: usize,
 }

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use sayso_model::column::Json;
+use sayso_model::from_row;
 use sayso_model::{Ask, AskId, CredentialId, ProjectId, Time};
 use sayso_policy::Verdict;
-use sqlx_macros::FromRow;
 
 use super::sql::{Sql, json, sql};
 use super::{Result, Store, Tx};
@@ -15,7 +15,7 @@ const FRESH_SECONDS: i64 = 30;
 const RELAY_SECONDS: i64 = 60;
 
 /// An ask that nobody has settled.
-#[derive(Debug, Clone, FromRow)]
+#[derive(Debug, Clone)]
 pub(crate) struct PendingAsk {
     pub card: Ask,
     /// The server that holds the caller, or none if the ask was put in the agent's own conversation.
@@ -26,16 +26,16 @@ pub(crate) struct PendingAsk {
     /// Stands for any later try at the call, if a person could allow that once the ask has timed out.
     pub(crate) retry_key: Option<String>,
     /// The ask is a client's own prompt.
-    #[sqlx(try_from = "i64")]
     pub(crate) prompting: bool,
 }
+
+from_row!(PendingAsk { card, instance_id, credential_id, fingerprint, retry_key, prompting as i64 });
 
 impl PendingAsk {
     pub(crate) const MOST_IN_A_PROJECT: i64 = 1000;
 }
 
 /// A row of the log that raises or settles an ask, without its input.
-#[derive(FromRow)]
 pub(crate) struct AskRow {
     pub id: i64,
     pub ask_id: AskId,
@@ -44,6 +44,8 @@ pub(crate) struct AskRow {
     pub answer: Option<Json<Verdict>>,
     pub answered_by: Option<String>,
 }
+
+from_row!(AskRow { id, ask_id, project_id, answer, answered_by });
 
 impl Store {
     /// The first `limit` with an id over `after` and up to `last`, oldest first.
@@ -79,7 +81,7 @@ impl Store {
         Ok(asks)
     }
 
-    pub async fn pending_ask(&self, id: &AskId) -> Result<Option<PendingAsk>> {
+    pub(crate) async fn pending_ask(&self, id: &AskId) -> Result<Option<PendingAsk>> {
         sql(select("WHERE id = $1"), &[id]).first(&self.pool).await
     }
 

@@ -1,5 +1,6 @@
 //! The log's hash chain: extending it, checking it, and cutting off its old end.
 
+use sayso_model::from_row;
 use std::fmt;
 use std::str::FromStr;
 
@@ -15,11 +16,13 @@ pub(super) const START: &str = "000000000000000000000000000000000000000000000000
 const ROWS_AT_ONCE: i64 = 1000;
 
 /// A row's id and hash, written `ID:HASH`. It vouches for that row and all before it.
-#[derive(Debug, Clone, PartialEq, Eq, sqlx_macros::FromRow)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Checkpoint {
     pub id: i64,
     hash: String,
 }
+
+from_row!(Checkpoint { id, hash });
 
 impl fmt::Display for Checkpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -40,7 +43,7 @@ impl FromStr for Checkpoint {
 
 /// Why the log cannot be trusted.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Broken {
+pub enum Broken {
     #[error("row {0} is missing")]
     Missing(i64),
     #[error("row {0} was changed")]

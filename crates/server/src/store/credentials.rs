@@ -32,7 +32,7 @@ impl Store {
         self.with_person(self.credentials_where("AND hash = $2", &[&Time::now(), &hash]).await?.pop()).await
     }
 
-    pub async fn identity(&self, id: &CredentialId) -> Result<Option<Identity>> {
+    pub(crate) async fn identity(&self, id: &CredentialId) -> Result<Option<Identity>> {
         self.with_person(self.credentials_where("AND c.id = $2", &[&Time::now(), id]).await?.pop()).await
     }
 

@@ -1,11 +1,11 @@
 //! Queries over many rows of the log.
 
 use sayso_model::column::{Json, Named};
+use sayso_model::from_row;
 use sayso_model::{Context, Filter, ProjectId, Time};
 use sayso_policy::{Call, Code, Decision, Effects};
 use sqlx::any::AnyRow;
 use sqlx::{FromRow, Row};
-use sqlx_macros::FromRow;
 
 use super::log::ROW_BYTES;
 use super::sql::sql;
@@ -32,16 +32,16 @@ pub(crate) struct Among<'a> {
 }
 
 /// A logged call whose JSON is still text, so that the reader chooses which thread parses it.
-#[derive(FromRow)]
 pub(crate) struct StoredCall {
     pub id: i64,
     pub created_at: Time,
-    #[sqlx(try_from = "Named<Code>")]
     pub code: Code,
     tool_name: String,
     input: String,
     context: String,
 }
+
+from_row!(StoredCall { id, created_at, code as Named<Code>, tool_name, input, context });
 
 impl StoredCall {
     pub fn read(&self) -> Result<(Call, Context)> {
@@ -50,36 +50,34 @@ impl StoredCall {
 }
 
 /// The number of rows with one decision whose time starts with `period`.
-#[derive(FromRow)]
 pub(crate) struct Tally {
     pub(crate) period: String,
-    #[sqlx(try_from = "Named<Decision>")]
     pub decision: Decision,
-    #[sqlx(try_from = "i64")]
     pub total: usize,
 }
+
+from_row!(Tally { period, decision as Named<Decision>, total as i64 });
 
 /// The number of rows with the same effects and decision.
-#[derive(FromRow)]
 pub(crate) struct EffectTally {
     pub effects: Option<Json<Effects>>,
-    #[sqlx(try_from = "Named<Decision>")]
     pub decision: Decision,
     /// The rows answer asks, so their calls have been counted already.
-    #[sqlx(try_from = "i64")]
     pub(crate) are_answers: bool,
-    #[sqlx(try_from = "i64")]
     pub total: usize,
 }
 
+from_row!(EffectTally { effects, decision as Named<Decision>, are_answers as i64, total as i64 });
+
 /// The names in a row that a filter can choose by.
-#[derive(FromRow)]
 pub(crate) struct Names {
     pub(crate) tool_name: String,
     pub agent: String,
     pub person: Option<String>,
     pub answered_by: Option<String>,
 }
+
+from_row!(Names { tool_name, agent, person, answered_by });
 
 impl Store {
     /// Up to `limit` rows with an id under `before`, newest first; fewer if they are long, and none only at the end.
@@ -125,7 +123,7 @@ impl Store {
         self.grouped(among, &columns, "effects, decision, are_answers").await
     }
 
-    pub async fn names(&self, among: Among<'_>) -> Result<Vec<Names>> {
+    pub(crate) async fn names(&self, among: Among<'_>) -> Result<Vec<Names>> {
         let columns =
             format!("tool_name, agent, {} AS person, answered_by", self.dialect.json_field("context_json", "person"));
         self.grouped(among, &columns, "tool_name, agent, person, answered_by").await

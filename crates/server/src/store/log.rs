@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
+use sayso_model::from_row;
 use sayso_model::{AskId, Context, Entry, Filter, Page, PersonId, ProjectId, Time};
 use serde::{Deserialize, Serialize};
-use sqlx_macros::FromRow;
 
 use super::search::searchable;
 use super::sql::{Param, json, sql};
@@ -21,7 +21,7 @@ const LONG_ROW: i64 = 32 * 1024;
 const LARGEST_PAGE: i64 = 8 << 20;
 
 /// A row exactly as it is stored, which is what the chain hashes.
-#[derive(Debug, Clone, FromRow)]
+#[derive(Debug, Clone)]
 pub struct Row {
     pub(super) id: i64,
     pub(super) created_at: String,
@@ -43,6 +43,28 @@ pub struct Row {
     words: String,
     pub(super) hash: String,
 }
+
+from_row!(Row {
+    id,
+    created_at,
+    project_id,
+    agent,
+    session_id,
+    tool_use_id,
+    tool_name,
+    decision,
+    code,
+    reason_json,
+    input_json,
+    context_json,
+    policy_revision,
+    ask_id,
+    answered_by,
+    answered_by_id,
+    waited_ms,
+    words,
+    hash
+});
 
 /// What `context_json` holds. People check the chain with programs of their own, so a row gains keys and never columns.
 #[derive(Serialize, Deserialize)]
@@ -141,7 +163,7 @@ pub(crate) enum LongRows {
 
 impl Store {
     /// Up to `limit` rows with an id under `before`, newest first. `projects` is all that the reader may see.
-    pub async fn page(
+    pub(crate) async fn page(
         &self,
         filter: &Filter,
         projects: Option<&[ProjectId]>,

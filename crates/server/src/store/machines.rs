@@ -1,7 +1,7 @@
 //! The machines that agents run on.
 
+use sayso_model::from_row;
 use sayso_model::{Machine, PersonId, Time};
-use sqlx_macros::FromRow;
 
 use super::sql::sql;
 use super::{Result, Store, Tx};
@@ -14,7 +14,6 @@ pub(crate) struct MachineAgent {
     pub version: Option<String>,
 }
 
-#[derive(FromRow)]
 struct Heard {
     person: String,
     host: String,
@@ -22,6 +21,8 @@ struct Heard {
     version: Option<String>,
     last_seen_at: Time,
 }
+
+from_row!(Heard { person, host, agent, version, last_seen_at });
 
 impl Store {
     /// Everyone's, or `only` one person's; by person and host.

@@ -1,7 +1,7 @@
 //! Asks that timed out, and the allowances that people give for them.
 
+use sayso_model::from_row;
 use sayso_model::{AskId, Missed, PersonId, ProjectId, Time};
-use sqlx_macros::FromRow;
 
 use super::sql::{json, sql};
 use super::{PendingAsk, Result, Scope, Store, Tx};
@@ -16,7 +16,7 @@ const LISTED: &str = "SELECT card_json AS ask, p.name AS allowed_by, m.expires_a
     WHERE m.expires_at > $1 AND c.revoked_at IS NULL";
 
 /// A person's yes to the next try at a call whose ask was missed.
-#[derive(Debug, Clone, FromRow)]
+#[derive(Debug, Clone)]
 pub(crate) struct Allowance {
     pub ask: AskId,
     pub(crate) retry_key: String,
@@ -24,6 +24,8 @@ pub(crate) struct Allowance {
     pub person: String,
     pub expires_at: Time,
 }
+
+from_row!(Allowance { ask, retry_key, person_id, person, expires_at });
 
 impl Store {
     /// The latest in those projects, or in all; newest first.

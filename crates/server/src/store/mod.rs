@@ -24,8 +24,8 @@ mod writer;
 
 use std::sync::Arc;
 
-use sqlx::{Any, AnyConnection, AnyPool, FromRow, Transaction};
-use sqlx_macros::FromRow;
+use sayso_model::from_row;
+use sqlx::{Any, AnyConnection, AnyPool, Transaction};
 use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
 
 pub(crate) use self::asks::{AskRow, PendingAsk};
@@ -127,7 +127,7 @@ enum Scope<'a> {
 }
 
 /// Where the log and the count of changes stand.
-#[derive(Debug, Clone, FromRow)]
+#[derive(Debug, Clone)]
 pub(crate) struct Head {
     /// Counts the changes to all projects. Each project's own epoch is the count at its last change.
     pub(crate) epoch: i64,
@@ -136,6 +136,8 @@ pub(crate) struct Head {
     pruned_id: i64,
     pruned_hash: String,
 }
+
+from_row!(Head { epoch, last_id, last_hash, pruned_id, pruned_hash });
 
 const HEAD: &str = "SELECT epoch, last_id, last_hash, pruned_id, pruned_hash FROM head";
 
@@ -163,7 +165,7 @@ struct Tx {
 }
 
 impl Store {
-    pub async fn head(&self) -> Result<Head> {
+    pub(crate) async fn head(&self) -> Result<Head> {
         sql(HEAD, &[]).one(&self.pool).await
     }
 

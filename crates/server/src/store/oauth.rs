@@ -1,9 +1,9 @@
 //! OAuth grants, and the hashes of their codes and tokens.
 
 use sayso_model::column::Named;
+use sayso_model::from_row;
 use sayso_model::{CredentialId, ProjectId, Time};
 use serde::{Deserialize, Serialize};
-use sqlx_macros::FromRow;
 
 use super::sql::{name, sql};
 use super::{Result, Store, Tx};
@@ -26,7 +26,6 @@ pub(crate) struct NewSecret {
 }
 
 /// What a code or token must be shown with.
-#[derive(FromRow)]
 pub(crate) struct Terms {
     pub(crate) client_hash: String,
     pub redirect_uri: String,
@@ -34,15 +33,17 @@ pub(crate) struct Terms {
     pub challenge: String,
 }
 
+from_row!(Terms { client_hash, redirect_uri, challenge });
+
 /// A live grant, found by one of its secrets.
-#[derive(FromRow)]
 pub struct Grant {
-    pub kind: Named<SecretKind>,
+    pub(crate) kind: Named<SecretKind>,
     pub(crate) credential_id: CredentialId,
     pub project_id: ProjectId,
-    #[sqlx(flatten)]
-    pub terms: Terms,
+    pub(crate) terms: Terms,
 }
+
+from_row!(Grant { kind, credential_id, project_id; terms });
 
 impl Store {
     pub(crate) async fn add_grant(&self, credential: &CredentialId, terms: &Terms, code: &NewSecret) -> Result<()> {

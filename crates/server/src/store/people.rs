@@ -66,7 +66,7 @@ impl Store {
     }
 
     /// Also spends their links, and signs out their browsers but for `keep`.
-    pub async fn set_password(
+    pub(crate) async fn set_password(
         &self,
         id: &PersonId,
         hash: Option<&str>,

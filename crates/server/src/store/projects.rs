@@ -2,10 +2,10 @@
 //!
 //! The baseline is stored as a project too, and has only revisions.
 
+use sayso_model::from_row;
 use sayso_model::{LocalFiles, Person, ProjectId, Revision, Settings, Time, UnclaimedOrigin};
 use sayso_policy::Policy;
-use sqlx::{AnyConnection, FromRow};
-use sqlx_macros::FromRow;
+use sqlx::AnyConnection;
 
 use super::sql::{json, sql};
 use super::{Result, Scope, Store, Tx};
@@ -13,7 +13,7 @@ use crate::error::{self, Fault};
 
 const COLUMNS: &str = "id, name, revision, settings_json AS settings, created_at, archived_at";
 
-#[derive(Debug, FromRow)]
+#[derive(Debug)]
 pub(crate) struct StoredProject {
     pub id: ProjectId,
     pub name: String,
@@ -22,6 +22,8 @@ pub(crate) struct StoredProject {
     pub created_at: Time,
     pub archived_at: Option<Time>,
 }
+
+from_row!(StoredProject { id, name, revision, settings, created_at, archived_at });
 
 impl StoredProject {
     /// Refuses an archived project, in words that an agent can pass on.
@@ -71,11 +73,11 @@ pub(super) async fn add_baseline(conn: &mut AnyConnection) -> Result<()> {
 
 impl Store {
     /// By name, with the baseline among them.
-    pub async fn projects(&self) -> Result<Vec<StoredProject>> {
+    pub(crate) async fn projects(&self) -> Result<Vec<StoredProject>> {
         sql(format!("SELECT {COLUMNS} FROM projects ORDER BY LOWER(name), id"), &[]).all(&self.pool).await
     }
 
-    pub async fn project(&self, id: &ProjectId) -> Result<Option<StoredProject>> {
+    pub(crate) async fn project(&self, id: &ProjectId) -> Result<Option<StoredProject>> {
         sql(format!("SELECT {COLUMNS} FROM projects WHERE id = $1"), &[id]).first(&self.pool).await
     }
 
@@ -85,7 +87,7 @@ impl Store {
     }
 
     /// Adds the project, or says what stands in the way.
-    pub async fn add_project(&self, new: NewProject<'_>) -> Result<Option<Taken>> {
+    pub(crate) async fn add_project(&self, new: NewProject<'_>) -> Result<Option<Taken>> {
         let NewProject { id, name, name_rule, policy, origin, author } = new;
         let mut tx = self.write().await?;
         if name_rule == NameRule::Unique && tx.another_has_name(id, name).await? {

@@ -1,22 +1,22 @@
 //! Agents' sessions: their phases, and when they were last seen.
 
 use sayso_model::column::Named;
+use sayso_model::from_row;
 use sayso_model::{CredentialId, LocalFiles, ProjectId, Session, SessionChange, Time};
 use sayso_policy::Phase;
-use sqlx_macros::FromRow;
 
 use super::sql::{json, name, sql};
 use super::{MachineAgent, Result, Scope, Store, Tx};
 
 /// What a verdict needs to know of a session.
-#[derive(Debug, Clone, Default, FromRow)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct SessionState {
-    #[sqlx(try_from = "Named<Phase>")]
     pub phase: Phase,
     pub(crate) phase_holder: Option<CredentialId>,
-    #[sqlx(try_from = "i64")]
     pub paused: bool,
 }
+
+from_row!(SessionState { phase as Named<Phase>, phase_holder, paused as i64 });
 
 /// That an agent was heard from, with where it is and what it works on.
 pub(crate) struct Presence {
