@@ -11,7 +11,7 @@ import { BIN } from "../support/server.js";
 const execute = promisify(execFile);
 const RUNNERS = resolve(import.meta.dirname, "../../../shared/clients");
 const CLIENTS = resolve(process.env.SAYSO_CLIENTS ?? "");
-/** Where Sayso's programs go. In a temporary directory, the sandbox would not use `sayso-inside`. */
+/** Where Sayso's programs go. */
 const INSTALLS = resolve(import.meta.dirname, "../../target/tmp");
 /** The programs that the first runner does not find in `node_modules/.bin`. */
 const PROGRAMS = { opencode: "opencode-linux-x64/bin/opencode" };
@@ -44,7 +44,7 @@ export class Machine {
   static async with(agents) {
     const machine = new Machine(await realpath(await mkdtemp(join(tmpdir(), "sayso-agents-"))), await freePort());
     await mkdir(machine.bin, { recursive: true });
-    for (const name of ["sayso", "sayso-hook", "sayso-inside"]) {
+    for (const name of ["sayso", "sayso-hook"]) {
       await copyFile(join(dirname(BIN), name), join(machine.bin, name));
     }
     for (const agent of agents) {

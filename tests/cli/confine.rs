@@ -104,6 +104,21 @@ fn a_secret_that_appears_later_is_hidden_too_and_so_is_a_directory_that_cannot_b
 }
 
 #[test]
+fn a_secret_that_is_made_between_the_hook_and_the_command_is_hidden_in_a_large_checkout() {
+    let machine = Machine::under("recommended", &[]);
+    for number in 0..1000 {
+        machine.directory(&format!("packages/package-{number}"));
+    }
+    let read = r#"python3 -c 'import glob; print([open(f).read() for f in glob.glob("packages/*/.env")])'"#;
+    assert_eq!(machine.run_confined(read).output, "[]\n");
+
+    let confined = machine.confined(read);
+    machine.write("packages/package-500/.env", "hunter2");
+    let ran = ran(&mut machine.shell(&confined));
+    assert!(ran.errors.contains("PermissionError") && !ran.output.contains("hunter2"), "{ran:?}");
+}
+
+#[test]
 fn what_confined_code_leaves_running_has_ended_before_the_placeholders_go() {
     let machine = Machine::under("recommended", &[]);
     let lingers = "import os, time

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::{env, process};
+use std::process;
 
 use anyhow::bail;
 use sayso_model::DecideRequest;
@@ -14,7 +14,7 @@ use serde::Deserialize;
 use super::{AGENTS, Agent};
 use crate::client::{Config, Stored, variable};
 use crate::project::{Checkout, home, real_directory};
-use crate::sandbox::{self, HostGate, INSIDE, INSIDE_PROGRAM, NOT_STARTED, Purpose, Terms};
+use crate::sandbox::{self, HostGate, INSIDE, NOT_STARTED, Purpose, Terms};
 
 /// Runs the command after `TERMS --` in the sandbox, and exits as it does. If it cannot, the command does not run.
 pub fn run(arguments: &[OsString]) -> ! {
@@ -71,9 +71,6 @@ pub fn terms_for(agent: Option<&Agent>, facts: &Facts, config: &Path) -> anyhow:
     let local_files = LOCAL_FILES.iter().filter_map(|name| name.split('/').next());
     let root = Path::new(facts.root.as_deref().unwrap_or_default());
     terms.reserved = local_files.chain(settings.copied()).chain([".git"]).map(|name| root.join(name)).collect();
-    // Other projects' sandboxes would run one that was made here.
-    let small = env::current_exe()?.with_file_name(INSIDE_PROGRAM);
-    terms.reserved.extend(small.starts_with(root).then_some(small));
     terms.reserved.sort();
     terms.reserved.dedup();
     Ok(terms)

@@ -11,14 +11,10 @@ mod status;
 mod terms;
 
 #[cfg(target_os = "linux")]
-pub(crate) use self::linux::survey_ahead;
-#[cfg(target_os = "linux")]
 pub use self::linux::{check, enter, run};
 pub(crate) use self::status::NOT_STARTED;
 pub use self::terms::Terms;
 pub(crate) use self::terms::{HostGate, Purpose, store_of};
-#[cfg(not(target_os = "linux"))]
-pub(crate) use self::unavailable::survey_ahead;
 #[cfg(not(target_os = "linux"))]
 pub use self::unavailable::{check, enter, run};
 
@@ -27,9 +23,6 @@ pub const SUBCOMMAND: &str = "confine";
 
 /// The option with which that subcommand starts itself again, inside the sandbox.
 pub(crate) const INSIDE: &str = "--inside";
-
-/// A small program that stands in for that, and starts sooner.
-pub(crate) const INSIDE_PROGRAM: &str = "sayso-inside";
 
 #[cfg(not(target_os = "linux"))]
 mod unavailable {
@@ -43,8 +36,6 @@ mod unavailable {
     pub fn check(_: &Terms) -> anyhow::Result<()> {
         anyhow::bail!(ONLY_ON_LINUX)
     }
-
-    pub(crate) fn survey_ahead(_: &mut Terms) {}
 
     pub fn run(_: &Terms, _: &[OsString]) -> anyhow::Result<Infallible> {
         anyhow::bail!(ONLY_ON_LINUX)

@@ -51,8 +51,6 @@ pub struct Terms {
     pub reserved: Vec<PathBuf>,
     /// The addresses of Sayso's servers.
     pub servers: Vec<String>,
-    /// The hook has just looked for the files to guard.
-    pub(super) is_surveyed: bool,
     /// Without one, no host beyond the machine can be reached.
     pub gate: Option<HostGate>,
 }
@@ -96,7 +94,6 @@ impl Terms {
             scratch: if purpose == Purpose::Confined { scratch::directories(&root, home) } else { Vec::new() },
             reserved: Vec::new(),
             servers: servers.collect(),
-            is_surveyed: false,
             gate: None,
             store,
             root,

@@ -9,7 +9,6 @@ use sayso_model::ProjectId;
 use crate::agents::{Agent, HOOK_PROGRAM, protect_settings};
 use crate::client::{Api, Config, FirstSight, Installation, Registration, Stored, server_url, variable};
 use crate::project::Checkout;
-use crate::sandbox::INSIDE_PROGRAM;
 
 /// How one agent's calls from one directory reach their project.
 pub struct Gating {
@@ -111,7 +110,7 @@ impl Gating {
     fn protected_by(mut self, config: &Config) -> anyhow::Result<Self> {
         protect_settings(&mut self.checkout, config);
         let running = env::current_exe()?;
-        for program in ["sayso", HOOK_PROGRAM, INSIDE_PROGRAM].map(|name| running.with_file_name(name)) {
+        for program in ["sayso", HOOK_PROGRAM].map(|name| running.with_file_name(name)) {
             self.checkout.protect(program);
         }
         self.checkout.protect(running);

@@ -82,7 +82,6 @@ impl<'a> Safeguards<'a> {
         terms.limits = *outcome.limits.clone().context("the answer has no limits for the sandbox")?;
         terms.servers.push(url.clone());
         terms.gate = Some(HostGate { url, token, request });
-        sandbox::survey_ahead(&mut terms);
 
         let command = self.call.command().context("the answer confines a call that has no command")?;
         let wrapped = with_sandbox_words(&terms.save()?, |words| confinement.wrap(command, words))?;

@@ -2,18 +2,17 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Context;
-use sayso_policy::{ASSIGNED_PREFIX, Fence, is_secret_variable};
+use sayso_policy::{ASSIGNED_PREFIX, is_secret_variable};
 
 use super::channel::SocketKind;
-use super::inside::{Setup, stamp};
-use crate::sandbox::{INSIDE, INSIDE_PROGRAM, Purpose, SUBCOMMAND, Terms};
+use super::inside::Setup;
+use crate::sandbox::{INSIDE, Purpose, SUBCOMMAND, Terms};
 
 /// The command that starts the inner half. The command to confine goes after it; with none, it only tries the sandbox.
-pub(super) fn bubblewrap(terms: &Terms, fence: &Fence, mounts: Vec<OsString>) -> anyhow::Result<Command> {
+pub(super) fn bubblewrap(terms: &Terms, mounts: Vec<OsString>) -> anyhow::Result<Command> {
     let is_confined = terms.purpose == Purpose::Confined;
     // An agent's own sandbox may forbid sockets, as Codex's does. Bubblewrap then cannot set up a network.
     let is_offline = SocketKind::Tcp4.open().is_err();
@@ -23,12 +22,8 @@ pub(super) fn bubblewrap(terms: &Terms, fence: &Fence, mounts: Vec<OsString>) ->
     command.arg("--as-pid-1");
     command.args(["--new-session", "--die-with-parent"]).args((is_confined && !is_offline).then_some("--unshare-net"));
     command.args(mounts).arg("--chdir").arg(env::current_dir().context("this directory is gone")?);
-    let running = env::current_exe()?;
-    if let Some(small) = small_program(&running, terms, fence) {
-        command.arg(small).arg(stamp());
-    }
-    let setup = Setup { is_confined, is_offline, assigned_prefix: ASSIGNED_PREFIX.into() };
-    command.arg(running).args([SUBCOMMAND, INSIDE, &serde_json::to_string(&setup)?]);
+    let setup = Setup { is_confined, is_offline };
+    command.arg(env::current_exe()?).args([SUBCOMMAND, INSIDE, &serde_json::to_string(&setup)?]);
     for (name, _) in env::vars_os().filter(|_| is_confined) {
         let text = name.to_string_lossy().to_uppercase();
         // What the command assigns is in its text, and so is no secret from it.
@@ -37,17 +32,6 @@ pub(super) fn bubblewrap(terms: &Terms, fence: &Fence, mounts: Vec<OsString>) ->
         }
     }
     Ok(command)
-}
-
-/// The one beside the running program, unless confined code could have put it there. It runs before the last limits hold.
-fn small_program(running: &Path, terms: &Terms, fence: &Fence) -> Option<PathBuf> {
-    // The executor's terms do not name all the places where a hook's confined code can write, such as `/tmp`.
-    if terms.purpose != Purpose::Confined {
-        return None;
-    }
-    let small = running.with_file_name(INSIDE_PROGRAM);
-    let is_in_reach = terms.writable(fence).any(|directory| small.starts_with(directory));
-    (!is_in_reach && small.symlink_metadata().is_ok_and(|file| file.is_file())).then_some(small)
 }
 
 pub(super) fn cannot_start(terms: &Terms) -> String {

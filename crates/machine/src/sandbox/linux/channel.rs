@@ -36,8 +36,6 @@ pub(super) enum Order {
         input_path: OsString,
     },
     Signal(i32),
-    /// Keep open what comes with this, until the sandbox is taken down.
-    Hold,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -1,18 +1,15 @@
 //! The half that runs inside the sandbox, as its first process and the command's parent.
-//!
-//! `sayso-inside` is compiled from this and the modules that it names, so they use nothing else of Sayso.
 
 use std::convert::Infallible;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::process::{self, Child, Command};
-use std::{env, mem, thread};
+use std::{env, thread};
 
 use anyhow::{Context, ensure};
 use rustix::fs::{OFlags, fcntl_getfl};
@@ -21,11 +18,12 @@ use rustix::process::{
     DumpableBehavior, Pid, Signal, WaitOptions, getpid, kill_process_group, set_dumpable_behavior, wait,
 };
 use rustix::stdio::{dup2_stderr, dup2_stdout};
+use sayso_policy::ASSIGNED_PREFIX;
 use serde::{Deserialize, Serialize};
 
 use super::channel::{Channel, Order, listen};
 use super::restrictions::restrict;
-use super::status::{NOT_FOUND, NOT_STARTED};
+use crate::sandbox::status::{NOT_FOUND, NOT_STARTED};
 
 /// What the inner half must know before it takes orders.
 #[derive(Serialize, Deserialize)]
@@ -33,14 +31,6 @@ pub(super) struct Setup {
     pub(super) is_confined: bool,
     /// The sandbox has no network of its own.
     pub(super) is_offline: bool,
-    /// A variable with this before its name is one that the command assigns.
-    pub(super) assigned_prefix: String,
-}
-
-/// Two programs have the same stamp if their inner halves are the same code.
-pub(super) fn stamp() -> String {
-    let code = [include_str!("inside.rs"), include_str!("channel.rs"), include_str!("restrictions.rs")];
-    BuildHasherDefault::<DefaultHasher>::new().hash_one((env!("CARGO_PKG_VERSION"), code)).to_string()
 }
 
 /// `arguments` are the [`Setup`], and then the command. With no command this was only a trial.
@@ -48,7 +38,7 @@ pub fn enter(arguments: &[OsString]) -> anyhow::Result<Infallible> {
     let (setup, command) = arguments.split_first().context("the sandbox's setup is missing")?;
     // The command must not take this process over.
     set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
-    let Setup { is_confined, is_offline, assigned_prefix } = serde_json::from_str(&setup.to_string_lossy())?;
+    let Setup { is_confined, is_offline } = serde_json::from_str(&setup.to_string_lossy())?;
     restrict(is_confined, is_offline)?;
     if command.is_empty() {
         process::exit(0);
@@ -73,14 +63,13 @@ pub fn enter(arguments: &[OsString]) -> anyhow::Result<Infallible> {
                 let input = input.context("the standard input is missing")?.into();
                 let input = within_the_sandbox(input, &input_path).context("cannot read the standard input")?;
                 let report = report.take().context("the pipe for the exit status is missing")?;
-                let child = Pid::from_child(&start(command, &input, proxy, &assigned_prefix));
+                let child = Pid::from_child(&start(command, &input, proxy));
                 group = Some(child);
                 thread::spawn(move || end_with(child, report).unwrap_or_else(give_up));
             }
             Ok((Order::Signal(number), _)) => {
                 _ = group.zip(Signal::from_named_raw(number)).map(|(group, signal)| kill_process_group(group, signal));
             }
-            Ok((Order::Hold, file)) => mem::forget(file),
             Err(error) => give_up(error),
         }
     }
@@ -119,10 +108,10 @@ fn within_the_sandbox(mut input: File, path: &OsStr) -> io::Result<File> {
 }
 
 /// Starts the command as a shell would, and exits as a shell would if it cannot.
-fn start(command: &[OsString], input: &File, proxy: Option<SocketAddr>, assigned_prefix: &str) -> Child {
+fn start(command: &[OsString], input: &File, proxy: Option<SocketAddr>) -> Child {
     let spawn = |words: &[OsString]| {
         let mut child = Command::new(&words[0]);
-        set_environment(&mut child, proxy, assigned_prefix);
+        set_environment(&mut child, proxy);
         child.args(&words[1..]).stdin(input.try_clone()?).process_group(0).spawn()
     };
     let child = spawn(command).or_else(|error| match error.raw_os_error() {
@@ -138,7 +127,7 @@ fn start(command: &[OsString], input: &File, proxy: Option<SocketAddr>, assigned
     })
 }
 
-fn set_environment(command: &mut Command, proxy: Option<SocketAddr>, assigned_prefix: &str) {
+fn set_environment(command: &mut Command, proxy: Option<SocketAddr>) {
     if let Some(proxy) = proxy {
         let address = format!("http://{proxy}");
         let loopback = "localhost,127.0.0.1,::1,0.0.0.0";
@@ -151,7 +140,7 @@ fn set_environment(command: &mut Command, proxy: Option<SocketAddr>, assigned_pr
         command.env("NODE_USE_ENV_PROXY", "1");
     }
     for (name, value) in env::vars_os() {
-        if let Some(assigned) = name.to_str().and_then(|name| name.strip_prefix(assigned_prefix)) {
+        if let Some(assigned) = name.to_str().and_then(|name| name.strip_prefix(ASSIGNED_PREFIX)) {
             command.env_remove(&name).env(assigned, value);
         }
     }

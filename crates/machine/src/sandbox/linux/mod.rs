@@ -6,7 +6,6 @@
 
 mod bubblewrap;
 mod channel;
-mod cores;
 mod inside;
 mod mounts;
 mod outside;
@@ -32,15 +31,14 @@ use self::mounts::Mounts;
 use self::outside::{DID_NOT_START, Sandbox};
 use self::placeholders::Placeholders;
 use self::survey::Survey;
-pub(crate) use self::survey::survey_ahead;
-use super::{Purpose, Terms, status};
+use super::{Purpose, Terms};
 use sayso_policy::RUN_OUTSIDE;
 
 /// Fails unless a sandbox can start on these terms, here and now.
 pub fn check(terms: &Terms) -> anyhow::Result<()> {
     let fence = terms.fence();
     let mounts = Mounts::new(terms, &fence, &Survey::default())?;
-    let mut trial = bubblewrap(terms, &fence, mounts.arguments())?;
+    let mut trial = bubblewrap(terms, mounts.arguments())?;
     let output = trial.stdin(Stdio::null()).output().with_context(|| cannot_start(terms))?;
     let cause = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "this machine cannot enforce the sandbox: {}", cause.trim());
@@ -53,9 +51,9 @@ pub fn run(terms: &Terms, command: &[OsString]) -> anyhow::Result<Infallible> {
     let passes_a_file = keep_only_harmless_descriptors();
     let fence = terms.fence();
     // Bubblewrap loads while the mounts are worked out, and makes them while the runtime is built.
-    let (mut sandbox, for_mounts) = Sandbox::launch(terms, &fence, command)?;
+    let (mut sandbox, for_mounts) = Sandbox::launch(terms, command)?;
     let survey = Survey::present(terms, &fence);
-    let mut placeholders = Placeholders::put(terms, &fence)?;
+    let placeholders = Placeholders::put(terms, &fence)?;
     Mounts::new(terms, &fence, &survey)?.write_to(for_mounts).context(DID_NOT_START)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     // On a failure from here on, bubblewrap must end before the placeholders go, or it could make them again.
@@ -65,7 +63,7 @@ pub fn run(terms: &Terms, command: &[OsString]) -> anyhow::Result<Infallible> {
     match status.signal() {
         // If bubblewrap itself was killed, confined code may run a moment longer.
         Some(_) => placeholders.leave(),
-        None => placeholders.remove(|directory| sandbox.hold(directory)),
+        None => drop(placeholders),
     }
     // The next command may lock or run a file that this one wrote. Bubblewrap has the standard streams open, and the
     // inner half has any others.

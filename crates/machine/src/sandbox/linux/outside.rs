@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, PipeWriter};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, ExitStatus};
 use std::sync::Arc;
@@ -11,14 +11,12 @@ use std::sync::Arc;
 use anyhow::Context;
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, Signal, kill_process_group};
-use sayso_policy::Fence;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::bubblewrap::{bubblewrap, cannot_start};
 use super::channel::{Channel, Order};
-use super::cores::make_room_for;
 use super::ports::Ports;
 use crate::sandbox::{Purpose, Terms};
 
@@ -34,14 +32,13 @@ pub(super) struct Sandbox {
 impl Sandbox {
     /// Starts bubblewrap, which then reads its mounts from the pipe. The command waits for [`Self::supervise`], so it
     /// never runs with only a part of them.
-    pub(super) fn launch(terms: &Terms, fence: &Fence, command: &[OsString]) -> anyhow::Result<(Self, PipeWriter)> {
+    pub(super) fn launch(terms: &Terms, command: &[OsString]) -> anyhow::Result<(Self, PipeWriter)> {
         let ((channel, other_end), (mounts, for_mounts)) = (Channel::pair()?, io::pipe()?);
         fcntl_setfd(&mounts, FdFlags::empty())?;
-        let mut sandbox = bubblewrap(terms, fence, vec!["--args".into(), mounts.as_raw_fd().to_string().into()])?;
+        let mut sandbox = bubblewrap(terms, vec!["--args".into(), mounts.as_raw_fd().to_string().into()])?;
         // In a group of its own it does not die of Ctrl-C, which is for the command to handle.
         sandbox.args(command).stdin(other_end).process_group(0);
         let process = sandbox.spawn().with_context(|| cannot_start(terms))?;
-        make_room_for(&process);
         Ok((Self { process: Some(process), channel: Arc::new(channel) }, for_mounts))
     }
 
@@ -69,12 +66,6 @@ impl Sandbox {
             // If the sandbox has just ended, the next turn finds that.
             _ = self.channel.send(&Order::Signal(number.as_raw()), None);
         }
-    }
-
-    /// Leaves it to the sandbox's end to close a directory that has been removed. On a disk that is told of each free
-    /// block at once, that takes a millisecond. It is a way out of the sandbox, so no confined code may be running.
-    pub(super) fn hold(&self, removed: BorrowedFd) {
-        _ = self.channel.send(&Order::Hold, Some(removed));
     }
 
     /// Waits until the sandbox has been taken down.

@@ -5,12 +5,10 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::io::ErrorKind;
-use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use rustix::fs::{Mode, OFlags, fstat, open};
 use sayso_policy::Fence;
 
 use crate::sandbox::Terms;
@@ -50,26 +48,19 @@ impl Placeholders {
     pub(super) fn leave(mut self) {
         self.paths.clear();
     }
-
-    /// Takes them away unless another sandbox runs. Each is still open when `removed` is given it.
-    pub(super) fn remove(&mut self, removed: impl Fn(BorrowedFd)) {
-        if self.lock.unlock().is_err() || self.lock.try_lock().is_err() {
-            return;
-        }
-        for path in self.paths.drain(..).rev() {
-            // It stays if somebody has put a file in it.
-            if let Ok(found) = open(&path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())
-                && fstat(&found).is_ok_and(|found| found.st_mode & MARK != 0)
-                && fs::remove_dir(&path).is_ok()
-            {
-                removed(found.as_fd());
-            }
-        }
-    }
 }
 
 impl Drop for Placeholders {
+    /// Removes the placeholders, unless another sandbox of the project is running.
     fn drop(&mut self) {
-        self.remove(|_| {});
+        if self.lock.unlock().is_err() || self.lock.try_lock().is_err() {
+            return;
+        }
+        for path in self.paths.iter().rev() {
+            if path.symlink_metadata().is_ok_and(|found| found.mode() & MARK != 0) {
+                // This fails if somebody has put a file in the directory, which must then stay.
+                _ = fs::remove_dir(path);
+            }
+        }
     }
 }

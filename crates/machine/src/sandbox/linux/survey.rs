@@ -4,13 +4,14 @@
 //! longer than the command, so the last walk is kept, and only the directories that have changed are read again.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::fs;
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use sayso_policy::{Fence, Guard};
+use serde::{Deserialize, Serialize};
 
 use crate::project::digest;
 use crate::sandbox::Terms;
@@ -28,64 +29,35 @@ const TICK: Duration = Duration::from_secs(2);
 /// Reading so few directories again is quicker than saving the survey.
 const FEW: usize = 4;
 
-/// A survey of this many bytes, which is some hundreds of directories, takes longer to check than bubblewrap to load.
-const LARGE: u64 = 32 * 1024;
-
-/// So a hook checks it, and for this long after that the sandbox does not.
-const FRESH: Duration = Duration::from_secs(5);
-
 /// A directory, when it last changed, and how many levels were read from it.
 type Visit = (String, i64, usize);
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Survey {
     pub(super) found: BTreeMap<String, Guard>,
-    /// The rest of the saved survey, which is the directories that it read.
-    visits: Option<BufReader<File>>,
+    visits: Vec<Visit>,
 }
 
 impl Survey {
-    /// What needs a guard now.
+    /// Finds the paths that need a guard now, starting from the cached result of the last run.
     pub(super) fn present(terms: &Terms, fence: &Fence) -> Self {
-        let mut survey = Self::recall(terms);
-        if !survey.is_fresh(terms) {
-            survey.refresh(terms, fence);
-        }
-        survey
-    }
-
-    /// What was found last time on the same terms.
-    fn recall(terms: &Terms) -> Self {
-        let read = || {
-            let (mut file, mut line) = (BufReader::new(File::open(file_of(terms)).ok()?), String::new());
-            file.read_line(&mut line).ok()?;
-            Some(Self { found: serde_json::from_str(&line).ok()?, visits: Some(file) })
-        };
-        read().unwrap_or_default()
-    }
-
-    /// Whether it is a large one that the hook has just checked.
-    fn is_fresh(&self, terms: &Terms) -> bool {
-        let file = self.visits.as_ref().and_then(|file| file.get_ref().metadata().ok());
-        let checked = file.filter(|file| terms.is_surveyed && file.len() > LARGE).and_then(|file| file.modified().ok());
-        checked.is_some_and(|time| time.elapsed().is_ok_and(|age| age < FRESH))
-    }
-
-    /// Brings it up to date.
-    fn refresh(&mut self, terms: &Terms, fence: &Fence) {
-        let text = self.visits.take().and_then(|file| io::read_to_string(file).ok());
-        let mut visits: Vec<Visit> = text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
-        let (before, count) = (self.found.clone(), visits.len());
+        let cached = fs::read(file_of(terms)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let Self { found: before, mut visits } = cached.unwrap_or_default();
+        let count = visits.len();
         let stale: Vec<_> = visits.extract_if(.., |(path, time, _)| changed_at(path) != Some(*time)).collect();
         let unchanged: HashSet<&str> = visits.iter().map(|(path, ..)| path.as_str()).collect();
-        self.found.retain(|path, _| path.rsplit_once('/').is_some_and(|(parent, _)| unchanged.contains(parent)));
-        let fresh = self.walk([starts(terms, fence), stale].concat(), &unchanged, fence);
+        let mut survey = Self { found: before.clone(), visits: Vec::new() };
+        survey.found.retain(|path, _| path.rsplit_once('/').is_some_and(|(parent, _)| unchanged.contains(parent)));
+        let fresh = survey.walk([starts(terms, fence), stale].concat(), &unchanged, fence);
 
-        if self.found != before || fresh.len() > FEW || visits.len() + fresh.len() != count {
-            visits.extend(fresh);
-            // An agent's own sandbox may keep this from being written, which only costs time.
-            _ = self.save(terms, &visits);
+        let is_worth_saving = survey.found != before || fresh.len() > FEW || visits.len() + fresh.len() != count;
+        visits.extend(fresh);
+        survey.visits = visits;
+        if is_worth_saving {
+            // An agent's own sandbox may keep the cache from being written, which only costs time.
+            _ = survey.save(terms);
         }
+        survey
     }
 
     /// Reads these directories and those in them, apart from the unchanged ones.
@@ -126,23 +98,12 @@ impl Survey {
         Ok(inner)
     }
 
-    fn save(&self, terms: &Terms, visits: &[Visit]) -> anyhow::Result<()> {
+    fn save(&self, terms: &Terms) -> anyhow::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(&terms.store)?;
-        file.write_all(
-            format!("{}\n{}", serde_json::to_string(&self.found)?, serde_json::to_string(visits)?).as_bytes(),
-        )?;
+        file.write_all(&serde_json::to_vec(self)?)?;
         file.persist(file_of(terms))?;
         Ok(())
     }
-}
-
-/// Brings the saved survey up to date for a sandbox that is about to start, and notes that in its terms.
-pub(crate) fn survey_ahead(terms: &mut Terms) {
-    let mut survey = Survey::recall(terms);
-    survey.refresh(terms, &terms.fence());
-    // If saving has failed, the file is not this survey.
-    terms.is_surveyed = Survey::recall(terms).found == survey.found
-        && File::open(file_of(terms)).and_then(|file| file.set_modified(SystemTime::now())).is_ok();
 }
 
 /// All of the project, the top of the home, and where the rules point beyond them.
