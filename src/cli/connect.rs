@@ -27,14 +27,14 @@ pub(super) struct Args {
     #[command(flatten)]
     access: Access,
     /// How the executor starts each command
-    #[arg(long, hide = true, num_args = 2, allow_hyphen_values = true, value_names = ["TERMS", "COMMAND"])]
+    #[arg(long, hide = true, num_args = 2, allow_hyphen_values = true, value_names = ["SPEC", "COMMAND"])]
     launch: Vec<String>,
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let Args { within, sandbox, shared, access, launch } = args;
-    if let [terms, command] = &launch[..] {
-        match executor::become_shell(terms, command)? {}
+    if let [spec, command] = &launch[..] {
+        match executor::become_shell(spec, command)? {}
     }
     let mut checkout = checkout_at(&within)?;
     checkout.protect(std::path::absolute(access.data.dir())?);

@@ -14,9 +14,10 @@ use serde::Deserialize;
 use super::{AGENTS, Agent};
 use crate::client::{Config, Stored, variable};
 use crate::project::{Checkout, home, real_directory};
-use crate::sandbox::{self, HostGate, INSIDE, NOT_STARTED, Purpose, Terms};
+use crate::sandbox::{self, HostGate, INSIDE, NOT_STARTED, Purpose, SandboxSpec};
 
-/// Runs the command after `TERMS --` in the sandbox, and exits as it does. If it cannot, the command does not run.
+/// Runs the command after `SPEC --` in the sandbox, and exits with its status. If the sandbox cannot start, the
+/// command does not run.
 pub fn run(arguments: &[OsString]) -> ! {
     let Err(error) = start(arguments);
     let cause = format!("{error:#}");
@@ -32,16 +33,16 @@ pub fn run(arguments: &[OsString]) -> ! {
 fn start(arguments: &[OsString]) -> anyhow::Result<Infallible> {
     match arguments {
         [option, rest @ ..] if option == INSIDE => sandbox::enter(rest),
-        [terms, end, command @ ..] if end == "--" => match terms.to_str().filter(|text| text.starts_with('{')) {
+        [spec, end, command @ ..] if end == "--" => match spec.to_str().filter(|text| text.starts_with('{')) {
             Some(json) => sandbox::run(&from_an_answer(json)?, command),
-            None => sandbox::run(&Terms::read(Path::new(terms))?, command),
+            None => sandbox::run(&SandboxSpec::read(Path::new(spec))?, command),
         },
-        _ => bail!("its arguments are not `TERMS -- COMMAND`"),
+        _ => bail!("its arguments are not `SPEC -- COMMAND`"),
     }
 }
 
-/// Completes what a server put into an answer's `input`, for a caller that is not Sayso's own hook.
-fn from_an_answer(json: &str) -> anyhow::Result<Terms> {
+/// Builds a spec from the JSON that the server puts in an answer's `input` for callers other than Sayso's hook.
+fn from_an_answer(json: &str) -> anyhow::Result<SandboxSpec> {
     #[derive(Deserialize)]
     struct Sent {
         facts: Facts,
@@ -54,24 +55,23 @@ fn from_an_answer(json: &str) -> anyhow::Result<Terms> {
         None => Checkout::around(&real_directory(Path::new("."))?).root,
     };
     (facts.root, facts.home) = (Some(text(root)), home().map(text));
-    let mut terms = terms_for(None, &facts, &Config::path()?)?;
+    let mut spec = spec_for(None, &facts, &Config::path()?)?;
     let request = DecideRequest { root: facts.root, home: facts.home, ..DecideRequest::default() };
-    terms.gate =
-        variable("SAYSO_URL").zip(variable("SAYSO_TOKEN")).map(|(url, token)| HostGate { url, token, request });
-    terms.limits = limits;
-    Ok(terms)
+    spec.gate = variable("SAYSO_URL").zip(variable("SAYSO_TOKEN")).map(|(url, token)| HostGate { url, token, request });
+    spec.limits = limits;
+    Ok(spec)
 }
 
-/// The terms for confined code of that agent's, less the policy's limits and the way to the gate.
-pub fn terms_for(agent: Option<&Agent>, facts: &Facts, config: &Path) -> anyhow::Result<Terms> {
-    let mut terms = Terms::new(Purpose::Confined, facts, config)?;
-    // The settings of an agent that is not on this machine have no reader, and each placeholder shows in the project.
+/// The spec for an agent's confined code. The caller adds the policy's limits and the gate's address.
+pub fn spec_for(agent: Option<&Agent>, facts: &Facts, config: &Path) -> anyhow::Result<SandboxSpec> {
+    let mut spec = SandboxSpec::new(Purpose::Confined, facts, config)?;
+    // Each placeholder is visible in the project, so leave out the settings of agents that are not installed.
     let is_here = |other: &&&Agent| agent.is_some_and(|agent| agent.name == other.name) || other.is_on_this_machine();
     let settings = AGENTS.iter().filter(is_here).flat_map(|agent| agent.project_directories);
     let local_files = LOCAL_FILES.iter().filter_map(|name| name.split('/').next());
     let root = Path::new(facts.root.as_deref().unwrap_or_default());
-    terms.reserved = local_files.chain(settings.copied()).chain([".git"]).map(|name| root.join(name)).collect();
-    terms.reserved.sort();
-    terms.reserved.dedup();
-    Ok(terms)
+    spec.reserved = local_files.chain(settings.copied()).chain([".git"]).map(|name| root.join(name)).collect();
+    spec.reserved.sort();
+    spec.reserved.dedup();
+    Ok(spec)
 }

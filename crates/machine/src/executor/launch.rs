@@ -17,7 +17,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 
 use super::review::Cleared;
-use crate::sandbox::{self, Terms};
+use crate::sandbox::{self, SandboxSpec};
 
 /// How long a command has between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(2);
@@ -30,19 +30,18 @@ const WITHHELD_PREFIXES: [&str; 6] = ["SAYSO_", "BASH_ENV", "BASH_FUNC_", "BASHO
 
 pub(super) struct Launcher {
     program: PathBuf,
-    sandbox: Option<Terms>,
+    sandbox: Option<SandboxSpec>,
     environment: Vec<(OsString, OsString)>,
 }
 
 impl Launcher {
-    pub(super) fn new(token: &str, sandbox: Option<Terms>) -> anyhow::Result<Self> {
+    pub(super) fn new(token: &str, sandbox: Option<SandboxSpec>) -> anyhow::Result<Self> {
         let mut environment: Vec<_> = std::env::vars_os()
             .filter(|(name, _)| !WITHHELD_PREFIXES.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)))
             .filter(|(_, value)| !value.to_string_lossy().contains(token))
             .collect();
-        environment.extend(
-            sandbox.iter().flat_map(|terms| &terms.scratch).map(|temporary| ("TMPDIR".into(), temporary.into())),
-        );
+        environment
+            .extend(sandbox.iter().flat_map(|spec| &spec.scratch).map(|temporary| ("TMPDIR".into(), temporary.into())));
         // Otherwise a command could read the token in its parent's /proc entry.
         #[cfg(target_os = "linux")]
         rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
@@ -52,8 +51,8 @@ impl Launcher {
     }
 
     pub(super) async fn spawn(&self, command: &str, cleared: &Cleared, stdio: [Stdio; 3]) -> io::Result<Group> {
-        let mut terms = self.sandbox.clone();
-        terms.iter_mut().for_each(|terms| terms.limits = cleared.path_limits());
+        let mut spec = self.sandbox.clone();
+        spec.iter_mut().for_each(|spec| spec.limits = cleared.path_limits());
         let mut watchdog = Command::new("/bin/sh")
             .args(["-c", WATCHDOG])
             .env_clear()
@@ -65,7 +64,7 @@ impl Launcher {
             .spawn()?;
         let [stdin, stdout, stderr] = stdio;
         let shell = Command::new(&self.program)
-            .args(["connect", "--launch", &serde_json::to_string(&terms)?, command])
+            .args(["connect", "--launch", &serde_json::to_string(&spec)?, command])
             .env_clear()
             .envs(self.environment.iter().cloned())
             .current_dir(&cleared.cwd)
@@ -84,13 +83,13 @@ impl Launcher {
 }
 
 /// The second half of [`Launcher::spawn`], in the new process.
-pub fn become_shell(terms: &str, command: &str) -> anyhow::Result<Infallible> {
-    let terms: Option<Terms> = serde_json::from_str(terms)?;
+pub fn become_shell(spec: &str, command: &str) -> anyhow::Result<Infallible> {
+    let spec: Option<SandboxSpec> = serde_json::from_str(spec)?;
     // With no controlling terminal, a command cannot reach the prompts that approve it.
     rustix::process::setsid().context("could not start a session for the command")?;
     let shell = ["bash", "--noprofile", "--norc", "-c", "--", command];
-    if let Some(terms) = terms {
-        return sandbox::run(&terms, &shell.map(OsString::from));
+    if let Some(spec) = spec {
+        return sandbox::run(&spec, &shell.map(OsString::from));
     }
     let error = std::process::Command::new(shell[0]).args(&shell[1..]).exec();
     Err(error).context("could not start bash")

@@ -29,7 +29,7 @@ use self::tools::Tool;
 use self::wire::{Order, Request};
 use crate::client::{Config, Stored};
 use crate::project::Checkout;
-use crate::sandbox::{self, Purpose, Terms};
+use crate::sandbox::{self, Purpose, SandboxSpec};
 use sayso_policy::Call;
 
 const NO_SANDBOX: &str = "--sandbox needs bubblewrap, on Linux";
@@ -60,10 +60,10 @@ impl Executor {
         let temporary = sandboxed.then(|| TempDir::with_prefix("sayso-")).transpose()?;
         let sandbox = temporary.as_ref().map(|temporary| {
             let facts = checkout.facts(&Call::default(), None)?;
-            let mut terms = Terms::new(Purpose::Executor, &facts, &Config::path()?).context(NO_SANDBOX)?;
-            terms.own.extend(facts.protected.iter().map(Into::into));
-            terms.scratch = vec![temporary.path().canonicalize()?];
-            sandbox::check(&terms).context(NO_SANDBOX).map(|()| terms)
+            let mut spec = SandboxSpec::new(Purpose::Executor, &facts, &Config::path()?).context(NO_SANDBOX)?;
+            spec.own.extend(facts.protected.iter().map(Into::into));
+            spec.scratch = vec![temporary.path().canonicalize()?];
+            sandbox::check(&spec).context(NO_SANDBOX).map(|()| spec)
         });
         Ok(Self { launcher: Launcher::new(token, sandbox.transpose()?)?, checkout, root, _temporary: temporary })
     }

@@ -9,16 +9,17 @@ use crate::project::real_path;
 /// Where one language's tools keep the packages that they download.
 struct Caches {
     /// The files that mark a project as one of that language.
-    marks: &'static [&'static str],
-    /// From the home. These are made for such a project, since its tools could not make them.
+    markers: &'static [&'static str],
+    /// Paths relative to `$HOME`. Sayso creates these for such a project, since confined tools cannot.
     needed: &'static [&'static str],
+    /// Paths relative to `$HOME` that are writable if they exist.
     others: &'static [&'static str],
 }
 
 /// All of `~/.cache` would be too much: shells and editors keep code there that they run.
 const CACHES: &[Caches] = &[
     Caches {
-        marks: &["package.json"],
+        markers: &["package.json"],
         needed: &[".npm"],
         others: &[
             ".cache/yarn",
@@ -32,23 +33,23 @@ const CACHES: &[Caches] = &[
         ],
     },
     Caches {
-        marks: &["pyproject.toml", "requirements.txt"],
+        markers: &["pyproject.toml", "requirements.txt"],
         needed: &[".cache/pip", ".cache/uv"],
         others: &[".cache/pypoetry"],
     },
-    Caches { marks: &["Cargo.toml"], needed: &[".cargo/registry", ".cargo/git"], others: &[] },
-    Caches { marks: &["go.mod"], needed: &["go/pkg", ".cache/go-build"], others: &[] },
-    Caches { marks: &["pom.xml"], needed: &[".m2/repository"], others: &[] },
+    Caches { markers: &["Cargo.toml"], needed: &[".cargo/registry", ".cargo/git"], others: &[] },
+    Caches { markers: &["go.mod"], needed: &["go/pkg", ".cache/go-build"], others: &[] },
+    Caches { markers: &["pom.xml"], needed: &[".m2/repository"], others: &[] },
     Caches {
-        marks: &["build.gradle", "build.gradle.kts"],
+        markers: &["build.gradle", "build.gradle.kts"],
         needed: &[".gradle/caches", ".gradle/daemon", ".gradle/native", ".gradle/wrapper", ".gradle/.tmp"],
         others: &[],
     },
-    Caches { marks: &["composer.json"], needed: &[".cache/composer"], others: &[] },
-    Caches { marks: &[], needed: &[], others: &[".nuget/packages", ".pub-cache/hosted", ".bundle/cache"] },
+    Caches { markers: &["composer.json"], needed: &[".cache/composer"], others: &[] },
+    Caches { markers: &[], needed: &[], others: &[".nuget/packages", ".pub-cache/hosted", ".bundle/cache"] },
 ];
 
-/// The variables that move the start of such a path.
+/// The environment variables that replace the first component of a cache's path.
 const MOVED_BY: [(&str, &str); 5] = [
     (".cache", "XDG_CACHE_HOME"),
     (".cargo", "CARGO_HOME"),
@@ -57,12 +58,12 @@ const MOVED_BY: [(&str, &str); 5] = [
     ("go", "GOPATH"),
 ];
 
-/// Those that exist, by their real paths.
+/// The real paths of the temporary directories and package caches that exist.
 pub(super) fn directories(root: &Path, home: Option<&Path>) -> Vec<PathBuf> {
     let mut found = vec!["/tmp".into(), "/var/tmp".into(), env::temp_dir()];
-    for (Caches { marks, needed, others }, home) in CACHES.iter().filter_map(|caches| Some((caches, home?))) {
-        if marks.iter().any(|mark| root.join(mark).exists()) {
-            // One that cannot be made is left out below.
+    for (Caches { markers, needed, others }, home) in CACHES.iter().filter_map(|caches| Some((caches, home?))) {
+        if markers.iter().any(|marker| root.join(marker).exists()) {
+            // A cache that cannot be created is filtered out below.
             needed.iter().for_each(|cache| _ = fs::create_dir_all(locate(cache, home)));
         }
         found.extend(needed.iter().chain(*others).map(|cache| locate(cache, home)));

@@ -1,6 +1,6 @@
 //! The exit statuses of a command that did not run, as a shell gives them.
 
-/// The program is there, and cannot be started.
+/// The program exists, but cannot be started.
 pub(crate) const NOT_STARTED: u8 = 126;
 
 /// There is no such program.

@@ -10,9 +10,9 @@ use serde_json::Value;
 
 use super::Gating;
 use crate::agents::Agent;
-use crate::agents::confine::terms_for;
+use crate::agents::confine::spec_for;
 use crate::agents::payload::Payload;
-use crate::sandbox::{self, HostGate, Terms, store_of};
+use crate::sandbox::{self, HostGate, SandboxSpec, store_of};
 use crate::undo::{Occasion, Repository, Saved, describe_loss};
 
 /// The safeguards of one command.
@@ -34,7 +34,7 @@ impl<'a> Safeguards<'a> {
     pub(super) fn can_confine(&self, payload: &Payload) -> bool {
         (self.agent.can_confine)(payload)
             && self.agent.check_rewriting(&self.gating.checkout.root).is_ok()
-            && self.terms().is_ok_and(|terms| sandbox::check(&terms).is_ok())
+            && self.spec().is_ok_and(|spec| sandbox::check(&spec).is_ok())
     }
 
     /// What the command would lose, for its card.
@@ -78,20 +78,20 @@ impl<'a> Safeguards<'a> {
             branch,
             ..Default::default()
         };
-        let mut terms = self.terms()?;
-        terms.limits = *outcome.limits.clone().context("the answer has no limits for the sandbox")?;
-        terms.servers.push(url.clone());
-        terms.gate = Some(HostGate { url, token, request });
+        let mut spec = self.spec()?;
+        spec.limits = *outcome.limits.clone().context("the answer has no limits for the sandbox")?;
+        spec.servers.push(url.clone());
+        spec.gate = Some(HostGate { url, token, request });
 
         let command = self.call.command().context("the answer confines a call that has no command")?;
-        let wrapped = with_sandbox_words(&terms.save()?, |words| confinement.wrap(command, words))?;
+        let wrapped = with_sandbox_words(&spec.save()?, |words| confinement.wrap(command, words))?;
         let place = command_in(input, command).context("the agent's input does not hold the command as text")?;
         *place = wrapped.context("the answer's places are not in the command")?.into();
         Ok(())
     }
 
-    fn terms(&self) -> anyhow::Result<Terms> {
-        terms_for(Some(self.agent), &self.facts, &self.gating.config)
+    fn spec(&self) -> anyhow::Result<SandboxSpec> {
+        spec_for(Some(self.agent), &self.facts, &self.gating.config)
     }
 
     fn repository(&self) -> Option<Repository> {
@@ -117,8 +117,8 @@ pub(super) fn as_written(command: &str, gating: &Gating) -> Option<String> {
     with_sandbox_words(&store.join(name), |words| Confinement::unwrap(command, words)).ok()?
 }
 
-fn with_sandbox_words<T>(terms: &Path, use_them: impl FnOnce(&[&str]) -> T) -> anyhow::Result<T> {
+fn with_sandbox_words<T>(spec: &Path, use_them: impl FnOnce(&[&str]) -> T) -> anyhow::Result<T> {
     let program = env::current_exe()?;
-    let (program, terms) = program.to_str().zip(terms.to_str()).context("Sayso's own paths are not UTF-8")?;
-    Ok(use_them(&[program, sandbox::SUBCOMMAND, terms, "--"]))
+    let (program, spec) = program.to_str().zip(spec.to_str()).context("Sayso's own paths are not UTF-8")?;
+    Ok(use_them(&[program, sandbox::SUBCOMMAND, spec, "--"]))
 }

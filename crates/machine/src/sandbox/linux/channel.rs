@@ -1,4 +1,4 @@
-//! The line between the two halves of a sandbox. Nothing that comes from inside is an order.
+//! The socket pair between the supervisor and the init process. Only the supervisor makes requests.
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, IoSlice, IoSliceMut};
@@ -17,21 +17,21 @@ use serde::{Deserialize, Serialize};
 /// Room for a path of the greatest length, written as JSON numbers.
 const LONGEST_MESSAGE: usize = 20 * 1024;
 
-/// How many connections may wait at a listener. The standard library allows only 128.
+/// The listen backlog. The standard library's is only 128.
 const BACKLOG: i32 = 1024;
 
-/// What the outer half tells the inner one.
+/// What the supervisor asks of the init process.
 #[derive(Serialize, Deserialize)]
-pub(super) enum Order {
-    /// Send back a new socket of the sandbox's network.
+pub(super) enum Request {
+    /// Send back a new socket in the sandbox's network namespace.
     Socket(SocketKind),
-    /// Send back one that listens on this address.
+    /// Send back a socket that listens on this address.
     Listen(SocketAddr),
-    /// Send back one that listens on a free port, and name that to the command as its proxy.
+    /// Send back a socket that listens on a free port, and set the command's proxy variables to that port.
     ListenForProxy,
-    /// Write the command's exit status to the pipe that comes with this, once nothing else runs in the sandbox.
+    /// Write the command's exit status to the attached pipe, once nothing else runs in the sandbox.
     Report,
-    /// Start the command. Its standard input comes with this.
+    /// Start the command, with the attached file as its standard input.
     Start {
         input_path: OsString,
     },
@@ -42,12 +42,12 @@ pub(super) enum Order {
 pub(super) enum SocketKind {
     Tcp4,
     Tcp6,
-    /// One that asks the kernel which ports are listening.
+    /// A netlink socket that asks the kernel which ports are listening.
     Diagnostics,
 }
 
 impl SocketKind {
-    /// A new socket in this process's network.
+    /// A new socket in this process's network namespace.
     pub(super) fn open(self) -> io::Result<OwnedFd> {
         let (family, kind, protocol) = match self {
             Self::Tcp4 => (AddressFamily::INET, SocketType::STREAM, None),
@@ -58,7 +58,7 @@ impl SocketKind {
     }
 }
 
-/// A listener in this process's network.
+/// A listener in this process's network namespace.
 pub(super) fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     let listener = TcpListener::bind(address)?;
     rustix::net::listen(&listener, BACKLOG)?;
@@ -69,7 +69,7 @@ pub(super) fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 pub(super) struct Channel(OwnedFd);
 
 impl Channel {
-    /// One end, and the other to be the inner half's standard input.
+    /// Returns the supervisor's end, and the end that becomes the init process's standard input.
     pub(super) fn pair() -> io::Result<(Self, OwnedFd)> {
         let (own, other) = socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?;
         Ok((Self(own), other))
@@ -79,7 +79,7 @@ impl Channel {
         io::stdin().as_fd().try_clone_to_owned().map(Self)
     }
 
-    /// Tells the other end that no more will come.
+    /// Tells the other end that no more requests will come.
     pub(super) fn close(&self) -> io::Result<()> {
         Ok(shutdown(&self.0, Shutdown::Write)?)
     }
@@ -88,12 +88,12 @@ impl Channel {
         self.receive::<()>().map(drop)
     }
 
-    pub(super) fn socket(&self, order: &Order) -> io::Result<OwnedFd> {
-        self.send(order, None)?;
+    pub(super) fn socket(&self, request: &Request) -> io::Result<OwnedFd> {
+        self.send(request, None)?;
         self.next_socket()
     }
 
-    /// The answer to the oldest order for a socket that has had none.
+    /// Receives the socket for the oldest request that is still unanswered.
     pub(super) fn next_socket(&self) -> io::Result<OwnedFd> {
         self.receive::<()>()?.1.ok_or_else(|| ErrorKind::Unsupported.into())
     }

@@ -1,4 +1,4 @@
-//! The half that runs inside the sandbox, as its first process and the command's parent.
+//! The init process, which runs inside the sandbox as PID 1 and is the command's parent.
 
 use std::convert::Infallible;
 use std::ffi::{OsStr, OsString};
@@ -21,22 +21,22 @@ use rustix::stdio::{dup2_stderr, dup2_stdout};
 use sayso_policy::ASSIGNED_PREFIX;
 use serde::{Deserialize, Serialize};
 
-use super::channel::{Channel, Order, listen};
+use super::channel::{Channel, Request, listen};
 use super::restrictions::restrict;
 use crate::sandbox::status::{NOT_FOUND, NOT_STARTED};
 
-/// What the inner half must know before it takes orders.
+/// What the init process must know before it serves requests.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Setup {
     pub(super) is_confined: bool,
-    /// The sandbox has no network of its own.
+    /// The sandbox has no network namespace of its own.
     pub(super) is_offline: bool,
 }
 
-/// `arguments` are the [`Setup`], and then the command. With no command this was only a trial.
+/// `arguments` are the [`Setup`], and then the command. With no command, this only tests that the sandbox starts.
 pub fn enter(arguments: &[OsString]) -> anyhow::Result<Infallible> {
     let (setup, command) = arguments.split_first().context("the sandbox's setup is missing")?;
-    // The command must not take this process over.
+    // This keeps the command from tracing this process, or opening its memory and descriptors through `/proc`.
     set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     let Setup { is_confined, is_offline } = serde_json::from_str(&setup.to_string_lossy())?;
     restrict(is_confined, is_offline)?;
@@ -44,30 +44,30 @@ pub fn enter(arguments: &[OsString]) -> anyhow::Result<Infallible> {
         process::exit(0);
     }
     let (channel, mut group, mut proxy, mut report) = (Channel::on_standard_input()?, None, None, None);
-    // Outside a sandbox, the signal to all that `end_with` sends would end each of the person's programs.
+    // Outside a PID namespace, the `kill -1` in `reap_and_report` would kill all of the person's programs.
     ensure!(getpid().is_init(), "this is not the first process of a sandbox");
-    // The outer half is gone.
+    // The channel fails when the supervisor has exited.
     let give_up = |_| process::exit(NOT_STARTED.into());
     channel.send(&(), None).unwrap_or_else(give_up);
     loop {
         match channel.receive() {
-            Ok((Order::Socket(kind), _)) => channel.send(&(), kind.open().ok().as_ref().map(AsFd::as_fd))?,
-            Ok((Order::Listen(address), _)) => channel.send(&(), listen(address).ok().as_ref().map(AsFd::as_fd))?,
-            Ok((Order::ListenForProxy, _)) => {
+            Ok((Request::Socket(kind), _)) => channel.send(&(), kind.open().ok().as_ref().map(AsFd::as_fd))?,
+            Ok((Request::Listen(address), _)) => channel.send(&(), listen(address).ok().as_ref().map(AsFd::as_fd))?,
+            Ok((Request::ListenForProxy, _)) => {
                 let listener = listen((Ipv4Addr::LOCALHOST, 0).into()).ok();
                 proxy = listener.as_ref().and_then(|listener| listener.local_addr().ok());
                 channel.send(&(), listener.as_ref().map(AsFd::as_fd))?;
             }
-            Ok((Order::Report, pipe)) => report = pipe.map(File::from),
-            Ok((Order::Start { input_path }, input)) => {
+            Ok((Request::Report, pipe)) => report = pipe.map(File::from),
+            Ok((Request::Start { input_path }, input)) => {
                 let input = input.context("the standard input is missing")?.into();
                 let input = within_the_sandbox(input, &input_path).context("cannot read the standard input")?;
                 let report = report.take().context("the pipe for the exit status is missing")?;
                 let child = Pid::from_child(&start(command, &input, proxy));
                 group = Some(child);
-                thread::spawn(move || end_with(child, report).unwrap_or_else(give_up));
+                thread::spawn(move || reap_and_report(child, report).unwrap_or_else(give_up));
             }
-            Ok((Order::Signal(number), _)) => {
+            Ok((Request::Signal(number), _)) => {
                 _ = group.zip(Signal::from_named_raw(number)).map(|(group, signal)| kill_process_group(group, signal));
             }
             Err(error) => give_up(error),
@@ -75,26 +75,26 @@ pub fn enter(arguments: &[OsString]) -> anyhow::Result<Infallible> {
     }
 }
 
-/// Waits for the command, ends all that it left running, and reports its exit status.
-fn end_with(command: Pid, mut report: File) -> io::Result<()> {
-    // Every orphan of the sandbox becomes a child of this process. So when it has none, it is alone.
+/// Waits for the command, kills everything that it left running, and reports its exit status.
+fn reap_and_report(command: Pid, mut report: File) -> io::Result<()> {
+    // Every orphan of the sandbox becomes a child of this process. So with no child left, the sandbox is empty.
     let next_to_end = || retry_on_intr(|| wait(WaitOptions::empty()));
     let status = loop {
         if let Some((_, status)) = next_to_end()?.filter(|(child, _)| *child == command) {
             break status;
         }
     };
-    // For the group 1, that is `kill -1`: all that this process can see, but itself. It fails if there are none.
+    // Signalling group 1 is `kill -1`: every other process in the namespace. It fails if there are none.
     _ = kill_process_group(Pid::INIT, Signal::KILL);
     while next_to_end().err() != Some(Errno::CHILD) {}
-    // Whoever reads the command's output to its end need not wait while the sandbox is taken down.
+    // Close the output now, so that its reader gets EOF without waiting for the sandbox's teardown.
     let nowhere = File::create("/dev/null")?;
     dup2_stdout(&nowhere).and(dup2_stderr(&nowhere))?;
     let code = status.exit_status().or_else(|| Some(128 + status.terminating_signal()?));
     report.write_all(&[code.and_then(|code| u8::try_from(code).ok()).unwrap_or(NOT_STARTED)])
 }
 
-/// Opens a file that is only to be read again by its path, so that it cannot be reopened for writing through `/proc`.
+/// Reopens a read-only input through the sandbox's mounts, so that `/proc/self/fd` gives no way to write to it.
 fn within_the_sandbox(mut input: File, path: &OsStr) -> io::Result<File> {
     let found = input.metadata()?;
     let is_written = fcntl_getfl(&input)?.intersects(OFlags::WRONLY | OFlags::RDWR);

@@ -1,8 +1,8 @@
 //! Runs a command under bubblewrap.
 //!
-//! Sayso is on both sides. This process stays outside: it works out the mounts, serves the proxy and passes on
-//! signals. Bubblewrap starts Sayso's program again inside, which hands out sockets of the sandbox's network and
-//! starts the command.
+//! Two Sayso processes take part. This one, the supervisor, stays outside: it works out the mounts, serves the proxy
+//! and forwards signals. Bubblewrap starts Sayso again as the sandbox's init process, which opens sockets in the
+//! sandbox's network namespace and starts the command.
 
 mod bubblewrap;
 mod channel;
@@ -13,7 +13,7 @@ mod placeholders;
 mod ports;
 mod proxy;
 mod restrictions;
-mod survey;
+mod scan;
 
 use std::convert::Infallible;
 use std::ffi::OsString;
@@ -30,54 +30,54 @@ pub use self::inside::enter;
 use self::mounts::Mounts;
 use self::outside::{DID_NOT_START, Sandbox};
 use self::placeholders::Placeholders;
-use self::survey::Survey;
-use super::{Purpose, Terms};
+use self::scan::Scan;
+use super::{Purpose, SandboxSpec};
 use sayso_policy::RUN_OUTSIDE;
 
-/// Fails unless a sandbox can start on these terms, here and now.
-pub fn check(terms: &Terms) -> anyhow::Result<()> {
-    let fence = terms.fence();
-    let mounts = Mounts::new(terms, &fence, &Survey::default())?;
-    let mut trial = bubblewrap(terms, mounts.arguments())?;
-    let output = trial.stdin(Stdio::null()).output().with_context(|| cannot_start(terms))?;
+/// Fails unless a sandbox with this spec can start now.
+pub fn check(spec: &SandboxSpec) -> anyhow::Result<()> {
+    let fence = spec.fence();
+    let mounts = Mounts::new(spec, &fence, &Scan::default())?;
+    let mut trial = bubblewrap(spec, mounts.arguments())?;
+    let output = trial.stdin(Stdio::null()).output().with_context(|| cannot_start(spec))?;
     let cause = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "this machine cannot enforce the sandbox: {}", cause.trim());
     Ok(())
 }
 
-/// Runs a command in the sandbox, and ends as it does.
-pub fn run(terms: &Terms, command: &[OsString]) -> anyhow::Result<Infallible> {
+/// Runs a command in the sandbox, and exits with its status.
+pub fn run(spec: &SandboxSpec, command: &[OsString]) -> anyhow::Result<Infallible> {
     let program = command.first().context("there is no command to run")?;
     let passes_a_file = keep_only_harmless_descriptors();
-    let fence = terms.fence();
-    // Bubblewrap loads while the mounts are worked out, and makes them while the runtime is built.
-    let (mut sandbox, for_mounts) = Sandbox::launch(terms, command)?;
-    let survey = Survey::present(terms, &fence);
-    let placeholders = Placeholders::put(terms, &fence)?;
-    Mounts::new(terms, &fence, &survey)?.write_to(for_mounts).context(DID_NOT_START)?;
+    let fence = spec.fence();
+    // Bubblewrap is started first, so that it loads while the mounts are worked out.
+    let (mut sandbox, for_mounts) = Sandbox::launch(spec, command)?;
+    let scan = Scan::run(spec, &fence);
+    let placeholders = Placeholders::create(spec, &fence)?;
+    Mounts::new(spec, &fence, &scan)?.write_to(for_mounts).context(DID_NOT_START)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    // On a failure from here on, bubblewrap must end before the placeholders go, or it could make them again.
+    // On a failure from here on, bubblewrap must exit before the placeholders are removed, or it could recreate them.
     let runtime = runtime.context(DID_NOT_START).inspect_err(|_| sandbox.kill())?;
-    let status = runtime.block_on(sandbox.supervise(terms, &program.to_string_lossy()));
+    let status = runtime.block_on(sandbox.supervise(spec, &program.to_string_lossy()));
     let status = status.inspect_err(|_| sandbox.kill())?;
     match status.signal() {
         // If bubblewrap itself was killed, confined code may run a moment longer.
         Some(_) => placeholders.leave(),
         None => drop(placeholders),
     }
-    // The next command may lock or run a file that this one wrote. Bubblewrap has the standard streams open, and the
-    // inner half has any others.
+    // The next command may lock or execute a file that this command wrote, so the sandbox must close it first.
+    // Bubblewrap holds the standard streams, and the init process holds any other inherited file.
     if passes_a_file {
-        sandbox.take_down();
+        sandbox.shut_down();
     }
     sandbox.kill();
-    end_as(status, terms.purpose)
+    exit_with(status, spec.purpose)
 }
 
 /// Through `/proc/self/fd`, a file or directory that was opened outside can be opened again with none of the sandbox's
-/// limits. So only pipes are passed on, as for `<(..)`, and files that are open for writing already.
+/// limits. So only pipes are inherited, as for `<(..)`, and files that are open for writing already.
 ///
-/// It gives whether there is such a file, apart from the three standard streams.
+/// Returns whether such a file is inherited, apart from the three standard streams.
 fn keep_only_harmless_descriptors() -> bool {
     use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 
@@ -96,8 +96,8 @@ fn keep_only_harmless_descriptors() -> bool {
     has_a_file
 }
 
-/// Exits with the command's status, and tells the agent of the sandbox if the command failed.
-fn end_as(status: ExitStatus, purpose: Purpose) -> anyhow::Result<Infallible> {
+/// Exits with the command's status, and tells the agent about the sandbox if the command failed.
+fn exit_with(status: ExitStatus, purpose: Purpose) -> anyhow::Result<Infallible> {
     let code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default());
     let ended_by = |signal: Signal| code == 128 + signal.as_raw();
     if ended_by(Signal::INT) {

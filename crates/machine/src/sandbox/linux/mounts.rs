@@ -1,4 +1,4 @@
-//! What the disk looks like from inside: all of it read-only, then the places that may be written, then the guards.
+//! The sandbox's mounts: the whole filesystem read-only, then the writable directories, then the guarded paths.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 use sayso_policy::{Fence, Guard};
 
-use super::survey::Survey;
-use crate::sandbox::Terms;
+use super::scan::Scan;
+use crate::sandbox::SandboxSpec;
 
-/// From the most open to the least.
+/// Ordered from the most permissive to the least.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Access {
     Writable,
@@ -22,33 +22,34 @@ enum Access {
 const READ_ONLY: Access = Access::Guarded(Guard::ReadOnly);
 const HIDDEN: Access = Access::Guarded(Guard::Hidden);
 
-/// By real path, so that a directory comes before all that it holds.
+/// Sorted by real path, so that a directory is mounted before its contents.
 #[derive(Default)]
 pub(super) struct Mounts(BTreeMap<PathBuf, Access>);
 
 impl Mounts {
-    pub(super) fn new(terms: &Terms, fence: &Fence, survey: &Survey) -> anyhow::Result<Self> {
-        for reserved in terms.reserved.iter().flat_map(|path| path.ancestors().take_while(|path| *path != terms.root)) {
+    pub(super) fn new(spec: &SandboxSpec, fence: &Fence, scan: &Scan) -> anyhow::Result<Self> {
+        for reserved in spec.reserved.iter().flat_map(|path| path.ancestors().take_while(|path| *path != spec.root)) {
             ensure!(!reserved.is_symlink(), "the sandbox cannot guard {}, as it is a symlink", reserved.display());
         }
         let mut wanted = Self::default();
-        terms.writable(fence).for_each(|path| wanted.add(path, Access::Writable));
+        spec.writable(fence).for_each(|path| wanted.add(path, Access::Writable));
 
         let ruled = fence.starts().into_iter().map(|(path, _)| path).chain(fence.project().cloned());
         let ruled = ruled.filter_map(|path| fence.guard(&path, Path::new(&path).is_dir()).map(|guard| (path, guard)));
-        for (path, guard) in ruled.chain(survey.found.clone()) {
+        for (path, guard) in ruled.chain(scan.found.clone()) {
             wanted.add(Path::new(&path), Access::Guarded(guard));
         }
-        let protected = terms.facts.protected.iter().chain(&terms.facts.home).map(Path::new);
-        let protected = protected.chain(terms.reserved.iter().chain([&terms.bubblewrap]).map(PathBuf::as_path));
+        let protected = spec.facts.protected.iter().chain(&spec.facts.home).map(Path::new);
+        let protected = protected.chain(spec.reserved.iter().chain([&spec.bubblewrap]).map(PathBuf::as_path));
         protected.for_each(|path| wanted.add(path, READ_ONLY));
-        let secrets = fence.credentials().into_iter().map(PathBuf::from).chain(terms.own.iter().cloned());
+        let secrets = fence.credentials().into_iter().map(PathBuf::from).chain(spec.own.iter().cloned());
         secrets.for_each(|path| wanted.add(&path, HIDDEN));
-        terms.limits.database.iter().for_each(|file| wanted.hide_database(file));
+        spec.limits.database.iter().for_each(|file| wanted.hide_database(file));
         Ok(wanted.needed())
     }
 
-    /// Hides the directory of the server's database if it is on this machine, or only its files if more is there.
+    /// Hides the directory of the server's database if it is on this machine. If that directory holds other mounts,
+    /// only the database's files are hidden.
     fn hide_database(&mut self, file: &str) {
         let Some(directory) = Path::new(file).canonicalize().ok().and_then(|file| Some(file.parent()?.to_owned()))
         else {
@@ -61,9 +62,9 @@ impl Mounts {
         }
     }
 
-    /// A symlink stands for what it leads to, and what does not exist needs no mount.
+    /// Adds a mount at the path's real location. A path that does not exist needs no mount.
     fn add(&mut self, path: &Path, access: Access) {
-        // Most places for credentials do not exist, and following a path costs a system call for each of its parts.
+        // Most credential paths do not exist, and `canonicalize` costs a system call for each component.
         if path.exists()
             && let Ok(real) = path.canonicalize()
         {
@@ -71,16 +72,17 @@ impl Mounts {
         }
     }
 
-    /// Those that change something, and those that hold them in place.
+    /// Drops the mounts that change nothing, and pins the parent directories of the rest.
     fn needed(self) -> Self {
         let mut needed = Self::default();
         for (path, access) in self.0 {
-            let around = needed.around(&path);
-            if around == access || around == HIDDEN {
+            let inherited = needed.inherited(&path);
+            if inherited == access || inherited == HIDDEN {
                 continue;
             }
-            // Moving a directory would take a guarded file away from its path, and a mount point cannot be moved.
-            if around == Access::Writable {
+            // Renaming a parent would move a guarded file off its path. A mount point cannot be renamed, so each
+            // parent becomes one.
+            if inherited == Access::Writable {
                 let ancestors = path.ancestors().skip(1).take_while(|directory| !needed.0.contains_key(*directory));
                 let held: Vec<_> = ancestors.map(|directory| (directory.to_owned(), Access::Writable)).collect();
                 needed.0.extend(held);
@@ -90,18 +92,18 @@ impl Mounts {
         needed
     }
 
-    /// The access that a path has by the directories that hold it.
-    fn around(&self, path: &Path) -> Access {
+    /// The access that a path inherits from its nearest mounted ancestor.
+    fn inherited(&self, path: &Path) -> Access {
         path.ancestors().skip(1).find_map(|directory| self.0.get(directory)).copied().unwrap_or(READ_ONLY)
     }
 
-    /// Hands them to a bubblewrap that reads its `--args` from this pipe.
+    /// Sends the mounts to a bubblewrap that reads its `--args` from this pipe.
     pub(super) fn write_to(&self, mut pipe: PipeWriter) -> io::Result<()> {
         let ended = |argument: &OsString| [argument.as_bytes(), b"\0"].concat();
         pipe.write_all(&self.arguments().iter().flat_map(ended).collect::<Vec<_>>())
     }
 
-    /// Bubblewrap's options for them.
+    /// Bubblewrap's options for these mounts.
     pub(super) fn arguments(&self) -> Vec<OsString> {
         let mut arguments = Vec::from(["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"].map(OsString::from));
         for (path, access) in &self.0 {
@@ -110,7 +112,7 @@ impl Mounts {
             };
             match access {
                 Access::Writable => add(&["--bind"], 2),
-                // For each bind, bubblewrap reads the whole table of mounts. A placeholder has nothing to show.
+                // For each bind, bubblewrap reads the whole mount table. An empty directory can be a tmpfs instead.
                 Access::Guarded(Guard::ReadOnly)
                     if path.read_dir().is_ok_and(|mut entries| entries.next().is_none()) =>
                 {
@@ -118,7 +120,7 @@ impl Mounts {
                 }
                 Access::Guarded(Guard::ReadOnly) => add(&["--ro-bind"], 2),
                 Access::Guarded(Guard::Hidden) if path.is_dir() => add(&["--perms", "0000", "--tmpfs"], 1),
-                // Such a mount allows no devices, so opening the file is refused, and it does not seem to be empty.
+                // The mount is `nodev`, so opening the file fails, and a program does not mistake it for an empty one.
                 Access::Guarded(Guard::Hidden) => add(&["--ro-bind", "/dev/null"], 1),
             }
         }

@@ -1,4 +1,4 @@
-//! The half that stays outside the sandbox, as bubblewrap's parent.
+//! The supervisor, which stays outside the sandbox and is bubblewrap's parent.
 
 use std::ffi::OsString;
 use std::fs;
@@ -16,46 +16,46 @@ use tokio::net::unix::pipe;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::bubblewrap::{bubblewrap, cannot_start};
-use super::channel::{Channel, Order};
+use super::channel::{Channel, Request};
 use super::ports::Ports;
-use crate::sandbox::{Purpose, Terms};
+use crate::sandbox::{Purpose, SandboxSpec};
 
 pub(super) const DID_NOT_START: &str = "the sandbox did not start";
 
-/// Dropping it ends the sandbox.
+/// A running sandbox. Dropping this value kills the sandbox.
 pub(super) struct Sandbox {
-    /// Bubblewrap's first process, which leads a group. Once it has been waited for, its number may be another's.
+    /// Bubblewrap's first process, which leads a process group. It is `None` once reaped, as its PID may be reused.
     process: Option<Child>,
     channel: Arc<Channel>,
 }
 
 impl Sandbox {
     /// Starts bubblewrap, which then reads its mounts from the pipe. The command waits for [`Self::supervise`], so it
-    /// never runs with only a part of them.
-    pub(super) fn launch(terms: &Terms, command: &[OsString]) -> anyhow::Result<(Self, PipeWriter)> {
+    /// never runs with only some of the mounts.
+    pub(super) fn launch(spec: &SandboxSpec, command: &[OsString]) -> anyhow::Result<(Self, PipeWriter)> {
         let ((channel, other_end), (mounts, for_mounts)) = (Channel::pair()?, io::pipe()?);
         fcntl_setfd(&mounts, FdFlags::empty())?;
-        let mut sandbox = bubblewrap(terms, vec!["--args".into(), mounts.as_raw_fd().to_string().into()])?;
-        // In a group of its own it does not die of Ctrl-C, which is for the command to handle.
+        let mut sandbox = bubblewrap(spec, vec!["--args".into(), mounts.as_raw_fd().to_string().into()])?;
+        // In its own process group, bubblewrap does not get Ctrl-C, which the command should handle.
         sandbox.args(command).stdin(other_end).process_group(0);
-        let process = sandbox.spawn().with_context(|| cannot_start(terms))?;
+        let process = sandbox.spawn().with_context(|| cannot_start(spec))?;
         Ok((Self { process: Some(process), channel: Arc::new(channel) }, for_mounts))
     }
 
-    /// Starts the command, and passes on signals until it ends. `program` is the command's first word.
+    /// Starts the command, and forwards signals until it exits. `program` is the command's first word.
     ///
-    /// No confined code runs after that, unless the status is of a signal. The kernel takes milliseconds more to take
-    /// the sandbox down, and this does not wait for that.
-    pub(super) async fn supervise(&mut self, terms: &Terms, program: &str) -> anyhow::Result<ExitStatus> {
+    /// When this returns, no confined code is running, unless the status says that a signal killed bubblewrap. This
+    /// does not wait for the kernel to tear down the namespaces.
+    pub(super) async fn supervise(&mut self, spec: &SandboxSpec, program: &str) -> anyhow::Result<ExitStatus> {
         let listen = |number: Signal| signal(SignalKind::from_raw(number.as_raw()));
         let (mut interrupt, mut terminate) = (listen(Signal::INT)?, listen(Signal::TERM)?);
         let (mut hangup, mut quit) = (listen(Signal::HUP)?, listen(Signal::QUIT)?);
-        let mut report = self.start(terms, program).context(DID_NOT_START)?;
+        let mut report = self.start(spec, program).context(DID_NOT_START)?;
         loop {
             let number = tokio::select! {
                 code = report.read_u8() => return match code {
                     Ok(code) => Ok(ExitStatus::from_raw(i32::from(code) << 8)),
-                    // The inner half has ended with no report, and bubblewrap ends with it.
+                    // The init process exited with no report, so bubblewrap exits too.
                     Err(_) => Ok(self.process.take().context(DID_NOT_START)?.wait()?),
                 },
                 _ = interrupt.recv() => Signal::INT,
@@ -63,21 +63,21 @@ impl Sandbox {
                 _ = hangup.recv() => Signal::HUP,
                 _ = quit.recv() => Signal::QUIT,
             };
-            // If the sandbox has just ended, the next turn finds that.
-            _ = self.channel.send(&Order::Signal(number.as_raw()), None);
+            // If the sandbox has just exited, the next iteration notices.
+            _ = self.channel.send(&Request::Signal(number.as_raw()), None);
         }
     }
 
-    /// Waits until the sandbox has been taken down.
-    pub(super) fn take_down(&mut self) {
+    /// Tells the init process to exit, and waits until it has.
+    pub(super) fn shut_down(&mut self) {
         if self.channel.close().is_ok() {
             _ = self.process.take().map(|mut process| process.wait());
         }
     }
 
-    /// Ends bubblewrap, and leaves the kernel to take the sandbox down.
+    /// Kills bubblewrap's process group, and leaves the teardown to the kernel.
     ///
-    /// As it starts, bubblewrap has a child that waits for a word from it. If only the parent were killed, that child
+    /// During startup, bubblewrap has a child that waits for its parent. If only the parent were killed, that child
     /// would wait for ever, and hold the command's output open.
     pub(super) fn kill(&mut self) {
         if let Some(mut process) = self.process.take() {
@@ -86,17 +86,17 @@ impl Sandbox {
         }
     }
 
-    /// All the orders are sent while bubblewrap is still at work, so that the inner half waits for none.
-    /// It gives the pipe on which the exit status comes.
-    fn start(&self, terms: &Terms, program: &str) -> io::Result<pipe::Receiver> {
+    /// Queues every request while bubblewrap is still starting, so that the init process never waits for one.
+    /// Returns the pipe that will carry the exit status.
+    fn start(&self, spec: &SandboxSpec, program: &str) -> io::Result<pipe::Receiver> {
         let (for_report, report) = pipe::pipe()?;
-        self.channel.send(&Order::Report, Some(for_report.as_fd()))?;
-        let ports = (terms.purpose == Purpose::Confined).then(|| Ports::order(terms, &self.channel)).transpose()?;
+        self.channel.send(&Request::Report, Some(for_report.as_fd()))?;
+        let ports = (spec.purpose == Purpose::Confined).then(|| Ports::request(spec, &self.channel)).transpose()?;
         let input_path = fs::read_link("/proc/self/fd/0").unwrap_or_default().into_os_string();
-        self.channel.send(&Order::Start { input_path }, Some(io::stdin().as_fd()))?;
+        self.channel.send(&Request::Start { input_path }, Some(io::stdin().as_fd()))?;
         self.channel.wait_until_ready()?;
         if let Some(ports) = ports {
-            ports.serve(terms, program);
+            ports.serve(spec, program);
         }
         Ok(report)
     }

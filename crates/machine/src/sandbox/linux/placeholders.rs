@@ -1,7 +1,7 @@
 //! Empty directories that stand where a protected path does not exist yet.
 //!
-//! Only what exists can be mounted read-only. Without one, confined code could make `.claude/settings.json`, and turn
-//! the hook off. Git does not show an empty directory, and the last sandbox to end takes them away.
+//! Only what exists can be mounted read-only. Without a placeholder, confined code could create `.claude/settings.json`
+//! and turn the hook off. Git does not show an empty directory, and the last sandbox to exit removes them.
 
 use std::fs::{self, DirBuilder, File};
 use std::io::ErrorKind;
@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use sayso_policy::Fence;
 
-use crate::sandbox::Terms;
+use crate::sandbox::SandboxSpec;
 
 /// The sticky bit tells a placeholder from a directory of the person's, even after a sandbox was killed.
 const MARK: u32 = 0o1000;
@@ -19,17 +19,17 @@ const MARK: u32 = 0o1000;
 pub(super) struct Placeholders {
     /// Each path that must exist, and the directories between it and the root, outermost first.
     paths: Vec<PathBuf>,
-    /// Every running sandbox of the project shares this lock. Removing a directory would end its mount in them all.
+    /// Every running sandbox of the project shares this lock. Removing a directory would unmount it in them all.
     lock: File,
 }
 
 impl Placeholders {
-    pub(super) fn put(terms: &Terms, fence: &Fence) -> anyhow::Result<Self> {
-        let lock = File::open(&terms.store).with_context(|| format!("cannot open {}", terms.store.display()))?;
+    pub(super) fn create(spec: &SandboxSpec, fence: &Fence) -> anyhow::Result<Self> {
+        let lock = File::open(&spec.store).with_context(|| format!("cannot open {}", spec.store.display()))?;
         lock.lock_shared()?;
         let named = fence.named_directories().into_iter().map(PathBuf::from);
-        let wanted: Vec<_> = named.chain(terms.reserved.iter().cloned()).collect();
-        let is_in_root = |path: &&Path| path.starts_with(&terms.root) && *path != terms.root;
+        let wanted: Vec<_> = named.chain(spec.reserved.iter().cloned()).collect();
+        let is_in_root = |path: &&Path| path.starts_with(&spec.root) && *path != spec.root;
         let mut paths: Vec<_> =
             wanted.iter().flat_map(|path| path.ancestors().filter(is_in_root)).map(Path::to_owned).collect();
         paths.sort();
@@ -37,14 +37,15 @@ impl Placeholders {
         let this = Self { paths, lock };
         for path in &this.paths {
             let Err(error) = DirBuilder::new().mode(MARK | 0o755).create(path) else { continue };
-            // Confined code could not make it either. It could change a directory's mode, so that is no such cause.
+            // After these errors, confined code cannot create the path either. It can run `chmod`, so a permission
+            // error must fail.
             let is_harmless = [ErrorKind::AlreadyExists, ErrorKind::NotADirectory, ErrorKind::ReadOnlyFilesystem];
             ensure!(is_harmless.contains(&error.kind()), "cannot guard {}: {error}", path.display());
         }
         Ok(this)
     }
 
-    /// Leaves them for the next sandbox to take away. Code that still runs could make a path as soon as it is free.
+    /// Leaves the placeholders for the next sandbox to remove, since code that is still running could take their place.
     pub(super) fn leave(mut self) {
         self.paths.clear();
     }

@@ -1,7 +1,7 @@
 //! Joins the sandbox's loopback to the machine's.
 //!
-//! The sandbox has a network of its own, with nothing in it. Each port that listens on one side gets a copy on the
-//! other, which relays to it. Sayso's own ports get none, either way.
+//! The sandbox has an empty network namespace. For each port that listens on one side, a relay listens on the other
+//! side and forwards to it. Sayso's own ports are never relayed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -16,55 +16,55 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 
-use super::channel::{Channel, Order, SocketKind, listen};
+use super::channel::{Channel, Request, SocketKind, listen};
 use super::proxy::Proxy;
-use crate::sandbox::Terms;
+use crate::sandbox::SandboxSpec;
 
-/// How often the ports are looked at. No event tells of a new one.
+/// How often the listening ports are polled. The kernel has no event for a new listener.
 const POLL: Duration = Duration::from_millis(50);
 
-/// So many orders and their answers fit in the channel at once. Any further copies are made at the first look.
-const FIRST_COPIES: usize = 200;
+/// This many requests and their answers fit in the channel's buffer. Further relays start at the first poll.
+const FIRST_RELAYS: usize = 200;
 
-/// The proxy and the first copies, which the inner half has been told to make. The command may connect at once, so they
+/// The proxy and the first relays, whose sockets have been requested. The command may connect at once, so they
 /// listen before it starts.
 pub(super) struct Ports {
     channel: Arc<Channel>,
     machine: Side,
     servers: Vec<Url>,
-    /// The ports that get no copy.
+    /// The ports that are never relayed.
     closed: BTreeSet<u16>,
-    ordered: Vec<SocketAddr>,
+    requested: Vec<SocketAddr>,
 }
 
 impl Ports {
-    pub(super) fn order(terms: &Terms, channel: &Arc<Channel>) -> io::Result<Self> {
-        let servers: Vec<Url> = terms.servers.iter().filter_map(|server| server.parse().ok()).collect();
+    pub(super) fn request(spec: &SandboxSpec, channel: &Arc<Channel>) -> io::Result<Self> {
+        let servers: Vec<Url> = spec.servers.iter().filter_map(|server| server.parse().ok()).collect();
         let closed = servers.iter().filter_map(Url::port_or_known_default).collect();
         let mut machine = Side::new(Network::Machine);
-        let ordered: Vec<_> = machine.own_ports(&closed).into_iter().take(FIRST_COPIES).collect();
-        for order in ordered.iter().copied().map(Order::Listen).chain([Order::ListenForProxy]) {
-            channel.send(&order, None)?;
+        let requested: Vec<_> = machine.own_ports(&closed).into_iter().take(FIRST_RELAYS).collect();
+        for request in requested.iter().copied().map(Request::Listen).chain([Request::ListenForProxy]) {
+            channel.send(&request, None)?;
         }
-        Ok(Self { channel: channel.clone(), machine, servers, closed, ordered })
+        Ok(Self { channel: channel.clone(), machine, servers, closed, requested })
     }
 
-    /// Takes over the listeners. Without one, the command only has less of a network. `program` is the confined one.
-    pub(super) fn serve(self, terms: &Terms, program: &str) {
-        let Self { channel, mut machine, servers, mut closed, ordered } = self;
+    /// Takes over the listeners. A missing listener only leaves its port unreachable. `program` names the command.
+    pub(super) fn serve(self, spec: &SandboxSpec, program: &str) {
+        let Self { channel, mut machine, servers, mut closed, requested } = self;
         let mut sandbox = Side::new(Network::Sandbox(channel.clone()));
-        for address in ordered {
-            sandbox.add_copy(address, channel.next_socket(), &machine);
+        for address in requested {
+            sandbox.add_relay(address, channel.next_socket(), &machine);
         }
         let Ok(proxy) = channel.next_socket().and_then(adopt) else { return };
         let Ok(address) = proxy.local_addr() else { return };
         closed.insert(address.port());
-        tokio::spawn(Proxy::new(terms.gate.clone(), servers, program).serve(proxy));
+        tokio::spawn(Proxy::new(spec.gate.clone(), servers, program).serve(proxy));
         tokio::spawn(async move {
             loop {
                 tokio::time::sleep(POLL).await;
-                sandbox.copy_from(&mut machine, &closed);
-                machine.copy_from(&mut sandbox, &closed);
+                sandbox.mirror(&mut machine, &closed);
+                machine.mirror(&mut sandbox, &closed);
             }
         });
     }
@@ -84,7 +84,7 @@ impl Network {
     fn open(&self, kind: SocketKind) -> io::Result<OwnedFd> {
         match self {
             Self::Machine => kind.open(),
-            Self::Sandbox(channel) => channel.socket(&Order::Socket(kind)),
+            Self::Sandbox(channel) => channel.socket(&Request::Socket(kind)),
         }
     }
 
@@ -96,11 +96,11 @@ impl Network {
     fn listen(&self, address: SocketAddr) -> io::Result<OwnedFd> {
         match self {
             Self::Machine => listen(address).map(OwnedFd::from),
-            Self::Sandbox(channel) => channel.socket(&Order::Listen(address)),
+            Self::Sandbox(channel) => channel.socket(&Request::Listen(address)),
         }
     }
 
-    /// Passes each connection on to that address in this network.
+    /// Forwards each connection to that address in this network.
     async fn relay(self, listener: TcpListener, address: SocketAddr) {
         let pass_on = |network: Self, mut near: TcpStream| async move {
             let mut far = network.socket_for(address)?.connect(address).await?;
@@ -113,47 +113,47 @@ impl Network {
     }
 }
 
-/// One network, and the copies that listen in it.
+/// One network namespace, and the relays that listen in it.
 struct Side {
     network: Network,
-    /// It is opened at the first look, which a short command's sandbox never gets.
+    /// The netlink socket is opened at the first poll, which a short command never reaches.
     diagnostics: Option<OwnedFd>,
-    copies: BTreeMap<SocketAddr, AbortOnDropHandle<()>>,
-    /// Copies that have just been ended, and may still be listening.
+    relays: BTreeMap<SocketAddr, AbortOnDropHandle<()>>,
+    /// Relays that have just been stopped, and may still be listening.
     ended: BTreeSet<SocketAddr>,
 }
 
 impl Side {
     fn new(network: Network) -> Self {
-        Self { network, diagnostics: None, copies: BTreeMap::new(), ended: BTreeSet::new() }
+        Self { network, diagnostics: None, relays: BTreeMap::new(), ended: BTreeSet::new() }
     }
 
-    /// The addresses that really listen here, and may be copied.
+    /// The addresses that listen here and may be relayed, without this side's own relays.
     fn own_ports(&mut self, closed: &BTreeSet<u16>) -> BTreeSet<SocketAddr> {
         self.diagnostics = self.diagnostics.take().or_else(|| self.network.open(SocketKind::Diagnostics).ok());
         let mut found = self.diagnostics.as_ref().and_then(|socket| listening(socket).ok()).unwrap_or_default();
-        let is_a_copy = |address: &SocketAddr| self.copies.contains_key(address) || self.ended.contains(address);
-        found.retain(|address| !closed.contains(&address.port()) && !is_a_copy(address));
+        let is_a_relay = |address: &SocketAddr| self.relays.contains_key(address) || self.ended.contains(address);
+        found.retain(|address| !closed.contains(&address.port()) && !is_a_relay(address));
         found
     }
 
-    /// Makes and ends copies here, to match the other side's own ports.
-    fn copy_from(&mut self, other: &mut Self, closed: &BTreeSet<u16>) {
+    /// Starts and stops relays here, to match the other side's own ports.
+    fn mirror(&mut self, other: &mut Self, closed: &BTreeSet<u16>) {
         let wanted = other.own_ports(closed);
-        let unwanted = self.copies.extract_if(.., |address, relay| !wanted.contains(address) || relay.is_finished());
+        let unwanted = self.relays.extract_if(.., |address, relay| !wanted.contains(address) || relay.is_finished());
         self.ended = unwanted.map(|(address, _)| address).collect();
         for address in wanted {
-            if !self.copies.contains_key(&address) {
-                self.add_copy(address, self.network.listen(address), other);
+            if !self.relays.contains_key(&address) {
+                self.add_relay(address, self.network.listen(address), other);
             }
         }
     }
 
     /// There is no listener if the port is taken here.
-    fn add_copy(&mut self, address: SocketAddr, listener: io::Result<OwnedFd>, other: &Self) {
+    fn add_relay(&mut self, address: SocketAddr, listener: io::Result<OwnedFd>, other: &Self) {
         if let Ok(listener) = listener.and_then(adopt) {
             let relay = tokio::spawn(other.network.clone().relay(listener, address));
-            self.copies.insert(address, AbortOnDropHandle::new(relay));
+            self.relays.insert(address, AbortOnDropHandle::new(relay));
         }
     }
 }
@@ -173,7 +173,7 @@ fn listening(diagnostics: &OwnedFd) -> io::Result<BTreeSet<SocketAddr>> {
         request[16..18].copy_from_slice(&[family as u8, libc::IPPROTO_TCP as u8]);
         request[20..24].copy_from_slice(&LISTEN_STATE.to_ne_bytes());
         send(diagnostics, &request, SendFlags::empty())?;
-        // The kernel has each part of the answer ready at once, so running out of them is its end.
+        // The kernel has each part of the dump ready at once, so the first `EAGAIN` is its end.
         while let Ok((length, _)) = recv(diagnostics, &mut buffer[..], RecvFlags::empty()) {
             let mut rest = &buffer[..length];
             while let Some(size) = rest.first_chunk().map(|size| u32::from_ne_bytes(*size) as usize)

@@ -1,4 +1,4 @@
-//! The HTTP proxy, which is confined code's only way off the machine. Each host is put to the gate as a fetch.
+//! The HTTP proxy, which is confined code's only way off the machine. The gate judges each host as a fetch.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
@@ -25,7 +25,7 @@ use crate::sandbox::HostGate;
 
 type Answer = Response<Either<Incoming, Full<Bytes>>>;
 
-/// Nothing if a host may be reached, and otherwise why not.
+/// `None` if a host may be reached, and otherwise the reason why not.
 type Refusal = Option<String>;
 
 pub(super) struct Proxy {
@@ -34,7 +34,7 @@ pub(super) struct Proxy {
     servers: Vec<Url>,
     /// The confined program's name, for the card.
     program: String,
-    /// A host is put to the gate once for each command, however many connections want it.
+    /// The gate is asked once for each host and command, however many connections there are.
     hosts: Mutex<HashMap<String, Arc<OnceCell<Refusal>>>>,
 }
 
@@ -84,7 +84,7 @@ impl Proxy {
         Ok(sender.send_request(request).await?.map(Either::Left))
     }
 
-    /// Connects to a host, if it may be reached. Its name is not even looked up before that.
+    /// Connects to a host, if it may be reached. There is no DNS lookup until the gate has allowed the host.
     async fn reach(self: &Arc<Self>, url: Url) -> anyhow::Result<TcpStream> {
         ensure!(url.username().is_empty() && url.password().is_none(), "the address holds a name or a password");
         let (host, port) = url.host().zip(url.port_or_known_default()).context("the request names no host")?;

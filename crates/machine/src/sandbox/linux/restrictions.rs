@@ -1,5 +1,5 @@
 //! Closes the ways to other processes that namespaces leave open. The widest is a Unix socket: it is a file, and
-//! connecting to one works on a disk that is mounted read-only.
+//! connecting to one works even on a read-only mount.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +18,7 @@ const SOCKET_TYPE: u64 = 0xf;
 /// Marks a system call of the x32 interface, which a filter for x86-64 also sees.
 const X32: i64 = 0x4000_0000;
 
-/// Restricts this process, and all that it starts. A sandbox that is offline has no network of its own to keep it in.
+/// Restricts this process and its descendants. An offline sandbox has no network namespace, so seccomp stands in.
 pub(super) fn restrict(is_confined: bool, is_offline: bool) -> anyhow::Result<()> {
     let keeps_own_sockets = reach_only_own_sockets().is_ok();
     if is_confined {
@@ -27,7 +27,7 @@ pub(super) fn restrict(is_confined: bool, is_offline: bool) -> anyhow::Result<()
     Ok(())
 }
 
-/// Landlock can tell the sockets that were made in the sandbox from the rest, if it has its ninth interface.
+/// Landlock can tell the sockets that were made in the sandbox from the rest, from ABI 9 on.
 fn reach_only_own_sockets() -> Result<(), RulesetError> {
     Ruleset::default()
         .set_compatibility(CompatLevel::HardRequirement)
@@ -40,8 +40,8 @@ fn reach_only_own_sockets() -> Result<(), RulesetError> {
         .map(drop)
 }
 
-/// Refuses the sockets that lead to a virtual machine's host and, with `unix`, every Unix socket that could be aimed.
-/// With `others`, it refuses every other kind.
+/// Refuses vsock, which reaches a virtual machine's host. With `unix`, it also refuses every Unix socket that can take
+/// an address, and with `others` every other family.
 fn refuse_sockets(unix: bool, others: bool) -> anyhow::Result<()> {
     let rule = |argument, test, value: i32| {
         SeccompRule::new(vec![SeccompCondition::new(argument, SeccompCmpArgLen::Dword, test, value as u64)?])
@@ -50,11 +50,11 @@ fn refuse_sockets(unix: bool, others: bool) -> anyhow::Result<()> {
     if others {
         families.push(rule(0, SeccompCmpOp::Ne, libc::AF_UNIX)?);
     }
-    // A ring makes sockets with no system call of their own.
+    // io_uring can create sockets without the `socket` system call.
     let mut rules = BTreeMap::from([(libc::SYS_io_uring_setup, Vec::new())]);
     if unix {
         families.push(rule(0, SeccompCmpOp::Eq, libc::AF_UNIX)?);
-        // One of a pair of datagram sockets can still send to any address.
+        // A datagram socket from `socketpair` can still send to any address.
         let of_type = |kind| rule(1, SeccompCmpOp::MaskedEq(SOCKET_TYPE), kind);
         rules.insert(libc::SYS_socketpair, vec![of_type(libc::SOCK_DGRAM)?, of_type(libc::SOCK_RAW)?]);
     }

@@ -1,7 +1,7 @@
-//! All that a sandbox is made from.
+//! Everything that is needed to start one sandbox.
 //!
-//! A hook settles the terms and writes them to a file, so nothing that the agent's command does to its environment or
-//! its directory can change them.
+//! The hook writes the spec to a file, so the agent's command cannot alter it by changing its environment or its
+//! working directory.
 
 use std::fs::{self, DirBuilder};
 use std::os::unix::ffi::OsStrExt;
@@ -19,39 +19,39 @@ use super::scratch;
 use crate::client::{Config, Stored, variable};
 use crate::project::{digest, read_text, real_path, write_private};
 
-/// How long a file of terms is kept.
+/// How long a saved spec is kept.
 const KEPT: Duration = Duration::from_hours(7 * 24);
 
 /// Why a command is in the sandbox.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Purpose {
-    /// Nobody has judged what it does, so every limit holds.
+    /// Sayso cannot tell what the command does, so every limit applies.
     Confined,
-    /// It is any command of `sayso connect --sandbox`, and has been judged. It keeps the network, its environment,
+    /// A command of `sayso connect --sandbox`, which the gate has judged. It keeps the network, its environment,
     /// credentials and git, since `git push` must work.
     Executor,
 }
 
-/// All paths are real ones.
+/// What one sandbox allows. Every path has its symlinks resolved.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Terms {
+pub struct SandboxSpec {
     pub(super) purpose: Purpose,
     pub(super) bubblewrap: PathBuf,
     pub(super) root: PathBuf,
     /// The project's directories, the home and the protected files.
     pub(super) facts: Facts,
     pub limits: PathLimits,
-    /// Where Sayso keeps what it knows of this project's sandboxes.
+    /// The directory of this project's saved specs and cached scans.
     pub(super) store: PathBuf,
     /// Sayso's data and tokens.
     pub own: Vec<PathBuf>,
     /// The temporary directories and package caches.
     pub scratch: Vec<PathBuf>,
-    /// The paths in the project that may not be changed, and so may not be made either.
+    /// The paths in the project that may be neither changed nor created.
     pub reserved: Vec<PathBuf>,
     /// The addresses of Sayso's servers.
     pub servers: Vec<String>,
-    /// Without one, no host beyond the machine can be reached.
+    /// Without a gate to ask, the proxy refuses every host but this machine.
     pub gate: Option<HostGate>,
 }
 
@@ -60,12 +60,12 @@ pub struct Terms {
 pub struct HostGate {
     pub url: String,
     pub token: String,
-    /// The call that was confined, less its tool and input.
+    /// The request of the confined call, without its tool and input.
     pub request: DecideRequest,
 }
 
-impl Terms {
-    /// The terms for the project that `facts` are about. `config` is the file that holds Sayso's tokens.
+impl SandboxSpec {
+    /// The spec for the project that `facts` are about. `config` is the file that holds Sayso's tokens.
     pub fn new(purpose: Purpose, facts: &Facts, config: &Path) -> anyhow::Result<Self> {
         let root = PathBuf::from(facts.root.as_ref().context("the project's root is not known")?);
         let home = facts.home.as_deref().map(Path::new);
@@ -104,7 +104,7 @@ impl Terms {
         serde_json::from_str(&read_text(file)?).with_context(|| format!("cannot read {}", file.display()))
     }
 
-    /// Writes the terms where no confined code can read them, and gives the file's path.
+    /// Writes the spec where no confined code can read them, and returns the file's path.
     pub fn save(&self) -> anyhow::Result<PathBuf> {
         let text = serde_json::to_string(self)?;
         let file = self.store.join(digest(text.as_bytes()));
@@ -126,10 +126,10 @@ impl Terms {
         Ok(())
     }
 
-    /// The directories that code in the sandbox may write in, but for what is guarded there.
+    /// The directories that code in the sandbox may write in, apart from the guarded paths inside them.
     pub(super) fn writable<'a>(&'a self, fence: &'a Fence) -> impl Iterator<Item = &'a Path> {
         let home = self.facts.home.as_deref().map(Path::new);
-        // Whatever holds the home would open the person's settings.
+        // Never mount an ancestor of `$HOME` writable: that would expose the person's settings.
         let project =
             fence.project().map(Path::new).filter(move |path| home.is_none_or(|home| !home.starts_with(path)));
         project.chain(self.scratch.iter().map(PathBuf::as_path))
@@ -143,12 +143,12 @@ impl Terms {
     }
 }
 
-/// The directory that holds the terms of a project's sandboxes, beside that file of tokens.
+/// The directory that holds a project's saved specs. It lies beside `config`.
 pub(crate) fn store_of(root: &Path, config: &Path) -> PathBuf {
     real_path(&config.with_file_name("sandbox").join(digest(root.as_os_str().as_bytes())))
 }
 
-/// One in the project could be the work of the code that it is to confine.
+/// Finds `bwrap` on the `PATH`. A copy inside the project is skipped, since confined code could have written it.
 fn bubblewrap(root: &Path) -> anyhow::Result<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_else(|| "/usr/bin".into());
     let programs = env::split_paths(&path).filter(|directory| directory.is_absolute());

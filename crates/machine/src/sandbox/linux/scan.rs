@@ -1,7 +1,7 @@
 //! Finds the files that the sandbox must guard.
 //!
-//! A mount needs a path, and a rule such as `Read(.env)` is about any depth. Walking a large checkout would take far
-//! longer than the command, so the last walk is kept, and only the directories that have changed are read again.
+//! A mount needs a path, and a rule such as `Read(.env)` applies at any depth. Walking a large checkout would take far
+//! longer than the command, so the last scan is cached, and only the directories that have changed are read again.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
@@ -14,53 +14,53 @@ use sayso_policy::{Fence, Guard};
 use serde::{Deserialize, Serialize};
 
 use crate::project::digest;
-use crate::sandbox::Terms;
+use crate::sandbox::SandboxSpec;
 
-/// Directories that hold other people's packages, or what a build made. Their keys are samples, and a mount in one
-/// would keep it from being deleted.
-const NOT_ENTERED: [&str; 7] = [".git", "node_modules", ".venv", "venv", ".tox", "__pycache__", "target"];
+/// Directories that hold other people's packages, or build output. Any keys in them are test data, and a mount inside
+/// would keep the directory from being deleted.
+const SKIPPED: [&str; 7] = [".git", "node_modules", ".venv", "venv", ".tox", "__pycache__", "target"];
 
-/// How many levels are read where a rule's wildcard starts beyond the project.
-const DEPTH_BEYOND: usize = 3;
+/// How many levels are read where a rule's wildcard starts outside the project.
+const DEPTH_OUTSIDE: usize = 3;
 
-/// A directory that changed this lately could change again within one tick of its disk's clock.
+/// A directory that changed this recently could change again and keep its timestamp, on a coarse filesystem.
 const TICK: Duration = Duration::from_secs(2);
 
-/// Reading so few directories again is quicker than saving the survey.
+/// Rereading up to this many directories is quicker than rewriting the cache.
 const FEW: usize = 4;
 
-/// A directory, when it last changed, and how many levels were read from it.
+/// A directory, its ctime, and how many levels were read from it.
 type Visit = (String, i64, usize);
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Survey {
+pub(super) struct Scan {
     pub(super) found: BTreeMap<String, Guard>,
     visits: Vec<Visit>,
 }
 
-impl Survey {
+impl Scan {
     /// Finds the paths that need a guard now, starting from the cached result of the last run.
-    pub(super) fn present(terms: &Terms, fence: &Fence) -> Self {
-        let cached = fs::read(file_of(terms)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    pub(super) fn run(spec: &SandboxSpec, fence: &Fence) -> Self {
+        let cached = fs::read(cache_file(spec)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let Self { found: before, mut visits } = cached.unwrap_or_default();
         let count = visits.len();
         let stale: Vec<_> = visits.extract_if(.., |(path, time, _)| changed_at(path) != Some(*time)).collect();
         let unchanged: HashSet<&str> = visits.iter().map(|(path, ..)| path.as_str()).collect();
-        let mut survey = Self { found: before.clone(), visits: Vec::new() };
-        survey.found.retain(|path, _| path.rsplit_once('/').is_some_and(|(parent, _)| unchanged.contains(parent)));
-        let fresh = survey.walk([starts(terms, fence), stale].concat(), &unchanged, fence);
+        let mut scan = Self { found: before.clone(), visits: Vec::new() };
+        scan.found.retain(|path, _| path.rsplit_once('/').is_some_and(|(parent, _)| unchanged.contains(parent)));
+        let fresh = scan.walk([starts(spec, fence), stale].concat(), &unchanged, fence);
 
-        let is_worth_saving = survey.found != before || fresh.len() > FEW || visits.len() + fresh.len() != count;
+        let is_worth_saving = scan.found != before || fresh.len() > FEW || visits.len() + fresh.len() != count;
         visits.extend(fresh);
-        survey.visits = visits;
+        scan.visits = visits;
         if is_worth_saving {
             // An agent's own sandbox may keep the cache from being written, which only costs time.
-            _ = survey.save(terms);
+            _ = scan.save(spec);
         }
-        survey
+        scan
     }
 
-    /// Reads these directories and those in them, apart from the unchanged ones.
+    /// Reads these directories and their subdirectories, apart from the unchanged ones.
     fn walk(&mut self, mut pending: Vec<Visit>, unchanged: &HashSet<&str>, fence: &Fence) -> Vec<Visit> {
         let mut visited = BTreeMap::<String, (i64, usize)>::new();
         while let Some((directory, _, depth)) = pending.pop() {
@@ -70,8 +70,8 @@ impl Survey {
             let time = changed_at(&directory).filter(|time| is_settled(*time)).unwrap_or_default();
             match self.read(&directory, fence) {
                 Ok(inner) => pending.extend(inner.into_iter().filter(|_| depth > 1).map(|path| (path, 0, depth - 1))),
-                // A file can be opened by its name in a directory that cannot be listed. `DIRECTORY/` is not an entry
-                // of its parent's, so it is looked at again when the directory itself changes.
+                // A file can be opened by its name in a directory that cannot be listed. With the trailing slash, the
+                // entry is dropped from the cache when this directory changes, and not when its parent does.
                 Err(error) if error.kind() == ErrorKind::PermissionDenied => {
                     self.found.insert(format!("{directory}/"), Guard::Hidden);
                 }
@@ -82,7 +82,7 @@ impl Survey {
         visited.into_iter().map(|(path, (time, depth))| (path, time, depth)).collect()
     }
 
-    /// Notes what a directory holds that needs a guard, and gives the directories in it that must be read too.
+    /// Records a directory's entries that need a guard, and returns the subdirectories to read next.
     fn read(&mut self, directory: &str, fence: &Fence) -> io::Result<Vec<String>> {
         let (inherited, mut inner) = (fence.guard(directory, true), Vec::new());
         for entry in fs::read_dir(directory)?.flatten() {
@@ -90,7 +90,7 @@ impl Survey {
             let is_directory = entry.file_type().is_ok_and(|kind| kind.is_dir());
             let guard = fence.guard(&path, is_directory);
             self.found.extend(guard.filter(|_| guard > inherited).map(|guard| (path.clone(), guard)));
-            let is_skipped = guard == Some(Guard::Hidden) || NOT_ENTERED.iter().any(|name| entry.file_name() == *name);
+            let is_skipped = guard == Some(Guard::Hidden) || SKIPPED.iter().any(|name| entry.file_name() == *name);
             if is_directory && !is_skipped {
                 inner.push(path);
             }
@@ -98,31 +98,31 @@ impl Survey {
         Ok(inner)
     }
 
-    fn save(&self, terms: &Terms) -> anyhow::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(&terms.store)?;
+    fn save(&self, spec: &SandboxSpec) -> anyhow::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(&spec.store)?;
         file.write_all(&serde_json::to_vec(self)?)?;
-        file.persist(file_of(terms))?;
+        file.persist(cache_file(spec))?;
         Ok(())
     }
 }
 
-/// All of the project, the top of the home, and where the rules point beyond them.
-fn starts(terms: &Terms, fence: &Fence) -> Vec<Visit> {
+/// Where the scan starts: the whole project, the top level of `$HOME`, and the other directories that rules name.
+fn starts(spec: &SandboxSpec, fence: &Fence) -> Vec<Visit> {
     let project = fence.project().map(|directory| (directory.clone(), usize::MAX));
-    let home = terms.facts.home.iter().map(|home| (home.clone(), 1));
+    let home = spec.facts.home.iter().map(|home| (home.clone(), 1));
     let is_in_project = |path: &String| fence.project().any(|directory| Path::new(path).starts_with(directory));
     let ruled =
         fence.starts().into_iter().filter(|(path, depth)| *depth > 0 && !path.is_empty() && !is_in_project(path));
-    let ruled = ruled.map(|(path, depth)| (path, depth.min(DEPTH_BEYOND)));
+    let ruled = ruled.map(|(path, depth)| (path, depth.min(DEPTH_OUTSIDE)));
     ruled.chain(home).chain(project).map(|(path, depth)| (path, 0, depth)).collect()
 }
 
-fn file_of(terms: &Terms) -> PathBuf {
-    let basis = serde_json::json!([env!("CARGO_PKG_VERSION"), terms.purpose, terms.facts, terms.limits]);
-    terms.store.join(format!("survey-{}", digest(basis.to_string().as_bytes())))
+fn cache_file(spec: &SandboxSpec) -> PathBuf {
+    let basis = serde_json::json!([env!("CARGO_PKG_VERSION"), spec.purpose, spec.facts, spec.limits]);
+    spec.store.join(format!("scan-{}", digest(basis.to_string().as_bytes())))
 }
 
-/// When a directory's entries or mode last changed, in nanoseconds. No program can set this time.
+/// A directory's ctime in nanoseconds, which changes with its entries or its mode. No program can set it.
 fn changed_at(directory: &str) -> Option<i64> {
     let found = fs::metadata(directory).ok()?;
     Some(found.ctime() * 1_000_000_000 + found.ctime_nsec())
