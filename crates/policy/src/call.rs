@@ -58,8 +58,7 @@ impl Call {
     }
 
     pub(crate) fn text(&self, field: &str) -> Option<&str> {
-        // An input has few fields, so going through them is quicker than hashing a name.
-        self.input.as_object()?.iter().find(|(name, _)| *name == field)?.1.as_str()
+        self.input.get(field)?.as_str()
     }
 }
 

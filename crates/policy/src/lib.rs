@@ -16,7 +16,6 @@
 
 mod advice;
 mod agents;
-mod bytes;
 mod call;
 mod catalogue;
 mod config;

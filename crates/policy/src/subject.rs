@@ -4,7 +4,6 @@ use std::cell::OnceCell;
 
 use serde_json::Value;
 
-use super::bytes::ByteSet;
 use super::call::{Call, Facts};
 use super::catalogue::WordRole;
 use super::effect::Effect;
@@ -38,7 +37,7 @@ const MAX_RESOLVED: usize = 2000;
 const MAX_PATH: usize = 4096;
 
 /// What may come before a path in a word, as in `--env-file=.env`, `-d @.env` and `HEAD:.env`.
-const BEFORE_VALUE: ByteSet = ByteSet::of(b"=@:");
+const BEFORE_VALUE: [char; 3] = ['=', '@', ':'];
 
 /// Reads a command with the reader for its tool's shell.
 pub(crate) fn read<'a>(tool: Tool, command: &'a str, site: &Site) -> Result<Script<'a>, Limit> {
@@ -179,8 +178,7 @@ impl<'a> Subject<'a> {
                         .strip_prefix("file:")
                         .map(|url| url.trim_start_matches("//localhost"))
                         .map(|path| path.strip_prefix("//").unwrap_or(path));
-                    let value = value
-                        .or_else(|| text.bytes().rposition(|byte| BEFORE_VALUE.has(byte)).map(|at| &text[at + 1..]));
+                    let value = value.or_else(|| text.rsplit_once(BEFORE_VALUE).map(|(_, value)| value));
                     if let Some(value) = value.filter(|value| !value.is_empty() && !value.starts_with("//")) {
                         visit(word, value, value.contains('/'));
                     }

@@ -7,8 +7,6 @@ mod record;
 
 use std::sync::OnceLock;
 
-use super::bytes::order;
-
 pub(crate) use reading::{Reading, Value};
 pub(crate) use record::{Form, Inside, Prints, Program, Reader, Style, WordRole, Wrapper, WrapperRole};
 
@@ -27,7 +25,7 @@ pub(crate) fn program(name: &str) -> Option<&'static Program> {
 fn named(name: &str) -> Option<&'static Program> {
     static DECODED: [OnceLock<Box<Program>>; COUNT] = [const { OnceLock::new() }; COUNT];
     let text = |start: u32, end: u32| &TEXT.as_bytes()[start as usize..end as usize];
-    let found = NAMES.binary_search_by(|(start, end, _)| order(text(*start, *end), name.as_bytes())).ok()?;
+    let found = NAMES.binary_search_by(|(start, end, _)| text(*start, *end).cmp(name.as_bytes())).ok()?;
     let record = usize::from(NAMES[found].2);
     Some(DECODED[record].get_or_init(|| {
         let (start, end) = RECORDS[record];

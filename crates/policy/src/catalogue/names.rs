@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Deserializer};
 
-use crate::bytes::order;
 use crate::rules::wildcard;
 
 /// Names, of which some may be patterns with `*`.
@@ -21,7 +20,7 @@ impl Names {
     }
 
     pub fn has_exactly(&self, name: &str) -> bool {
-        self.exact.binary_search_by(|own| order(own.as_bytes(), name.as_bytes())).is_ok()
+        self.exact.binary_search_by(|own| (**own).cmp(name)).is_ok()
     }
 
     /// Whether one of them matches in any letter case.
@@ -81,7 +80,7 @@ impl<T> Table<T> {
 
     /// The exact names that do not come before this one.
     fn starting_at(&self, name: &str) -> &[(Box<str>, usize)] {
-        &self.exact[self.exact.partition_point(|(own, _)| order(own.as_bytes(), name.as_bytes()).is_lt())..]
+        &self.exact[self.exact.partition_point(|(own, _)| **own < *name)..]
     }
 
     pub fn all(&self) -> &[T] {

@@ -118,38 +118,17 @@ fn mentions_one(text: &str, named: &[String]) -> bool {
             .any(|(directory, files)| has(directory) && files.iter().any(|file| has(&format!("{directory}/{file}"))))
 }
 
-/// Words of which every protected path holds one, unless the caller named it.
-struct Marks {
-    words: Vec<&'static str>,
-    /// For each of a word's first three places and each byte, a bit for the words that have that byte there. Words
-    /// may share a bit, which only costs a second look.
-    starts: [[u32; 256]; 3],
-}
-
-static MARKS: LazyLock<Marks> = LazyLock::new(|| {
-    // A hidden directory is the rarest word of its path, but for `.config`, which holds everything.
+/// Every protected path contains one of these words, unless the caller named the path. They are in lower case.
+static MARKS: LazyLock<Vec<String>> = LazyLock::new(|| {
+    // `.config` and `etc` hold much else, so the name after them is the distinctive one.
     let mark = |(directory, _)| segments(directory).find(|name| !matches!(*name, ".config" | "etc"));
-    let words: Vec<&str> = ["exeora", "sayso"].into_iter().chain(protected_settings().filter_map(mark)).collect();
-    let mut starts = [[0; 256]; 3];
-    for (word, bit) in words.iter().zip((0..u32::BITS).cycle()) {
-        for (place, byte) in starts.iter_mut().zip(word.bytes()) {
-            place[usize::from(byte.to_ascii_lowercase())] |= 1 << bit;
-            place[usize::from(byte.to_ascii_uppercase())] |= 1 << bit;
-        }
-    }
-    Marks { words, starts }
+    ["exeora", "sayso"].into_iter().chain(protected_settings().filter_map(mark)).map(str::to_ascii_lowercase).collect()
 });
 
-/// Whether text holds one of the [`Marks`], in any letter case. Every word of every command passes through here.
+/// Whether text contains one of the [`MARKS`], in any letter case.
 fn is_marked(text: &str) -> bool {
-    let (Marks { words, starts }, bytes) = (&*MARKS, text.as_bytes());
-    let is_at = |at: usize, word: &str| {
-        bytes.get(at..at + word.len()).is_some_and(|found| found.eq_ignore_ascii_case(word.as_bytes()))
-    };
-    bytes.array_windows().enumerate().any(|(at, &[a, b, c])| {
-        starts[0][usize::from(a)] & starts[1][usize::from(b)] & starts[2][usize::from(c)] != 0
-            && words.iter().any(|word| is_at(at, word))
-    })
+    let text = text.to_ascii_lowercase();
+    MARKS.iter().any(|mark| text.contains(mark))
 }
 
 /// Whether a path goes through the name of one of `own` or of its directory, as it must to reach it from outside.
@@ -183,9 +162,9 @@ impl Target<'_> {
         segment.eq_ignore_ascii_case(name) || (self.is_glob && glob_names(segment, name))
     }
 
-    /// Whether it holds one of the [`Marks`], or a pattern that spells one.
+    /// Whether it holds one of the [`MARKS`], or a pattern that spells one.
     fn spells_a_mark(self) -> bool {
-        let spells_one = |segment| is_glob(segment) && MARKS.words.iter().any(|mark| glob_names(segment, mark));
+        let spells_one = |segment| is_glob(segment) && MARKS.iter().any(|mark| glob_names(segment, mark));
         is_marked(self.path) || (self.is_glob && segments(self.path).any(spells_one))
     }
 

@@ -16,7 +16,6 @@ pub(crate) use walk::{Places, find};
 pub(crate) use word::{Shape, Word, is_name, leading_name, program_name};
 
 use self::names::is_harmless_variable;
-use super::bytes::ByteSet;
 use super::catalogue::{Inside, Program, Reading};
 use super::paths::Site;
 
@@ -63,11 +62,11 @@ pub(crate) enum Doubt {
     Rebinding,
 }
 
-const SYNTAX: ByteSet = ByteSet::of(b"!\"$&'()*;<>?[\\]`{|}~\n\r");
+const SYNTAX: &str = "!\"$&'()*;<>?[\\]`{|}~\n\r";
 
 /// The first character that makes a command more than plain words.
 pub(crate) fn shell_syntax(command: &str) -> Option<char> {
-    SYNTAX.find(command).map(|at| command.as_bytes()[at].into())
+    command.chars().find(|c| SYNTAX.contains(*c))
 }
 
 /// Everything that a command would do, in order.
@@ -332,8 +331,9 @@ fn is_risky(assignment: &Word) -> bool {
 
 /// Whether bash would read the command as one simple command whose words are those between its blanks.
 fn is_plain(command: &str) -> bool {
-    const NOT_PLAIN: ByteSet = SYNTAX.and(b"#\0");
-    NOT_PLAIN.find(command).is_none() && !blank_separated(command).next().is_some_and(parse::is_keyword)
+    shell_syntax(command).is_none()
+        && !command.contains(['#', '\0'])
+        && !blank_separated(command).next().is_some_and(parse::is_keyword)
 }
 
 pub(crate) fn blank_separated(text: &str) -> impl Iterator<Item = &str> + Clone {

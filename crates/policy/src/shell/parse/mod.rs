@@ -15,7 +15,6 @@ use std::ops::Range;
 
 use super::syntax::{List, SideEffect};
 use super::{Limit, MAX_DEPTH};
-use crate::bytes::ByteSet;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Fault {
@@ -197,13 +196,10 @@ fn require(holds: bool) -> Parsed<()> {
     if holds { Ok(()) } else { Err(Fault::Syntax) }
 }
 
-const OPERATORS: ByteSet = ByteSet::of(b";&|<>()");
-const WORD_ENDS: ByteSet = OPERATORS.and(b" \t\n");
-
 const fn is_operator(byte: u8) -> bool {
-    OPERATORS.has(byte)
+    matches!(byte, b';' | b'&' | b'|' | b'<' | b'>' | b'(' | b')')
 }
 
 const fn ends_word(byte: u8) -> bool {
-    WORD_ENDS.has(byte)
+    is_operator(byte) || matches!(byte, b' ' | b'\t' | b'\n')
 }

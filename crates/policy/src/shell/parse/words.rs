@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use super::super::word::{Shape, Word, is_digits};
-use super::{Fault, Parsed, Parser, WORD_ENDS, ends_word, is_keyword, require};
-use crate::bytes::ByteSet;
+use super::{Fault, Parsed, Parser, ends_word, is_keyword, require};
 
 /// The most words that one word's braces are spelled out into.
 const MAX_ALTERNATIVES: usize = 32;
@@ -262,8 +261,8 @@ impl<'a> Parser<'_, 'a> {
 }
 
 const fn is_plain(byte: u8) -> bool {
-    const SPECIAL: ByteSet = WORD_ENDS.and(b"'\"\\$`*?[]{,}");
-    !SPECIAL.has(byte)
+    !ends_word(byte)
+        && !matches!(byte, b'\'' | b'"' | b'\\' | b'$' | b'`' | b'*' | b'?' | b'[' | b']' | b'{' | b',' | b'}')
 }
 
 /// Braces are expanded first, so `{$,}{x@P}` makes a new expansion, and the range `{Z..a}` holds a backslash.
