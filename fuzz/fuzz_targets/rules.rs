@@ -2,7 +2,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use sayso::policy::{
+use sayso_policy::{
     Call, Engine, Facts, LOCAL_FILES, List, Mode, Policy, Shell, effective, import_settings, import_toml, lint, to_toml,
 };
 use serde_json::json;

@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use libfuzzer_sys::fuzz_target;
-use sayso::policy::{Call, Engine, Facts, Policy, Standings, paths_to_resolve, suggest_rules};
+use sayso_policy::{Call, Engine, Facts, Policy, Standings, paths_to_resolve, suggest_rules};
 
 const POLICIES: [&str; 4] = [
     r#"{"shell":"parsed","mode":"allow_list","allow":["ls","git status *","find","xargs"],"deny":["sudo","rm -rf *"]}"#,

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::named::named_enum;
-use super::tools::{Kind, ToolRole};
+use crate::named::named_enum;
 
 /// One use of a tool by an agent.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -29,34 +28,6 @@ impl Call {
         Self::new("Bash", serde_json::json!({ "command": command }))
     }
 
-    /// What the tool does.
-    #[doc(hidden)]
-    pub fn kind(&self) -> Kind {
-        Kind::of(&self.tool)
-    }
-
-    /// The shell command, if this tool runs one.
-    pub fn command(&self) -> Option<&str> {
-        self.text("command").filter(|_| self.kind() == Kind::Command)
-    }
-
-    /// Each file or directory that the input names, as it is written. A patch may name several.
-    pub fn paths(&self) -> Vec<&str> {
-        let mut paths: Vec<&str> = PATH_FIELDS.iter().filter_map(|field| self.text(field)).collect();
-        if self.has_role(ToolRole::Patches) {
-            paths.extend(
-                ["command", "patch", "input"].iter().filter_map(|field| self.text(field)).flat_map(patch_paths),
-            );
-        }
-        paths
-    }
-
-    /// Whether the agent starts on a new plan, which ends what its last one allowed.
-    #[doc(hidden)]
-    pub fn starts_plan(&self) -> bool {
-        self.has_role(ToolRole::StartsPlan)
-    }
-
     pub(crate) fn text(&self, field: &str) -> Option<&str> {
         self.input.get(field)?.as_str()
     }
@@ -64,14 +35,6 @@ impl Call {
 
 /// The key in [`Facts::files`] for the `scripts` of the package that a call is made in.
 pub const PACKAGE_FILE: &str = "package.json";
-
-pub(crate) const PATH_FIELDS: [&str; 5] = ["path", "file_path", "notebook_path", "dir_path", "absolute_path"];
-
-/// The files that a patch in Codex's format names. Codex trims each line before it looks for a header.
-pub(crate) fn patch_paths(patch: &str) -> impl Iterator<Item = &str> {
-    const HEADERS: [&str; 4] = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
-    patch.lines().filter_map(|line| HEADERS.iter().find_map(|header| line.trim().strip_prefix(header))).map(str::trim)
-}
 
 /// What is true around a call. The engine reads no disk, so the caller says.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

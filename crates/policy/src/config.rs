@@ -6,10 +6,10 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::effect::{Effect, Treatment};
-use super::named::named_enum;
-use super::rules::ToolRule;
-use super::text::{quoted, unknown, without_bom};
+use crate::effect::{Effect, Treatment};
+use crate::named::named_enum;
+use crate::rules::ToolRule;
+use crate::text::{quoted, unknown, without_bom};
 
 /// The most rules that one list may hold.
 pub const MAX_RULES: usize = 10_000;

@@ -4,7 +4,7 @@ use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::named::named_enum;
+use crate::named::named_enum;
 
 named_enum! {
     /// One thing that a call does.

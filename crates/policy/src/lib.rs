@@ -1,7 +1,7 @@
 //! The policy engine: a pure function from a policy, a call and some facts to a verdict.
 //!
-//! It does no I/O and reads no clock, so the server, the command line and the browser all run the same code.
-//! The API is what is documented here; hidden items are Sayso's own.
+//! It does no I/O and reads no clock, so the server and the command line run the same code. The API is what is
+//! documented here; hidden items are Sayso's own. Without the default feature `judge`, only the data types remain.
 //!
 //! ```
 //! use sayso_policy::{Call, Code, Decision, Engine, Facts, Policy};
@@ -13,59 +13,94 @@
 //! ```
 
 #![warn(missing_docs)]
+// The data modules have helpers that only the judge calls.
+#![cfg_attr(not(feature = "judge"), allow(dead_code, unused_imports))]
 
-mod advice;
+// Plain data, which the dashboard's wasm has too.
 mod agents;
 mod call;
-mod catalogue;
 mod config;
-mod confine;
-mod discards;
+mod confinement;
 mod effect;
-mod effects;
-mod judge;
-mod lifting;
-mod local;
+mod families;
+mod hints;
 mod named;
 mod paths;
 mod rules;
-mod searches;
-mod shell;
-mod standing;
-mod subject;
 mod text;
 mod tools;
 mod verdict;
+mod wildcard;
+mod word;
 
 pub use call::{Call, Facts, Phase};
 pub use config::{DefaultMode, Mode, Permissions, Policy, PolicyError, Shell};
 pub use effect::{Effect, Effects, Treatment};
-pub use judge::Engine;
-pub use local::LOCAL_FILES;
 pub use named::UnknownName;
-pub use subject::paths_to_resolve;
 pub use verdict::{Code, Decision, Layer, Part, Verdict};
 
-// What the dashboard, the tests and the fuzzers share. It is no part of the API, and may change in any release.
+// Hidden items are shared by Sayso's other crates, the tests and the fuzzers. They may change in any release.
+#[doc(hidden)]
+pub use self::{
+    agents::{Profile, profiles, protected_settings},
+    call::PACKAGE_FILE,
+    config::{List, MAX_RULES},
+    confinement::{ASSIGNED_PREFIX, Confinement, PathLimits, RUN_OUTSIDE},
+    families::{FAMILIES, Family, Kind, PLAN_TOOL, ToolRole},
+    hints::{Lint, LintKind, Width, WidthKind},
+    text::visible,
+    tools::families,
+};
+
+#[cfg(feature = "judge")]
+mod advice;
+#[cfg(feature = "judge")]
+mod catalogue;
+#[cfg(feature = "judge")]
+mod confine;
+#[cfg(feature = "judge")]
+mod discards;
+#[cfg(feature = "judge")]
+mod effects;
+#[cfg(feature = "judge")]
+mod git;
+#[cfg(feature = "judge")]
+mod jsonc;
+#[cfg(feature = "judge")]
+mod judge;
+#[cfg(feature = "judge")]
+mod lifting;
+#[cfg(feature = "judge")]
+mod local;
+#[cfg(feature = "judge")]
+mod matching;
+#[cfg(feature = "judge")]
+mod protected;
+#[cfg(feature = "judge")]
+mod searches;
+#[cfg(feature = "judge")]
+mod shell;
+#[cfg(feature = "judge")]
+mod standing;
+#[cfg(feature = "judge")]
+mod subject;
+
+#[cfg(feature = "judge")]
+pub use self::{judge::Engine, local::LOCAL_FILES, subject::paths_to_resolve};
+
+#[cfg(feature = "judge")]
 #[doc(hidden)]
 pub use self::{
     advice::{
-        Import, Lint, LintKind, Skipped, Starter, Width, WidthKind, import_settings, import_toml, lint, starter,
-        starters, suggest_rules, suggest_widths,
+        Import, Skipped, Starter, import_settings, import_toml, lint, starter, starters, suggest_rules, suggest_widths,
     },
-    agents::protected_settings,
-    call::PACKAGE_FILE,
-    config::{List, MAX_RULES},
-    confine::{ASSIGNED_PREFIX, Confinement, Fence, Guard, PathLimits, RUN_OUTSIDE},
+    confine::{Guard, PathGuards},
     discards::{Discard, discards},
     effects::is_secret_variable,
-    local::{
-        Effective, effective,
-        exeora::to_toml,
-        settings::{SETTINGS_SYNTAX, read_settings},
-    },
+    git::{GitCommand, git_commands},
+    jsonc::{SETTINGS_SYNTAX, read_settings},
+    judge::Audience,
+    local::{Effective, effective, exeora::to_toml},
     shell::MAX_COMMAND,
     standing::Standings,
-    text::visible,
-    tools::{FAMILIES, Family, Kind, PLAN_TOOL, ToolRole, families},
 };

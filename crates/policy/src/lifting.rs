@@ -1,12 +1,15 @@
 //! An allow rule lifts only the effects that its own words show, so a broad rule stays safe.
 
-use super::effect::{Effect, Effects};
-use super::effects::{self, Impact, Place};
-use super::paths::{Location, Site};
-use super::rules::{CommandForm, Form, Grants, Phrase, ToolRule};
-use super::shell::{Action, Script, Word};
-use super::subject::Subject;
-use super::tools::{Kind, Tool};
+use crate::effect::{Effect, Effects};
+use crate::effects::{self, Impact, Place};
+use crate::families::Kind;
+use crate::matching::Grants;
+use crate::paths::{Location, Site};
+use crate::rules::{CommandForm, Form, Phrase, ToolRule};
+use crate::shell::{Action, Script};
+use crate::subject::Subject;
+use crate::tools::Tool;
+use crate::word::Word;
 
 /// What allow rules make of one part of a call.
 pub(crate) struct Lift<'r> {
@@ -36,19 +39,19 @@ pub(crate) fn lift<'r>(grants: &'r Grants, subject: &Subject, part: usize, allow
             return of_file(grants, Tool::named(tool), &subject.locate(script, step, *target), impact, subject.site);
         }
         Action::Read { source, .. } if !step.delegated => {
-            return of_file(grants, Tool::named("Read"), &subject.locate(script, step, *source), impact, subject.site);
+            return of_file(grants, Tool::READ_FILE, &subject.locate(script, step, *source), impact, subject.site);
         }
         _ => of_command(grants, subject, script, part, allowed),
     };
     let is_granted = |file: &Location| {
         Place::of(file, subject.site) <= Place::Project
-            || shows_place(grants.path(Tool::named("Write"), file, subject.site), file, subject.site)
+            || shows_place(grants.path(Tool::WRITE_FILE, file, subject.site), file, subject.site)
     };
     if lift.remaining.contains(Effect::System) && !impact.is_system_anyway && impact.changed.iter().all(is_granted) {
         lift.remaining = lift.remaining - Effect::System;
         lift.rule = lift
             .rule
-            .or_else(|| impact.changed.iter().find_map(|file| grants.path(Tool::named("Write"), file, subject.site)));
+            .or_else(|| impact.changed.iter().find_map(|file| grants.path(Tool::WRITE_FILE, file, subject.site)));
     }
     lift
 }

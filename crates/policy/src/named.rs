@@ -2,7 +2,7 @@
 
 /// A name that is none of an enum's.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("unknown value \"{}\". Use one of: {}", super::visible(.found), .names.join(", "))]
+#[error("unknown value \"{}\". Use one of: {}", crate::text::visible(.found), .names.join(", "))]
 pub struct UnknownName {
     pub(crate) found: String,
     pub(crate) names: &'static [&'static str],
@@ -23,7 +23,7 @@ macro_rules! named_enum {
         $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(strum::Display, strum::EnumString, strum::VariantArray, strum::VariantNames)]
-        #[strum(parse_err_ty = $crate::UnknownName, parse_err_fn = $crate::named::unknown::<$name>)]
+        #[strum(parse_err_ty = $crate::named::UnknownName, parse_err_fn = $crate::named::unknown::<$name>)]
         pub enum $name {
             $($(#[$doc])* #[strum(serialize = $text)] $variant,)+
         }

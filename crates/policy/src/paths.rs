@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
-use super::call::{Call, Facts};
-use super::shell::{Shape, Word};
-use super::tools::Kind;
+use crate::call::{Call, Facts};
+use crate::families::Kind;
+use crate::word::{Shape, Word};
 
 // Stand-ins for directories that the caller did not name. No real path lies inside them.
 const NO_ROOT: &str = "/\0root";

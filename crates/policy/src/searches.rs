@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::call::Call;
-use super::rules::wildcard::is_glob;
+use crate::call::Call;
+use crate::wildcard::is_glob;
 
 /// The most patterns that one pattern's braces are spelled out into.
 const MAX_ALTERNATIVES: usize = 256;

@@ -1,15 +1,14 @@
 //! Standing approvals: tool rules that answer routine asks on a person's behalf.
 
-use super::call::{Call, Facts};
-use super::config::PolicyError;
-use super::effect::Effects;
-use super::lifting::{lift, outgrows_its_rules};
-use super::rules::{Cover, Grants};
-use super::shell::{Action, Script};
-use super::subject::Subject;
-use super::text::quoted;
-use super::tools::Tool;
-use super::verdict::{Decision, Verdict};
+use crate::call::{Call, Facts};
+use crate::config::PolicyError;
+use crate::effect::Effects;
+use crate::lifting::{lift, outgrows_its_rules};
+use crate::matching::{Claim, Cover, Grants};
+use crate::shell::Script;
+use crate::subject::Subject;
+use crate::text::quoted;
+use crate::verdict::{Decision, Verdict};
 
 /// Standing approvals, compiled.
 #[derive(Debug, Default)]
@@ -59,17 +58,13 @@ impl Standings {
     }
 
     fn cover_step(&self, subject: &Subject, script: &Script, part: usize) -> Cover<'_> {
-        let step = &script.steps[part];
-        match (&step.action, self.0.whole(subject)) {
-            (Action::Write { target, tool }, _) if step.is_here() => {
-                let location = subject.locate(script, step, *target);
-                self.0.file(Tool::named(tool), &location, subject.site).map_or(Cover::No, Cover::Rule)
+        match (self.0.step(subject, script, part), self.0.whole(subject)) {
+            (Claim::Write(tool, location), _) => {
+                self.0.file(tool, &location, subject.site).map_or(Cover::No, Cover::Rule)
             }
             (_, Some(rule)) => Cover::Rule(rule),
-            (_, None) => match self.0.step(subject, script, part) {
-                Cover::Rule(_) if outgrows_its_rules(&self.0, subject, script, part) => Cover::No,
-                cover => cover,
-            },
+            (Claim::Command(Cover::Rule(_)), None) if outgrows_its_rules(&self.0, subject, script, part) => Cover::No,
+            (Claim::Command(cover), None) => cover,
         }
     }
 }

@@ -4,14 +4,16 @@ use std::cell::OnceCell;
 
 use serde_json::Value;
 
-use super::call::{Call, Facts};
-use super::catalogue::WordRole;
-use super::effect::Effect;
-use super::effects::{self, Impact};
-use super::paths::{Location, Site, is_real, normalise};
-use super::searches::{named_by_patterns, names_files};
-use super::shell::{Action, Input, Limit, MAX_COMMAND, Script, Step, Word};
-use super::tools::{Kind, Tool, ToolRole};
+use crate::call::{Call, Facts};
+use crate::catalogue::WordRole;
+use crate::effect::Effect;
+use crate::effects::{self, Impact};
+use crate::families::{Kind, ToolRole};
+use crate::paths::{Location, Site, is_real, normalise};
+use crate::searches::{named_by_patterns, names_files};
+use crate::shell::{Action, Input, Limit, MAX_COMMAND, Script, Step};
+use crate::tools::Tool;
+use crate::word::Word;
 
 pub(crate) struct Subject<'a> {
     pub call: &'a Call,
@@ -75,18 +77,16 @@ impl<'a> Subject<'a> {
 
     /// What each step of the command does, or each file of the call, or else the call.
     pub fn impacts(&self) -> &[Impact] {
-        self.impacts.get_or_init(|| effects::of_call(self))
+        self.impacts.get_or_init(|| match self.script {
+            Some(script) => effects::of_script(script, self.site),
+            None if self.files.is_empty() => vec![effects::of_tool(self.call, &self.paths_in_fields, self.site)],
+            None => self.files.iter().map(|(_, file)| effects::of_file(self.tool, file, self.site)).collect(),
+        })
     }
 
     /// The part that one of the impacts is of. `None` is the whole call.
     pub fn part(&self, impact: usize) -> Option<usize> {
         (self.script.is_some() || !self.files.is_empty()).then_some(impact)
-    }
-
-    /// Whether it sends text to a running process. Codex polls one by sending it nothing.
-    pub fn types_text(&self) -> bool {
-        self.tool.has_role(ToolRole::Types)
-            && !(self.tool.has_role(ToolRole::Polls) && self.call.text("chars") == Some(""))
     }
 
     /// The words of a step that at most name a file, with their roles.
@@ -134,10 +134,6 @@ impl<'a> Subject<'a> {
         let (tool, site) = (Tool::named(&call.tool), Site::new(call, facts, directories));
         let script = call.command().map(|command| read(tool, command, &site)).transpose().ok()?;
         inspect(&Subject::new(call, tool, &site, script.as_ref()))
-    }
-
-    pub fn hosts(&self) -> Vec<Option<String>> {
-        if self.tool.has_role(ToolRole::Fetches) { super::rules::hosts(self.call) } else { Vec::new() }
     }
 
     /// Where a step's word leads, as a path.

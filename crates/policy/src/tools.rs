@@ -1,157 +1,17 @@
-//! Tool families, so that one policy covers every agent.
-//!
-//! This file has the tools that policies are written in: Claude Code's, and Sayso's own for MCP. Each other agent's
-//! file in `agents` adds its tools to these families.
+//! What a call is by its tool's name, in any agent's spelling.
 
-use super::agents::PROFILES;
-use super::call::Call;
-use super::named::named_enum;
+use url::Url;
 
-/// The tool that hands in a plan.
-pub const PLAN_TOOL: &str = "ExitPlanMode";
-
-named_enum! {
-    /// What a tool does.
-    Kind {
-        /// Reads files or a command's output.
-        Read = "read",
-        /// Changes files.
-        Edit = "edit",
-        /// Runs a shell command.
-        Command = "command",
-        /// Acts on a running process.
-        Process = "process",
-        /// Looks something up, or changes nothing outside the agent.
-        Info = "info",
-        /// Anything else, such as a subagent or a tool that Sayso does not know.
-        Unknown = "unknown",
-    }
-}
+use crate::agents::PROFILES;
+use crate::call::Call;
+use crate::families::{FAMILIES, Family, Kind, READ, ToolRole, WRITE};
 
 impl Kind {
     /// The kind of the tool with this name.
     pub fn of(tool: &str) -> Self {
         Tool::named(tool).kind
     }
-
-    pub(crate) const fn only_looks(self) -> bool {
-        matches!(self, Self::Read | Self::Info)
-    }
 }
-
-/// What sets a tool apart from others of its [`Kind`]. The engine asks for these, and never for a tool's name.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ToolRole {
-    /// Its command is for a shell other than bash.
-    ForeignShell,
-    /// It lists the names of files, and reads none.
-    Lists,
-    /// It searches the text of files.
-    Searches,
-    /// It writes a whole file.
-    Creates,
-    /// Its input is a patch in Codex's format, which names the files.
-    Patches,
-    /// It edits a notebook, which `acceptEdits` does not cover.
-    EditsNotebook,
-    /// It types into a running process.
-    Types,
-    /// When its `chars` is empty, it only waits for output.
-    Polls,
-    /// It opens its `url`.
-    Fetches,
-    /// It also opens each address in its `prompt`.
-    FetchesFromPrompt,
-    /// It sends the files that it names to another machine.
-    Uploads,
-    /// It starts the subagent that its `subagent_type` names.
-    StartsSubagent,
-    /// It loads the skill that its `skill`, `command` or `name` names.
-    LoadsSkill,
-    /// It runs the slash command in its `command`.
-    RunsSlashCommand,
-    /// It begins a new plan.
-    StartsPlan,
-    /// It hands in a plan for approval.
-    HandsInPlan,
-}
-
-/// Tools that do the same thing.
-#[derive(Debug)]
-pub struct Family {
-    /// What they do.
-    pub kind: Kind,
-    /// The names that stand for the whole family in a policy.
-    pub names: &'static [&'static str],
-    /// The other members, each of which a policy can also name alone.
-    pub aliases: &'static [&'static str],
-    roles: &'static [ToolRole],
-}
-
-impl Family {
-    const fn new(kind: Kind, names: &'static [&'static str]) -> Self {
-        Self { kind, names, aliases: &[], roles: &[] }
-    }
-
-    /// More members of this family.
-    pub(crate) const fn including(self, aliases: &'static [&'static str]) -> Self {
-        Self { aliases, ..self }
-    }
-
-    /// The same members, with these roles in place of the family's.
-    pub(crate) const fn with_roles(self, roles: &'static [ToolRole]) -> Self {
-        Self { roles, ..self }
-    }
-}
-
-pub(crate) const SHELL: Family = Family::new(Kind::Command, &["run_command", "Bash"]);
-pub(crate) const BACKGROUND_SHELL: Family = Family::new(Kind::Command, &["start_command", "Bash"]);
-pub(crate) const READ: Family = Family::new(Kind::Read, &["read_file", "Read"]);
-pub(crate) const LIST: Family = Family::new(Kind::Read, &["list_files", "Glob"]).with_roles(&[ToolRole::Lists]);
-pub(crate) const SEARCH: Family = Family::new(Kind::Read, &["grep", "Grep"]).with_roles(&[ToolRole::Searches]);
-pub(crate) const OUTPUT: Family = Family::new(Kind::Read, &["get_command_output", "BashOutput"]);
-pub(crate) const EDIT: Family = Family::new(Kind::Edit, &["edit_file", "Edit"]);
-pub(crate) const WRITE: Family = Family::new(Kind::Edit, &["write_file", "Write"]).with_roles(&[ToolRole::Creates]);
-pub(crate) const INPUT: Family = Family::new(Kind::Process, &["send_command_input"]).with_roles(&[ToolRole::Types]);
-pub(crate) const KILL: Family = Family::new(Kind::Process, &["kill_command", "KillShell"]);
-pub(crate) const FETCH: Family = Family::new(Kind::Info, &["WebFetch"]).with_roles(&[ToolRole::Fetches]);
-pub(crate) const WEB_SEARCH: Family = Family::new(Kind::Info, &["WebSearch"]);
-pub(crate) const SUBAGENT: Family = Family::new(Kind::Unknown, &["Agent"]).with_roles(&[ToolRole::StartsSubagent]);
-pub(crate) const SKILL: Family = Family::new(Kind::Unknown, &["Skill"]).with_roles(&[ToolRole::LoadsSkill]);
-/// Tools that change nothing outside the agent. No one name stands for them all.
-pub(crate) const BOOKKEEPING: Family = Family::new(Kind::Info, &[]);
-
-/// The tool that a call of Claude Code's `Monitor` becomes when it opens a WebSocket and runs no command.
-pub(crate) const MONITOR_SOCKET: &str = "MonitorWebSocket";
-
-/// The tools that policies are written in. A name in two rows belongs to the first.
-pub const FAMILIES: &[Family] = &[
-    SHELL,
-    SHELL.including(&["PowerShell"]).with_roles(&[ToolRole::ForeignShell]),
-    BACKGROUND_SHELL.including(&["Monitor"]),
-    READ.including(&["NotebookRead", "LSP"]),
-    LIST.including(&["LS"]),
-    SEARCH,
-    OUTPUT.including(&["TaskOutput"]),
-    EDIT.including(&["MultiEdit"]),
-    EDIT.including(&["NotebookEdit"]).with_roles(&[ToolRole::EditsNotebook]),
-    EDIT.including(&["apply_patch"]).with_roles(&[ToolRole::Patches]),
-    WRITE,
-    INPUT,
-    KILL.including(&["TaskStop"]),
-    FETCH,
-    Family { names: &["Monitor", "WebFetch"], ..FETCH.including(&[MONITOR_SOCKET]) },
-    WEB_SEARCH,
-    SUBAGENT.including(&["Task"]),
-    SKILL,
-    Family::new(Kind::Unknown, &["SlashCommand"]).with_roles(&[ToolRole::RunsSlashCommand]),
-    Family::new(Kind::Unknown, &["Artifact"]).with_roles(&[ToolRole::Uploads]),
-    BOOKKEEPING.including(&["EnterPlanMode"]).with_roles(&[ToolRole::StartsPlan]),
-    BOOKKEEPING.including(&[PLAN_TOOL]).with_roles(&[ToolRole::HandsInPlan]),
-    BOOKKEEPING.including(&["TodoWrite", "TodoRead", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet"]),
-    BOOKKEEPING.including(&["AskUserQuestion", "ToolSearch", "ListAgents", "ReportFindings", "ScheduleWakeup"]),
-    BOOKKEEPING.including(&["CronList", "ListMcpResourcesTool", "WaitForMcpServers"]),
-];
 
 /// Every row of tools that Sayso knows, those of each agent too.
 pub fn families() -> impl Iterator<Item = &'static Family> {
@@ -167,6 +27,10 @@ pub(crate) struct Tool<'a> {
 }
 
 impl<'a> Tool<'a> {
+    /// The tools that a command's own reads and writes count as.
+    pub const READ_FILE: Tool<'static> = Tool { name: "read_file", kind: Kind::Read, family: &READ };
+    pub const WRITE_FILE: Tool<'static> = Tool { name: "write_file", kind: Kind::Edit, family: &WRITE };
+
     pub fn named(name: &'a str) -> Self {
         const NO_FAMILY: &Family = &Family::new(Kind::Unknown, &[]);
         let is_member = |family: &&Family| family.names.contains(&name) || family.aliases.contains(&name);
@@ -199,9 +63,71 @@ impl<'a> Tool<'a> {
 }
 
 impl Call {
+    /// What the tool does.
+    #[doc(hidden)]
+    pub fn kind(&self) -> Kind {
+        Kind::of(&self.tool)
+    }
+
+    /// The shell command, if this tool runs one.
+    pub fn command(&self) -> Option<&str> {
+        self.text("command").filter(|_| self.kind() == Kind::Command)
+    }
+
+    /// Each file or directory that the input names, as it is written. A patch may name several.
+    pub fn paths(&self) -> Vec<&str> {
+        let mut paths: Vec<&str> = PATH_FIELDS.iter().filter_map(|field| self.text(field)).collect();
+        if self.has_role(ToolRole::Patches) {
+            paths.extend(
+                ["command", "patch", "input"].iter().filter_map(|field| self.text(field)).flat_map(patch_paths),
+            );
+        }
+        paths
+    }
+
+    /// Whether the agent starts on a new plan, which ends what its last one allowed.
+    #[doc(hidden)]
+    pub fn starts_plan(&self) -> bool {
+        self.has_role(ToolRole::StartsPlan)
+    }
+
+    /// The host of each address that a fetch names, or `None` for one that cannot be read.
+    pub(crate) fn hosts(&self) -> Vec<Option<String>> {
+        if !self.has_role(ToolRole::Fetches) {
+            return Vec::new();
+        }
+        // Gemini CLI finds the addresses in the prompt.
+        let prompt = self.text("prompt").filter(|_| self.has_role(ToolRole::FetchesFromPrompt)).unwrap_or("");
+        let mentioned = prompt.split_whitespace().filter(|word| word.contains("://")).map(|word| {
+            let before = word.split("://").next().unwrap_or("").trim_end_matches(|c: char| c.is_ascii_alphabetic());
+            let start = &word[before.len()..];
+            start.trim_end_matches(['.', ',', ';', ')', '>', '"', '\'', '`', '!', '?'])
+        });
+        self.text("url").into_iter().chain(mentioned).map(host).collect()
+    }
+
+    /// Whether the call sends text to a running process. Codex polls a process by sending it nothing.
+    pub(crate) fn types_text(&self) -> bool {
+        self.has_role(ToolRole::Types) && !(self.has_role(ToolRole::Polls) && self.text("chars") == Some(""))
+    }
+
     /// Whether the call's tool has that role.
     #[doc(hidden)]
     pub fn has_role(&self, role: ToolRole) -> bool {
         Tool::named(&self.tool).has_role(role)
     }
+}
+
+pub(crate) const PATH_FIELDS: [&str; 5] = ["path", "file_path", "notebook_path", "dir_path", "absolute_path"];
+
+/// The files that a patch in Codex's format names. Codex trims each line before it looks for a header.
+pub(crate) fn patch_paths(patch: &str) -> impl Iterator<Item = &str> {
+    const HEADERS: [&str; 4] = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
+    patch.lines().filter_map(|line| HEADERS.iter().find_map(|header| line.trim().strip_prefix(header))).map(str::trim)
+}
+
+fn host(address: &str) -> Option<String> {
+    let url = Url::parse(address).ok().filter(Url::has_host);
+    let url = url.or_else(|| Url::parse(&format!("https://{address}")).ok().filter(|_| !address.contains("://")))?;
+    Some(url.host_str()?.trim_end_matches('.').to_ascii_lowercase())
 }

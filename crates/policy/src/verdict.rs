@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::confine::Confinement;
-use super::effect::Effects;
-use super::named::named_enum;
+use crate::confinement::Confinement;
+use crate::effect::Effects;
+use crate::named::named_enum;
 
 named_enum! {
     /// What happens to a call. The strictest of several is their `max`.
@@ -105,6 +105,17 @@ named_enum! {
 }
 
 impl Layer {
+    /// Its name for a person, to follow "in".
+    #[doc(hidden)]
+    pub const fn in_words(self) -> &'static str {
+        match self {
+            Self::Project | Self::Permissions => "the project’s policy",
+            Self::Baseline => "the baseline",
+            Self::Exeora => "exeora.toml",
+            Self::Settings => "the checkout’s settings",
+        }
+    }
+
     /// Whether it comes from a file in the checkout.
     pub(crate) const fn is_local(self) -> bool {
         matches!(self, Self::Exeora | Self::Settings)

@@ -1,7 +1,7 @@
 //! An ask, and how it ended, as a terminal shows them.
 
 use sayso_model::{Ask, Ruling, Settled};
-use sayso_policy::{Call, Code, Decision, Kind, visible};
+use sayso_policy::{Audience, Call, Code, Decision, Kind, visible};
 use serde_json::Value;
 
 use crate::cli::output::{BOLD, DIM, one_line, style_of, subject};
@@ -28,9 +28,9 @@ pub(super) fn card(ask: &Ask) -> String {
     for (label, text) in [("would lose:", &ask.loss), ("pushes to", &ask.push_target), ("was asked:", &ask.prompt)] {
         lines.extend(text.iter().map(|text| format!("  {DIM}{label} {}{DIM:#}", one_line(text))));
     }
-    lines.push(format!("  {}", one_line(&ask.verdict.reason)));
-    let stake = ask.verdict.stake.iter().filter(|stake| !ask.verdict.reason.contains(*stake));
-    lines.extend(stake.map(|stake| format!("  {}", one_line(stake))));
+    let reason = ask.verdict.reason_for(Audience::Person);
+    let sentences = [ask.verdict.stake.as_deref().unwrap_or_default(), &reason];
+    lines.extend(sentences.iter().filter(|text| !text.is_empty()).map(|text| format!("  {}", one_line(text))));
     lines.extend(ask.verdict.warnings.iter().map(|warning| format!("  warning: {}", one_line(warning))));
     lines.join("\n")
 }

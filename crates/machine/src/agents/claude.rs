@@ -18,7 +18,7 @@ pub(super) const AGENT: Agent = Agent {
     name: "claude",
     title: "Claude Code",
     skipped_by: &["--bare", "--safe-mode", "--setting-sources without user"],
-    usual_directory: ".claude",
+    profile: &sayso_policy::profiles::CLAUDE,
     moved_by: Some(("CLAUDE_CONFIG_DIR", "")),
     project_directories: &[".claude"],
     rewritable_tool: Some("Bash"),

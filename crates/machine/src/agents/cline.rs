@@ -19,7 +19,7 @@ pub(super) const AGENT: Agent = Agent {
         "Cline runs a call whose hook takes two minutes, so Sayso denies an ask that nobody answers in 110 seconds.",
         "A deny ends Cline's whole task, and its model does not hear the reason.",
     ],
-    usual_directory: ".cline",
+    profile: &sayso_policy::profiles::CLINE,
     moved_by: Some(("CLINE_DIR", "")),
     project_directories: &[".cline", ".clinerules/hooks"],
     rewritable_tool: Some("run_commands"),

@@ -17,7 +17,7 @@ pub(super) const AGENT: Agent = Agent {
     title: "Codex",
     to_activate: Some(TO_TRUST),
     limits: &["Codex does not show the hook what it types into a shell or interpreter that is already running."],
-    usual_directory: ".codex",
+    profile: &sayso_policy::profiles::CODEX,
     moved_by: Some(("CODEX_HOME", "")),
     project_directories: &[".codex"],
     rewritable_tool: Some("Bash"),

@@ -12,7 +12,7 @@ const START_VARIABLE: &str = "COPILOT_PROJECT_DIR";
 pub(super) const AGENT: Agent = Agent {
     name: "copilot",
     title: "GitHub Copilot CLI",
-    usual_directory: ".copilot",
+    profile: &sayso_policy::profiles::COPILOT,
     moved_by: Some(("COPILOT_HOME", "")),
     project_directories: &[".github/copilot", ".github/hooks"],
     rewritable_tool: Some("Bash"),

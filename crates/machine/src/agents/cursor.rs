@@ -14,7 +14,7 @@ pub(super) const AGENT: Agent = Agent {
     name: "cursor",
     title: "Cursor",
     limits: &["Cursor's hook follows its documentation, and has not been tried with the real client."],
-    usual_directory: ".cursor",
+    profile: &sayso_policy::profiles::CURSOR,
     project_directories: &[".cursor"],
     places: |directory| {
         let entries = Entries { events: &[CALL_EVENT], required_flag: Some("failClosed"), ..Entries::FLAT };

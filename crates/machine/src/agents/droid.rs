@@ -10,7 +10,7 @@ use super::{Agent, USUAL, claude, transcript};
 pub(super) const AGENT: Agent = Agent {
     name: "droid",
     title: "Factory Droid",
-    usual_directory: ".factory",
+    profile: &sayso_policy::profiles::DROID,
     moved_by: Some(("FACTORY_HOME_OVERRIDE", ".factory")),
     project_directories: &[".factory"],
     rewritable_tool: Some("Execute"),

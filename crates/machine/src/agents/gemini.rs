@@ -18,7 +18,7 @@ pub(super) const AGENT: Agent = Agent {
     name: "gemini",
     title: "Gemini CLI",
     limits: &["Gemini CLI runs no hooks in a folder that you have not trusted, and shows its own prompts as well."],
-    usual_directory: ".gemini",
+    profile: &sayso_policy::profiles::GEMINI,
     moved_by: Some(("GEMINI_CLI_HOME", ".gemini")),
     project_directories: &[".gemini"],
     rewritable_tool: Some("run_shell_command"),

@@ -28,6 +28,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
+use sayso_policy::{Profile, profiles};
 use serde_json::Value;
 
 pub use install::{HOOK_PROGRAM, HookCommand, HookSettings};
@@ -66,9 +67,9 @@ pub struct Agent {
     /// The options that start the agent with no hook. Nothing on disk shows that they were used.
     pub skipped_by: &'static [&'static str],
 
-    /// The directory of the person's own settings, from their home.
-    usual_directory: &'static str,
-    /// The variable that moves that directory, and the way to it from the variable's value.
+    /// What the engine knows of it: its tools, and where its settings are.
+    profile: &'static Profile,
+    /// The variable that moves the directory of the person's own settings, and the way to it from the variable's value.
     moved_by: Option<(&'static str, &'static str)>,
     /// The directories of its settings in a checkout.
     project_directories: &'static [&'static str],
@@ -105,7 +106,7 @@ const USUAL: Agent = Agent {
     to_activate: None,
     limits: &[],
     skipped_by: &[],
-    usual_directory: "",
+    profile: &profiles::CLAUDE,
     moved_by: None,
     project_directories: &[],
     places: |_| Vec::new(),
@@ -141,7 +142,10 @@ impl Agent {
 
     /// The directories where the person's own settings may be. The first is the one that the agent reads now.
     pub fn directories(&self) -> Vec<PathBuf> {
-        self.moved_directory().into_iter().chain(env::home_dir().map(|home| home.join(self.usual_directory))).collect()
+        self.moved_directory()
+            .into_iter()
+            .chain(env::home_dir().map(|home| home.join(self.profile.own_settings().0)))
+            .collect()
     }
 
     fn directory(&self) -> anyhow::Result<PathBuf> {

@@ -13,7 +13,7 @@ pub(super) const AGENT: Agent = Agent {
     name: "opencode",
     title: "opencode",
     skipped_by: &["--pure"],
-    usual_directory: ".config/opencode",
+    profile: &sayso_policy::profiles::OPENCODE,
     moved_by: Some(("XDG_CONFIG_HOME", "opencode")),
     project_directories: &[".opencode"],
     rewritable_tool: Some("bash"),

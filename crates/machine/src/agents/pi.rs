@@ -15,7 +15,7 @@ pub(super) const AGENT: Agent = Agent {
     name: "pi",
     title: "pi",
     skipped_by: &["--no-extensions"],
-    usual_directory: ".pi/agent",
+    profile: &sayso_policy::profiles::PI,
     moved_by: Some(("PI_CODING_AGENT_DIR", "")),
     project_directories: &[".pi"],
     rewritable_tool: Some("bash"),

@@ -15,28 +15,29 @@ pub fn protect_settings(checkout: &mut Checkout, config: &Config) {
     let moved_then = config.moved_settings.iter().filter_map(|(name, to)| Some((Agent::named(name)?, to.clone())));
     let mut paths: Vec<PathBuf> = config.own_directories().collect();
     for (agent, directory) in moved_now.chain(moved_then) {
-        let known = protected_settings().filter(|(usual, _)| *usual == agent.usual_directory);
-        let files = known.flat_map(|(_, files)| files).filter(|_| !directory.ends_with(agent.usual_directory));
-        paths.extend(files.map(|file| inside(&directory, file)));
-        paths.extend(links_in(&directory, agent.usual_directory));
+        let (usual, files) = agent.profile.own_settings();
+        if !directory.ends_with(usual) {
+            paths.extend(files.iter().map(|file| inside(&directory, file)));
+        }
+        paths.extend(links_in(&directory, files));
     }
     for base in home().iter().chain([&checkout.root]) {
-        for (usual, _) in protected_settings().filter(|(usual, _)| usual.starts_with('.')) {
-            paths.extend(links_in(&base.join(usual), usual));
+        for (usual, files) in protected_settings().filter(|(usual, _)| usual.starts_with('.')) {
+            paths.extend(links_in(&base.join(usual), files));
         }
     }
     paths.extend(LOCAL_FILES.iter().map(|name| checkout.root.join(name)).filter(|file| file.is_symlink()));
     paths.into_iter().for_each(|path| checkout.protect(path));
 }
 
-/// The protected files in a directory of settings that are really somewhere else. `usual` says whose directory it is.
-fn links_in(directory: &Path, usual: &str) -> Vec<PathBuf> {
+/// Those of a settings directory's protected `files` that a symlink leads somewhere else.
+fn links_in(directory: &Path, files: &[&str]) -> Vec<PathBuf> {
     if fs::symlink_metadata(directory).is_err() {
         return Vec::new();
     }
     let is_linked = real_path(directory) != directory;
     let mut links = Vec::new();
-    for file in protected_settings().filter(|(known, _)| *known == usual).flat_map(|(_, files)| files) {
+    for file in files {
         let path = inside(directory, file);
         if file.ends_with('/') {
             let entries = fs::read_dir(&path).into_iter().flatten().flatten();

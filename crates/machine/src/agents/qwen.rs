@@ -8,7 +8,7 @@ pub(super) const AGENT: Agent = Agent {
     name: "qwen",
     title: "Qwen Code",
     skipped_by: &["--bare", "--safe-mode"],
-    usual_directory: ".qwen",
+    profile: &sayso_policy::profiles::QWEN,
     moved_by: Some(("QWEN_HOME", "")),
     project_directories: &[".qwen"],
     // Its documentation has `updatedInput`, but it runs the original command.

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use sayso_policy::{Call, Facts, GitCommand, git_commands};
+
 use super::git::Worktree;
 use super::git_config::GitConfig;
 use super::origin::canonical;
@@ -36,8 +38,8 @@ pub fn branch(directory: &Path) -> Option<String> {
 ///
 /// A wrong answer would mislead whoever approves it, so there is none unless the push is plain and nothing before it
 /// in the command could change its meaning.
-pub fn push_target(command: &str, directory: &Path) -> Option<String> {
-    let operands = push_operands(command)?;
+pub fn push_target(call: &Call, directory: &Path) -> Option<String> {
+    let operands = push_operands(call)?;
     let worktree = Worktree::around(directory).next()?;
     let (config, current) = (GitConfig::of(&worktree), worktree.branch()?);
     let of_branch = |key: &str| config.get(&format!("branch.{current}.{key}"));
@@ -66,24 +68,17 @@ pub fn push_target(command: &str, directory: &Path) -> Option<String> {
     Some(format!("{} ({})", branches.join(", "), canonical(&address).unwrap_or(address)))
 }
 
-/// The remote and the refspecs of a command's only push, if only `git add` and `git commit` come before it.
-fn push_operands(command: &str) -> Option<Vec<String>> {
-    if command.matches("git push").count() != 1 {
-        return None;
-    }
-    let words = shlex::split(&command.replace('\n', " ; "))?;
-    for simple in words.split(|word| matches!(word.as_str(), "&&" | ";" | "|" | "||" | "2>&1")) {
-        match simple.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
-            ["git", "push", arguments @ ..] => {
-                let operands = arguments.iter().filter(|word| !PLAIN_OPTIONS.contains(word));
-                let is_plain =
-                    |word: &str| !word.starts_with('-') && !word.contains(['$', '`', '*', ';', '&', '|', '>']);
-                return operands.map(|&word| is_plain(word).then(|| word.to_owned())).collect();
-            }
-            ["git", "add" | "commit" | "status", rest @ ..] if !rest.iter().any(|word| word.ends_with([';', '&'])) => {}
-            [] => {}
-            _ => return None,
-        }
-    }
-    None
+/// The remote and the refspecs of a command's only push, if only `git add`, `commit` and `status` come before it.
+fn push_operands(call: &Call) -> Option<Vec<String>> {
+    // Most commands hold no push, and need not be parsed for one.
+    call.command().filter(|command| command.contains("push"))?;
+    let is =
+        |step: &Option<GitCommand>, names: &[&str]| step.as_ref().is_some_and(|git| names.contains(&&*git.subcommand));
+    let mut steps =
+        git_commands(call, &Facts::default()).into_iter().skip_while(|step| is(step, &["add", "commit", "status"]));
+    let push = steps.next().filter(|step| is(step, &["push"]))??;
+    let is_plain = push.is_plain
+        && push.options.iter().all(|option| PLAIN_OPTIONS.contains(&option.as_str()))
+        && !push.operands.iter().any(|operand| operand.contains('*'));
+    (is_plain && !steps.any(|step| is(&step, &["push"]))).then_some(push.operands)
 }

@@ -12,7 +12,7 @@ use std::{env, io};
 
 use anyhow::{Context, ensure};
 use sayso_model::DecideRequest;
-use sayso_policy::{Facts, Fence, PathLimits};
+use sayso_policy::{Facts, PathGuards, PathLimits};
 use serde::{Deserialize, Serialize};
 
 use super::scratch;
@@ -127,7 +127,7 @@ impl SandboxSpec {
     }
 
     /// The directories that code in the sandbox may write in, apart from the guarded paths inside them.
-    pub(super) fn writable<'a>(&'a self, fence: &'a Fence) -> impl Iterator<Item = &'a Path> {
+    pub(super) fn writable<'a>(&'a self, fence: &'a PathGuards) -> impl Iterator<Item = &'a Path> {
         let home = self.facts.home.as_deref().map(Path::new);
         // Never mount an ancestor of `$HOME` writable: that would expose the person's settings.
         let project =
@@ -135,10 +135,10 @@ impl SandboxSpec {
         project.chain(self.scratch.iter().map(PathBuf::as_path))
     }
 
-    pub(super) fn fence(&self) -> Fence<'_> {
+    pub(super) fn fence(&self) -> PathGuards<'_> {
         match self.purpose {
-            Purpose::Confined => Fence::new(&self.limits, &self.facts),
-            Purpose::Executor => Fence::of_rules(&self.limits, &self.facts),
+            Purpose::Confined => PathGuards::new(&self.limits, &self.facts),
+            Purpose::Executor => PathGuards::of_rules(&self.limits, &self.facts),
         }
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::Context;
-use sayso_policy::{Facts, Fence, Guard, PathLimits};
+use sayso_policy::{Facts, Guard, PathGuards, PathLimits};
 
 use super::git::{Repository, TooSlow};
 use super::snapshot::{Record, Snapshot};
@@ -84,7 +84,7 @@ impl Repository {
     fn write(&self, now: &WorkTree, changes: Changes, occasion: &Occasion) -> anyhow::Result<u64> {
         let time = SystemTime::now().duration_since(UNIX_EPOCH)?;
         let name = time.as_micros() as u64;
-        let fence = Fence::new(occasion.limits, occasion.facts);
+        let fence = PathGuards::new(occasion.limits, occasion.facts);
         let is_private = |path: &PathBuf| {
             let whole = self.top.join(path);
             let hides = |path: &Path| fence.guard(&path.to_string_lossy(), path != whole) == Some(Guard::Hidden);

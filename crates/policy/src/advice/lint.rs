@@ -2,55 +2,19 @@
 
 use std::collections::HashSet;
 
-use serde::{Deserialize, Serialize};
-
 use super::reach::runs_any_code;
 use crate::call::{Call, Facts};
 use crate::catalogue::{self, WordRole};
 use crate::config::{List, Mode, Policy, Shell};
-use crate::named::named_enum;
+use crate::families::Kind;
+use crate::hints::{Lint, LintKind};
+use crate::matching::{Guards, Hit, Narrow, Wide};
 use crate::paths::Site;
-use crate::rules::{CommandForm, Form, Guards, Hit, Narrow, Phrase, Stars, ToolRule, Wide};
-use crate::shell::{Action, Script, program_name, shell_syntax};
+use crate::rules::{CommandForm, Form, Phrase, Stars, ToolRule};
+use crate::shell::{Action, Script, shell_syntax};
 use crate::text::{nearest, quoted};
-use crate::tools::{Kind, Tool, families};
-
-/// Something in a policy that is probably not what its author meant.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Lint {
-    /// The policy's key, such as `shell` or `permissions.deny`.
-    pub key: String,
-    /// The rule, if it is about one.
-    pub rule: Option<String>,
-    /// What sort of problem it is.
-    pub kind: LintKind,
-    /// The problem and its fix, in words.
-    pub message: String,
-    /// A rule to put in its place.
-    pub fix: Option<String>,
-}
-
-named_enum! {
-    /// The sorts of [`Lint`].
-    LintKind {
-        /// The rule cannot be read.
-        NotUnderstood = "not_understood",
-        /// No call can match the rule.
-        NeverMatches = "never_matches",
-        /// Another rule always speaks first.
-        Shadowed = "shadowed",
-        /// A `*` or `?` that is plain text here.
-        LooksLikeGlob = "looks_like_glob",
-        /// An exact rule where a prefix was probably meant.
-        Exact = "exact",
-        /// The rule allows a program that runs any code.
-        RunsAnyCode = "runs_any_code",
-        /// The setting changes nothing.
-        NoEffect = "no_effect",
-        /// `shell` defeats the lists, or refuses most commands.
-        Shell = "shell",
-    }
-}
+use crate::tools::{Tool, families};
+use crate::word::program_name;
 
 /// What is wrong with a rule: the rest of a sentence that starts with it, and a rule to put in its place.
 type Flaw = (LintKind, String, Option<String>);

@@ -7,6 +7,6 @@ mod starters;
 mod suggest;
 
 pub use import::{Import, Skipped, import_settings, import_toml};
-pub use lint::{Lint, LintKind, lint};
+pub use lint::lint;
 pub use starters::{Starter, starter, starters};
-pub use suggest::{Width, WidthKind, suggest_rules, suggest_widths};
+pub use suggest::{suggest_rules, suggest_widths};

@@ -3,7 +3,8 @@
 use crate::catalogue::{self, Form, Inside, Reader, Reading, WordRole, WrapperRole};
 use crate::effect::{Effect, Effects};
 use crate::effects::Impact;
-use crate::shell::{Action, Script, Word};
+use crate::shell::{Action, Script};
+use crate::word::Word;
 
 /// Whether more words after these could make the program run any code. `arguments` are those that a rule fixes.
 /// With `sees_inside`, the command of a wrapper such as `xargs` needs a rule of its own.

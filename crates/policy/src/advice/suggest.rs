@@ -1,40 +1,20 @@
 //! Rules that would answer an ask, and calls like it.
 
-use serde::{Deserialize, Serialize};
-
 use super::reach::fixed_words;
 use crate::call::{Call, Facts};
-use crate::named::named_enum;
+use crate::families::{Kind, ToolRole};
+use crate::hints::{Width, WidthKind};
+use crate::matching::{Claim, Cover, Grants};
 use crate::paths::{Location, Site, beneath, is_real};
-use crate::rules::{CommandForm, Cover, Grants};
+use crate::rules::CommandForm;
 use crate::shell::{Action, Input, Script};
 use crate::standing::{Standings, asked};
 use crate::subject::Subject;
-use crate::tools::{Kind, Tool, ToolRole};
 use crate::verdict::Verdict;
 
 /// Nobody reads more rules than this on a card, or a longer one.
 const MAX_SUGGESTED: usize = 12;
 const MAX_LENGTH: usize = 1000;
-
-named_enum! {
-    /// How much a suggestion covers.
-    WidthKind {
-        /// This very command, file or tool.
-        Command = "command",
-        /// Any call of the same form, such as `git push` with other words after it.
-        Form = "form",
-    }
-}
-
-/// One way to stop being asked.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Width {
-    /// How much it covers.
-    pub kind: WidthKind,
-    /// Tool rules that together answer the ask.
-    pub rules: Vec<String>,
-}
 
 /// The ways to stop being asked about this call, narrowest first.
 pub fn suggest_widths(call: &Call, facts: &Facts, verdict: &Verdict) -> Vec<Width> {
@@ -81,7 +61,7 @@ fn rules_of(kind: WidthKind, call: &Call, facts: &Facts, verdict: &Verdict) -> V
 }
 
 fn for_tool(subject: &Subject, verdict: &Verdict, widely: bool) -> Option<Vec<String>> {
-    let (tool, hosts) = (subject.tool, subject.hosts());
+    let (tool, hosts) = (subject.tool, subject.call.hosts());
     let rules = match tool.kind {
         Kind::Read | Kind::Edit if !subject.files.is_empty() => {
             let name = if tool.kind == Kind::Read { "Read" } else { "Edit" };
@@ -135,9 +115,8 @@ fn for_script(subject: &Subject, script: &Script, verdict: &Verdict, widely: boo
         let step = &script.steps[index];
         match (&step.action, no_rules.step(subject, script, index)) {
             _ if step.delegated && !asked_effects.is_empty() => rules.push(for_step(script.owner(index))?),
-            (Action::Write { target, tool }, _) if step.is_here() => {
-                let is_patch = Tool::named(tool).has_role(ToolRole::Patches);
-                let location = subject.locate(script, step, *target);
+            (_, Claim::Write(tool, location)) => {
+                let is_patch = tool.has_role(ToolRole::Patches);
                 rules.extend(for_path(
                     if is_patch { "Edit" } else { "Write" },
                     &location,
@@ -145,9 +124,11 @@ fn for_script(subject: &Subject, script: &Script, verdict: &Verdict, widely: boo
                     is_patch && widely,
                 )?);
             }
-            (Action::Run(_), cover) if cover == Cover::No || !asked_effects.is_empty() => rules.push(for_step(index)?),
-            (Action::Run(_), Cover::Harmless) => harmless = harmless.or(Some(index)),
-            (Action::Opaque(_), Cover::No) => return None,
+            (Action::Run(_), Claim::Command(cover)) if cover == Cover::No || !asked_effects.is_empty() => {
+                rules.push(for_step(index)?)
+            }
+            (Action::Run(_), Claim::Command(Cover::Harmless)) => harmless = harmless.or(Some(index)),
+            (Action::Opaque(_), Claim::Command(Cover::No)) => return None,
             (Action::Run(_) | Action::Read { .. } | Action::Write { .. } | Action::Opaque(_), _) => {}
         }
     }

@@ -2,9 +2,10 @@
 
 use super::{Profile, renamed};
 use crate::call::Call;
-use crate::tools::MONITOR_SOCKET;
+use crate::families::MONITOR_SOCKET;
 
-pub(super) const PROFILE: Profile = Profile {
+/// The profile of Claude Code.
+pub const CLAUDE: Profile = Profile {
     tools: &[],
     translate,
     settings: &[
@@ -26,5 +27,5 @@ fn translate(call: &Call) -> Option<Vec<Call>> {
 fn monitor(call: &Call) -> Option<Vec<Call>> {
     let (rest, socket) = call.without_field("ws")?;
     let fetch = Call::new(MONITOR_SOCKET, rest.with_field("url", socket["url"].as_str()?).input);
-    Some([fetch].into_iter().chain(rest.command().is_some().then_some(rest)).collect())
+    Some([fetch].into_iter().chain(rest.text("command").is_some().then_some(rest)).collect())
 }

@@ -4,9 +4,10 @@ use serde_json::{Value, json};
 
 use super::{Profile, items, renamed};
 use crate::call::Call;
-use crate::tools::{BOOKKEEPING, EDIT, FETCH, READ, SEARCH, SHELL, SKILL};
+use crate::families::{BOOKKEEPING, EDIT, FETCH, READ, SEARCH, SHELL, SKILL};
 
-pub(super) const PROFILE: Profile = Profile {
+/// The profile of Cline.
+pub const CLINE: Profile = Profile {
     tools: &[
         SHELL.including(&["run_commands"]),
         READ.including(&["read_files"]),

@@ -2,9 +2,10 @@
 
 use super::{Profile, renamed};
 use crate::call::Call;
-use crate::tools::{BOOKKEEPING, INPUT, READ, SHELL, SUBAGENT, ToolRole, WEB_SEARCH};
+use crate::families::{BOOKKEEPING, INPUT, READ, SHELL, SUBAGENT, ToolRole, WEB_SEARCH};
 
-pub(super) const PROFILE: Profile = Profile {
+/// The profile of Codex.
+pub const CODEX: Profile = Profile {
     tools: &[
         SHELL.including(&["exec_command"]),
         READ.including(&["view_image"]),

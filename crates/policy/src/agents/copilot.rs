@@ -4,9 +4,10 @@ use serde_json::json;
 
 use super::{Profile, items, renamed};
 use crate::call::Call;
-use crate::tools::{BOOKKEEPING, INPUT, KILL, OUTPUT, READ, SEARCH, WRITE};
+use crate::families::{BOOKKEEPING, INPUT, KILL, OUTPUT, READ, SEARCH, WRITE};
 
-pub(super) const PROFILE: Profile = Profile {
+/// The profile of GitHub Copilot CLI.
+pub const COPILOT: Profile = Profile {
     tools: &[
         READ.including(&["view"]),
         SEARCH.including(&["rg"]),

@@ -2,9 +2,10 @@
 
 use super::{Profile, renamed};
 use crate::call::Call;
-use crate::tools::{EDIT, READ, SHELL};
+use crate::families::{EDIT, READ, SHELL};
 
-pub(super) const PROFILE: Profile = Profile {
+/// The profile of Cursor.
+pub const CURSOR: Profile = Profile {
     tools: &[SHELL.including(&["Shell"]), READ.including(&["ReadLints"]), EDIT.including(&["StrReplace", "Delete"])],
     translate,
     settings: &[(".cursor", &["hooks.json"]), ("etc/cursor", &["hooks.json"])],

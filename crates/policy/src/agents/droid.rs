@@ -2,9 +2,10 @@
 
 use super::{Profile, renamed};
 use crate::call::Call;
-use crate::tools::{BOOKKEEPING, FETCH, SHELL, WRITE};
+use crate::families::{BOOKKEEPING, FETCH, SHELL, WRITE};
 
-pub(super) const PROFILE: Profile = Profile {
+/// The profile of Factory Droid.
+pub const DROID: Profile = Profile {
     tools: &[
         SHELL.including(&["Execute"]),
         WRITE.including(&["Create"]),

@@ -2,11 +2,12 @@
 
 use super::{Profile, renamed};
 use crate::call::Call;
-use crate::tools::{
+use crate::families::{
     BOOKKEEPING, EDIT, FETCH, LIST, OUTPUT, READ, SEARCH, SHELL, SKILL, SUBAGENT, ToolRole, WEB_SEARCH,
 };
 
-pub(super) const PROFILE: Profile = Profile {
+/// The profile of Gemini CLI.
+pub const GEMINI: Profile = Profile {
     tools: &[
         SHELL.including(&["run_shell_command"]),
         READ.including(&["read_many_files"]),

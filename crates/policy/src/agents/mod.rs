@@ -1,6 +1,6 @@
 //! What the engine knows of each agent: its tools, how its calls differ from Claude Code's, and its settings files.
 //!
-//! The other half of an agent, which talks to its hook and installs it, is the file of the same name in `crate::agents`.
+//! The other half of an agent, which talks to its hook and installs it, is the file of the same name in `sayso-machine`.
 
 mod claude;
 mod cline;
@@ -18,38 +18,55 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use crate::call::Call;
-use crate::tools::Family;
+use crate::families::Family;
 
-pub(crate) const PROFILES: &[Profile] = &[
-    claude::PROFILE,
-    codex::PROFILE,
-    gemini::PROFILE,
-    copilot::PROFILE,
-    opencode::PROFILE,
-    qwen::PROFILE,
-    droid::PROFILE,
-    pi::PROFILE,
-    cline::PROFILE,
-    cursor::PROFILE,
-];
+/// The profile of each agent.
+pub mod profiles {
+    pub use super::claude::CLAUDE;
+    pub use super::cline::CLINE;
+    pub use super::codex::CODEX;
+    pub use super::copilot::COPILOT;
+    pub use super::cursor::CURSOR;
+    pub use super::droid::DROID;
+    pub use super::gemini::GEMINI;
+    pub use super::opencode::OPENCODE;
+    pub use super::pi::PI;
+    pub use super::qwen::QWEN;
+}
 
-/// One agent, to the engine.
-pub(crate) struct Profile {
+pub(crate) const PROFILES: &[Profile] = {
+    use profiles::*;
+    &[CLAUDE, CODEX, GEMINI, COPILOT, OPENCODE, QWEN, DROID, PI, CLINE, CURSOR]
+};
+
+/// What the engine knows of one agent.
+pub struct Profile {
     /// Its tools, apart from those that have Claude Code's names.
-    pub tools: &'static [Family],
+    pub(crate) tools: &'static [Family],
     /// The calls in the common form that one of its calls stands for, or `None` if it is in that form already.
     translate: fn(&Call) -> Option<Vec<Call>>,
     /// Each of its directories, and the files in it that hold rules or hooks, or can turn a hook off. A name that ends
     /// in `/` is a directory of such files, and `/` alone is all of it. They count wherever they are, in a home or in a checkout.
-    settings: &'static [(&'static str, &'static [&'static str])],
+    /// The first is the directory of the person's own settings, relative to their home.
+    settings: &'static [Settings],
+}
+
+/// A directory of settings, and the protected files in it.
+type Settings = (&'static str, &'static [&'static str]);
+
+impl Profile {
+    /// The directory of the person's own settings, relative to their home, and the protected files in it.
+    pub const fn own_settings(&self) -> Settings {
+        self.settings[0]
+    }
 }
 
 /// The settings that Sayso reads and no agent does.
-const OWN_SETTINGS: (&str, &[&str]) = (".ona", &["settings.json"]);
+const ONA_SETTINGS: Settings = (".ona", &["settings.json"]);
 
 /// Each directory of settings, and the files in it that no agent may change unasked.
-pub fn protected_settings() -> impl Iterator<Item = (&'static str, &'static [&'static str])> {
-    PROFILES.iter().flat_map(|profile| profile.settings).copied().chain([OWN_SETTINGS])
+pub fn protected_settings() -> impl Iterator<Item = Settings> {
+    PROFILES.iter().flat_map(|profile| profile.settings).copied().chain([ONA_SETTINGS])
 }
 
 impl Call {

@@ -2,12 +2,13 @@
 
 use super::{Profile, renamed};
 use crate::call::Call;
-use crate::tools::{BOOKKEEPING, EDIT, FETCH, LIST, READ, SHELL, SKILL, SUBAGENT, WEB_SEARCH, WRITE};
+use crate::families::{BOOKKEEPING, EDIT, FETCH, LIST, READ, SHELL, SKILL, SUBAGENT, WEB_SEARCH, WRITE};
 
 /// Any plugin can change a call after Sayso's has seen it, and the settings can name more plugins.
 const SETTINGS: &[&str] = &["plugins/", "plugin/", "opencode.json", "opencode.jsonc"];
 
-pub(super) const PROFILE: Profile = Profile {
+/// The profile of opencode.
+pub const OPENCODE: Profile = Profile {
     tools: &[
         SHELL.including(&["bash"]),
         READ.including(&["read", "lsp"]),

@@ -4,13 +4,14 @@ use url::Url;
 
 use super::Profile;
 use crate::call::Call;
-use crate::tools::{LIST, SHELL, ToolRole};
+use crate::families::{LIST, SHELL, ToolRole};
 
-pub(super) const PROFILE: Profile = Profile {
+/// The profile of pi.
+pub const PI: Profile = Profile {
     tools: &[SHELL.including(&["powershell"]).with_roles(&[ToolRole::ForeignShell]), LIST.including(&["ls", "find"])],
     translate,
     // Any extension can change a call after Sayso's has seen it, and the settings can turn extensions off.
-    settings: &[(".pi", &["extensions/", "settings.json"]), (".pi/agent", &["extensions/", "settings.json"])],
+    settings: &[(".pi/agent", &["extensions/", "settings.json"]), (".pi", &["extensions/", "settings.json"])],
 };
 
 fn translate(call: &Call) -> Option<Vec<Call>> {

@@ -2,9 +2,10 @@
 
 use super::{Profile, renamed};
 use crate::call::Call;
-use crate::tools::{BACKGROUND_SHELL, BOOKKEEPING, EDIT, KILL, SUBAGENT, ToolRole};
+use crate::families::{BACKGROUND_SHELL, BOOKKEEPING, EDIT, KILL, SUBAGENT, ToolRole};
 
-pub(super) const PROFILE: Profile = Profile {
+/// The profile of Qwen Code.
+pub const QWEN: Profile = Profile {
     tools: &[
         BACKGROUND_SHELL.including(&["monitor"]),
         EDIT.including(&["notebook_edit"]).with_roles(&[ToolRole::EditsNotebook]),

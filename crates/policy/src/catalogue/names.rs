@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Deserializer};
 
-use crate::rules::wildcard;
+use crate::wildcard;
 
 /// Names, of which some may be patterns with `*`.
 #[derive(Debug, Default)]

@@ -4,8 +4,8 @@ use super::names::Names;
 use super::reading::{Reading, Value};
 use super::record::{Form, Style, Switch, WordRole};
 use crate::effect::{Effect, Effects};
-use crate::rules::wildcard;
-use crate::shell::{Shape, Word};
+use crate::wildcard;
+use crate::word::{Shape, Word};
 
 /// An option that a command has.
 #[derive(Debug, PartialEq)]

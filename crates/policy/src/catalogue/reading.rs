@@ -4,8 +4,8 @@ use super::options::Given;
 use super::record::{Case, End, Form, Inside, OtherOptions, Outcome, Prints, Program, Style, WordRole};
 use crate::effect::{Effect, Effects};
 use crate::paths::looks_like_a_path;
-use crate::rules::wildcard;
-use crate::shell::{Shape, Word};
+use crate::wildcard;
+use crate::word::{Shape, Word};
 
 /// An operand, or an option's value.
 #[derive(Debug)]

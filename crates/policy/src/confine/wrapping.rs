@@ -3,94 +3,13 @@
 //! The agent's shell still expands the words, opens the redirections and joins the pipes, so a confined program gets
 //! what it would have got, and the rest of the command runs as usual.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
-use super::PathLimits;
-use crate::call::{Call, Facts};
+use crate::confinement::{Confinement, RUN_OUTSIDE};
 use crate::effect::Effects;
 use crate::effects::{Impact, expands_a_secret};
-use crate::shell::{Action, Script, Step, Word, is_builtin};
-
-/// The variable with which an agent asks to run a command outside the sandbox.
-pub const RUN_OUTSIDE: &str = "SAYSO_UNCONFINED";
-
-/// Goes before the name of each variable that is assigned for a confined program, until it is inside the sandbox. So
-/// `LD_PRELOAD=..` reaches that program, and not the one that starts the sandbox.
-pub const ASSIGNED_PREFIX: &str = "SAYSO_SET_";
-
-/// The places in a command where it enters the sandbox, as offsets in bytes.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Confinement {
-    /// Where each confined program starts.
-    programs: BTreeSet<usize>,
-    /// Where each assignment in front of one starts.
-    assignments: BTreeSet<usize>,
-    /// If the shell itself would run confined code, as with `source`: where the text starts that goes into the sandbox
-    /// whole, with a shell of its own.
-    rest: Option<usize>,
-}
-
-impl Confinement {
-    pub(crate) fn add(&mut self, other: Self) {
-        self.programs.extend(other.programs);
-        self.assignments.extend(other.assignments);
-        self.rest = self.rest.or(other.rest);
-    }
-
-    /// The command that must run instead. `sandbox` are the words that run the words after them in the sandbox.
-    ///
-    /// There is none if these are not places in that command.
-    pub fn wrap(&self, command: &str, sandbox: &[&str]) -> Option<String> {
-        let sandbox = Self::prefix(sandbox);
-        if let Some(start) = self.rest {
-            let (before, rest) = command.split_at_checked(start)?;
-            return Some(format!("{before}{sandbox}bash -c -- {}", quoted(rest)));
-        }
-        let (mut wrapped, mut done) = (String::new(), 0);
-        for &place in self.programs.union(&self.assignments) {
-            wrapped += command.get(done..place)?;
-            wrapped += if self.programs.contains(&place) { &sandbox } else { ASSIGNED_PREFIX };
-            done = place;
-        }
-        (!self.programs.is_empty()).then(|| wrapped + &command[done..])
-    }
-
-    /// The input that must run in place of the call's, for a caller that has `sayso` on its PATH.
-    pub fn input_for(&self, call: &Call, facts: &Facts, limits: &PathLimits) -> Option<Value> {
-        let Facts { root, home, worktrees, protected, .. } = facts;
-        let facts = json!({ "root": root, "home": home, "worktrees": worktrees, "protected": protected });
-        let terms = json!({ "facts": facts, "limits": limits }).to_string();
-        let mut input = call.input.clone();
-        input["command"] = self.wrap(call.text("command")?, &["sayso", "confine", &terms, "--"])?.into();
-        Some(input)
-    }
-
-    /// The command that [`wrap`](Self::wrap) made this one from, to show to a person.
-    pub fn unwrap(wrapped: &str, sandbox: &[&str]) -> Option<String> {
-        let sandbox = Self::prefix(sandbox);
-        let (before, after) = wrapped.split_once(&sandbox)?;
-        let script = after.strip_prefix("bash -c -- ");
-        let rest = script.and_then(|script| Some(script.strip_prefix('\'')?.strip_suffix('\'')?.replace(r"'\''", "'")));
-        Some(match rest.filter(|rest| script == Some(&quoted(rest))) {
-            Some(rest) => format!("{before}{rest}"),
-            None => wrapped.replace(&sandbox, "").replace(ASSIGNED_PREFIX, ""),
-        })
-    }
-
-    fn prefix(sandbox: &[&str]) -> String {
-        sandbox.iter().map(|word| quoted(word) + " ").collect()
-    }
-}
-
-/// Text as one word of a shell.
-fn quoted(text: &str) -> String {
-    let is_plain = !text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"/._-".contains(&b));
-    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
-}
+use crate::shell::{Action, Script, Step, is_builtin};
+use crate::word::Word;
 
 /// A command whose steps could be put into the sandbox.
 pub(crate) struct Confinable<'s> {

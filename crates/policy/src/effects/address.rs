@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use crate::shell::Word;
+use crate::word::Word;
 
 pub(super) const SHOWS_CREDENTIALS: &str = "asks the cloud for this machine's credentials";
 

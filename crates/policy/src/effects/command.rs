@@ -8,7 +8,8 @@ use super::{Impact, address, files};
 use crate::catalogue::{self, Inside, Program, Reader, Reading, WordRole};
 use crate::effect::{Effect, Effects};
 use crate::paths::{Location, Site};
-use crate::shell::{Action, Doubt, Need, PIPE, Run, Script, Shape, Step, Word, find};
+use crate::shell::{Action, Doubt, Need, PIPE, Run, Script, Step, find};
+use crate::word::{Shape, Word};
 
 /// The most programs that one command is followed through, as from `python` to `manage.py`.
 const MAX_DEPTH: usize = 3;

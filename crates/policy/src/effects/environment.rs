@@ -5,8 +5,9 @@ use super::places::{Place, holds_programs};
 use super::scripts::words_of;
 use super::{Impact, address};
 use crate::effect::Effect;
-use crate::rules::wildcard;
-use crate::shell::{Run, Word};
+use crate::shell::Run;
+use crate::wildcard;
+use crate::word::Word;
 
 /// Variables that make programs start or load other code, or act on another place than they seem to.
 #[rustfmt::skip]

@@ -5,7 +5,7 @@ use super::places::{Place, inside_temporary};
 use super::secrets::is_credential;
 use crate::effect::{Effect, Effects};
 use crate::paths::{Location, Site, beneath, segments};
-use crate::rules::wildcard::{self, is_glob};
+use crate::wildcard::{self, is_glob};
 
 /// Directories that a build or an install makes again, wherever they are.
 #[rustfmt::skip]

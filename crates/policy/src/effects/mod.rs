@@ -11,20 +11,20 @@ mod scripts;
 mod secrets;
 pub(crate) mod sed;
 mod sql;
+mod tools;
 
 pub(crate) use self::places::Place;
 pub use self::secrets::is_secret_variable;
 pub(crate) use self::secrets::{
     credential_places, expands_a_secret, holds_credentials, is_credential, names_a_credential,
 };
+pub(crate) use self::tools::{of_file, of_tool};
 
 use self::command::Scene;
 use self::scripts::Package;
-use super::effect::{Effect, Effects};
-use super::paths::{Location, Site};
-use super::shell::Script;
-use super::subject::Subject;
-use super::tools::{Kind, ToolRole};
+use crate::effect::{Effect, Effects};
+use crate::paths::{Location, Site};
+use crate::shell::Script;
 
 /// What one part of a call does.
 #[derive(Debug, Default)]
@@ -102,15 +102,6 @@ impl Impact {
     }
 }
 
-/// The impact of each step of a command, or of each file of a call, or else of the call.
-pub(crate) fn of_call(subject: &Subject) -> Vec<Impact> {
-    match subject.script {
-        Some(script) => of_script(script, subject.site),
-        None if subject.files.is_empty() => vec![of_tool(subject)],
-        None => subject.files.iter().map(|(_, location)| of_file(subject, location).finished()).collect(),
-    }
-}
-
 pub(crate) fn of_script(script: &Script, site: &Site) -> Vec<Impact> {
     let package = Package::of(site.facts);
     (0..script.steps.len())
@@ -120,44 +111,4 @@ pub(crate) fn of_script(script: &Script, site: &Site) -> Vec<Impact> {
             if impact.effects.is_empty() && script.only_leads_on(step) { impact } else { impact.finished() }
         })
         .collect()
-}
-
-fn of_tool(subject: &Subject) -> Impact {
-    let tool = subject.tool;
-    let has = |role| tool.has_role(role);
-    let (effect, says) = match tool.kind {
-        _ if has(ToolRole::Fetches)
-            && subject.hosts().iter().flatten().any(|host| address::serves_credentials(host)) =>
-        {
-            (Effect::Secret, Some(address::SHOWS_CREDENTIALS))
-        }
-        _ if has(ToolRole::Fetches) || tool.answers_to("WebSearch") => (Effect::Fetch, Some("looks at the web")),
-        _ if has(ToolRole::Uploads) => (Effect::Publish, Some("uploads files")),
-        // A subagent's calls, and those that a skill leads to, are each judged by themselves.
-        _ if has(ToolRole::StartsSubagent) || has(ToolRole::LoadsSkill) => {
-            (Effect::Read, Some("changes nothing by itself"))
-        }
-        _ if subject.types_text() => (Effect::Unknown, Some("types into a running process")),
-        Kind::Process if !has(ToolRole::Types) && !has(ToolRole::Polls) => {
-            (Effect::Run, Some("stops a command of the agent's own"))
-        }
-        Kind::Read | Kind::Info | Kind::Process => (Effect::Read, None),
-        Kind::Edit => (Effect::Unknown, Some("changes a file that it does not name")),
-        Kind::Command | Kind::Unknown => (Effect::Unknown, Some("is a tool that Sayso does not know")),
-    };
-    let mut impact = Impact::default();
-    impact.add(effect, says);
-    subject.paths_in_fields.iter().for_each(|location| files::read(&mut impact, location, subject.site));
-    impact
-}
-
-fn of_file(subject: &Subject, location: &Location) -> Impact {
-    let mut impact = Impact::default();
-    match subject.tool.kind {
-        Kind::Edit => files::write(&mut impact, location.clone(), subject.site),
-        _ if subject.tool.has_role(ToolRole::Lists) => {}
-        Kind::Read => files::read(&mut impact, location, subject.site),
-        Kind::Command | Kind::Process | Kind::Info | Kind::Unknown => impact = of_tool(subject),
-    }
-    impact
 }

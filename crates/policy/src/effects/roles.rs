@@ -5,7 +5,8 @@ use super::secrets::{holds_a_secret, is_secret_variable};
 use super::{Impact, address, awk, files, scripts, sed, sql};
 use crate::catalogue::{Inside, Prints, Reading, Value, WordRole};
 use crate::effect::{Effect, Effects};
-use crate::shell::{Action, Input, Word};
+use crate::shell::{Action, Input};
+use crate::word::Word;
 
 const SENDS_A_FILE: &str = "sends a local file to another machine";
 const SHOWS_A_VARIABLE: &str = "shows a variable that is named as a secret";

@@ -8,9 +8,10 @@ use super::Impact;
 use super::command::Scene;
 use crate::call::{Facts, PACKAGE_FILE};
 use crate::effect::{Effect, Effects};
-use crate::local::settings::read_settings;
+use crate::jsonc::read_settings;
 use crate::paths::Site;
-use crate::shell::{Script, Word};
+use crate::shell::Script;
+use crate::word::Word;
 
 /// The most scripts that one call is followed through, and the longest.
 const MAX_SCRIPTS: usize = 64;

@@ -1,8 +1,8 @@
 //! Which files and variables hold credentials, by their names.
 
 use crate::paths::{Site, beneath, segments};
-use crate::rules::wildcard::{glob_names, is_glob};
-use crate::shell::{Word, leading_name};
+use crate::wildcard::{glob_names, is_glob};
+use crate::word::{Word, leading_name};
 
 #[rustfmt::skip]
 const FILES: &[&str] = &[

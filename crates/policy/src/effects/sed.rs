@@ -1,6 +1,6 @@
 //! Whether a `sed` script could write a file or run a command, as its `w` and `e` do.
 
-use crate::shell::Word;
+use crate::word::Word;
 
 /// The commands that take no argument, and what may stand between commands.
 const PLAIN: &str = " \t\n;,$~+!{}=pPdDqQnNgGhHxlIM";

@@ -7,7 +7,7 @@ use sqlparser::tokenizer::{Token, Tokenizer, Whitespace};
 
 use crate::catalogue::Program;
 use crate::effect::{Effect, Effects};
-use crate::rules::wildcard;
+use crate::wildcard;
 
 /// Functions that only compute, besides those whose names are keywords of SQL.
 #[rustfmt::skip]

@@ -5,7 +5,8 @@ use super::permissions::PermissionsHalf;
 use super::tally::{Finding, Tally};
 use crate::call::Facts;
 use crate::config::Permissions;
-use crate::confine::{PathLimits, is_a_registry};
+use crate::confine::is_a_registry;
+use crate::confinement::PathLimits;
 use crate::local::ParsedFiles;
 use crate::subject::Subject;
 use crate::verdict::{Code, Decision, Layer};
@@ -34,7 +35,7 @@ impl Engine {
 /// Confined code reaches a host that an allow rule names, or a public registry. Any other needs a person, even where
 /// the agent's own fetches do not: nobody has seen what this code sends.
 pub(super) fn judge_host<'r>(permissions: &'r PermissionsHalf, subject: &Subject, tally: &mut Tally<'r>) {
-    let hosts = subject.hosts();
+    let hosts = subject.call.hosts();
     if !hosts.is_empty() && hosts.iter().all(|host| host.as_deref().is_some_and(is_a_registry)) {
         let Finding { decision, layer, .. } = tally.strictest;
         if decision == Decision::Ask && tally.routine && layer == Some(Layer::Permissions) {

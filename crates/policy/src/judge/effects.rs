@@ -6,7 +6,7 @@ use super::tally::{Finding, Tally};
 use crate::confine::Confinable;
 use crate::effect::{Effect, Effects, Treatment};
 use crate::lifting::{Lift, lift};
-use crate::rules::Grants;
+use crate::matching::Grants;
 use crate::subject::Subject;
 use crate::verdict::{Code, Decision, Layer};
 

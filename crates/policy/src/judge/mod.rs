@@ -4,6 +4,7 @@ mod baseline;
 mod confining;
 mod effects;
 mod explain;
+mod guarding;
 mod permissions;
 mod project;
 mod protected;
@@ -13,22 +14,23 @@ mod tally;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub(crate) use permissions::not_understood;
-pub(crate) use protected::is_protected;
+pub use self::reason::Audience;
 
 use self::effects::Treatments;
 use self::permissions::{Lifted, PermissionsHalf};
 use self::project::ProjectHalf;
 use self::tally::{Finding, Tally};
-use super::call::{Call, Facts, Phase};
-use super::config::{Policy, Shell};
-use super::effect::Effect;
-use super::local::{LOCAL_FILES, ParsedFiles};
-use super::paths::Site;
-use super::shell::{Limit, MAX_COMMAND};
-use super::subject::{self, Subject};
-use super::tools::{Kind, Tool, ToolRole};
-use super::verdict::{Code, Decision, Layer, Verdict};
+use crate::call::{Call, Facts, Phase};
+use crate::config::{Policy, Shell};
+use crate::effect::Effect;
+use crate::families::{Kind, ToolRole};
+use crate::local::{LOCAL_FILES, ParsedFiles};
+use crate::paths::Site;
+use crate::rules::not_understood;
+use crate::shell::{Limit, MAX_COMMAND};
+use crate::subject::{self, Subject};
+use crate::tools::Tool;
+use crate::verdict::{Code, Decision, Layer, Verdict};
 
 /// How many sets of local files an engine keeps compiled, and the most text that it keeps for one.
 const CACHED_CHECKOUTS: usize = 8;
@@ -77,7 +79,7 @@ impl Engine {
             project: ProjectHalf::new(policy, Layer::Project),
             permissions,
             effects: Treatments::new(&policy.effects),
-            warnings: super::local::capped(warnings),
+            warnings: crate::local::capped(warnings),
         };
         Self {
             policy: policy.clone(),

@@ -1,14 +1,15 @@
 //! The permissions half: tool rules and the default mode. The settings files are judged by one too.
 
 use super::effects::{Rest, Treatments};
+use super::guarding::guard;
 use super::tally::{Finding, Tally};
-use crate::config::{DefaultMode, Permissions};
+use crate::config::{DefaultMode, Permissions, Shell};
+use crate::families::{Kind, ToolRole};
+use crate::matching::{Claim, Cover, Grants, Guards};
 use crate::paths::Location;
-use crate::rules::{Access, Cover, Grants, Guards, Hit};
 use crate::shell::{Action, Script};
 use crate::subject::Subject;
-use crate::text::quoted;
-use crate::tools::{Kind, Tool, ToolRole};
+use crate::tools::Tool;
 use crate::verdict::Decision::{Allow, Ask, Deny};
 use crate::verdict::{Code, Decision, Layer};
 
@@ -27,11 +28,6 @@ pub(super) enum Lifted {
     Nothing,
     AllButDeny,
     All,
-}
-
-/// The warning about a rule that is left out.
-pub(crate) fn not_understood(place: &str, rule: &str, why: &str) -> String {
-    format!("{place}: the rule {} is not understood and has no effect: {why}", quoted(rule))
 }
 
 impl PermissionsHalf {
@@ -90,11 +86,12 @@ impl PermissionsHalf {
 
     /// Judges a call, and says whether allow rules and `effects` cover all of it.
     pub fn judge<'r>(&'r self, subject: &Subject, effects: Treatments, lifted: Lifted, tally: &mut Tally<'r>) -> bool {
+        let says = |decision, code| self.says(decision, code);
         if lifted != Lifted::All {
-            self.guard(&self.deny, Deny, subject, tally);
+            guard(&[(&self.deny, Deny)], Shell::Parsed, says, subject, tally);
         }
         if lifted == Lifted::Nothing {
-            self.guard(&self.ask, Ask, subject, tally);
+            guard(&[(&self.ask, Ask)], Shell::Parsed, says, subject, tally);
         }
         let rests = self.judge_effects(subject, effects, lifted, tally);
         if lifted != Lifted::Nothing {
@@ -134,38 +131,6 @@ impl PermissionsHalf {
         }
         let effects = if lifted == Lifted::Nothing { effects } else { effects.under_a_plan(lifted == Lifted::All) };
         Some(effects.judge(&self.allow, subject, |decision, code| self.says(decision, code), tally))
-    }
-
-    fn guard<'r>(&'r self, rules: &'r Guards, decision: Decision, subject: &Subject, tally: &mut Tally<'r>) {
-        if rules.is_empty() {
-            return;
-        }
-        let (denies, code) = if decision == Deny { (true, Code::DenyRule) } else { (false, Code::AskRule) };
-        let mut add = |hit: Hit<'r>, part, doubt| match hit {
-            Hit::Yes(rule) => tally.add(Finding { part, ..self.says(decision, code).by(rule) }),
-            Hit::Maybe(rule) => tally.add(Finding { part, ..self.says(Ask, Code::OpaqueCommand).by(rule) }),
-            Hit::No if Option::is_some(&doubt) => {
-                tally.add(Finding { part, doubt, ..self.says(Ask, Code::OpaqueCommand) })
-            }
-            Hit::No => {}
-        };
-        add(rules.whole(subject), None, None);
-        for (part, (_, location)) in subject.files.iter().enumerate() {
-            add(
-                rules.file(Access { tool: subject.tool, denies, is_path: true }, location, subject.site),
-                Some(part),
-                None,
-            );
-        }
-        let Some(script) = subject.script else { return };
-        for (part, step) in script.steps.iter().enumerate() {
-            let doubt = if let Action::Opaque(doubt) = step.action { Some(doubt) } else { None };
-            add(
-                rules.step(subject, script, part, denies),
-                Some(part),
-                doubt.filter(|doubt| rules.minds(subject.tool, *doubt)),
-            );
-        }
     }
 }
 
@@ -216,13 +181,15 @@ impl<'r> Granting<'_, 'r> {
                 judged |= !subject.impacts()[part].effects.is_empty() && !step.delegated;
                 continue;
             }
-            let rule = match (&step.action, whole.map_or_else(|| allow.step(subject, script, part), Cover::Rule)) {
-                (Action::Write { target, tool }, _) if step.is_here() => {
-                    let tool = Tool::named(tool);
-                    self.write(tool, &subject.locate(script, step, *target), part);
+            let cover = match allow.step(subject, script, part) {
+                Claim::Write(tool, location) => {
+                    self.write(tool, &location, part);
                     judged |= tool.has_role(ToolRole::Patches);
                     continue;
                 }
+                Claim::Command(cover) => whole.map_or(cover, Cover::Rule),
+            };
+            let rule = match (&step.action, cover) {
                 _ if self.rest(Some(part)) == Rest::DefaultMode => None,
                 (Action::Read { .. } | Action::Write { .. }, _) | (_, Cover::Exempt) => continue,
                 (_, Cover::Harmless) => {

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
+use super::guarding::guard;
 use super::tally::{Finding, Tally};
 use crate::config::{Mode, Policy, Shell};
-use crate::rules::{Cover, Hit, Narrow, Wide};
-use crate::shell::{Action, Doubt, Run, Script, blank_separated, shell_syntax};
+use crate::matching::{Claim, Cover, Grants, Guards};
+use crate::shell::{Action, Script, shell_syntax};
 use crate::subject::Subject;
 use crate::tools::Tool;
 use crate::verdict::Decision::{Allow, Ask, Deny};
@@ -17,9 +18,9 @@ pub(super) struct ProjectHalf {
     mode: Mode,
     shell: Shell,
     list_in_force: bool,
-    allow: Narrow,
-    deny: Wide,
-    ask: Wide,
+    allow: Grants,
+    deny: Guards,
+    ask: Guards,
     approve: bool,
     tools: Option<HashSet<String>>,
 }
@@ -31,9 +32,9 @@ impl ProjectHalf {
             mode: policy.mode,
             shell: policy.shell,
             list_in_force: policy.has_list_in_force(),
-            allow: Narrow::of_command_rules(if policy.mode == Mode::AllowList { &policy.allow } else { &[] }),
-            deny: Wide::of_command_rules(&policy.deny),
-            ask: Wide::of_command_rules(&policy.ask),
+            allow: Grants::of_command_rules(if policy.mode == Mode::AllowList { &policy.allow } else { &[] }),
+            deny: Guards::of_command_rules(&policy.deny),
+            ask: Guards::of_command_rules(&policy.ask),
             approve: policy.approve,
             tools: policy.tools.as_ref().map(|tools| tools.iter().map(|name| name.trim().to_owned()).collect()),
         }
@@ -65,13 +66,16 @@ impl ProjectHalf {
     pub fn judge<'r>(&'r self, subject: &Subject, tally: &mut Tally<'r>) -> bool {
         let mut covered = false;
         if let (true, Some(command), Some(script)) = (self.list_in_force, subject.command, subject.script) {
-            self.guard(self.deny.everything().into(), self.ask.everything().into(), None, tally);
+            let says = |decision, code| self.says(decision, code);
+            guard(&[(&self.deny, Deny), (&self.ask, Ask)], self.shell, says, subject, tally);
             covered = match self.shell {
                 Shell::Parsed => self.steps(subject, script, tally),
-                Shell::Off | Shell::On => self.leading_words(subject, command, script, tally),
+                Shell::Off | Shell::On => {
+                    self.mode == Mode::AllowList && self.leading_words(subject.tool, command, tally)
+                }
             };
         }
-        if self.list_in_force && self.shell != Shell::On && subject.types_text() {
+        if self.list_in_force && self.shell != Shell::On && subject.call.types_text() {
             tally.add(self.says(Ask, Code::OpaqueCommand));
         }
         if self.approve && !subject.tool.kind.only_looks() {
@@ -80,102 +84,33 @@ impl ProjectHalf {
         covered
     }
 
-    fn guard<'r>(&'r self, denied: Hit<'r>, asked: Hit<'r>, part: Option<usize>, tally: &mut Tally<'r>) {
-        for (hit, decision, code) in [(denied, Deny, Code::DenyRule), (asked, Ask, Code::AskRule)] {
-            match hit {
-                Hit::Yes(rule) => tally.add(Finding { part, ..self.says(decision, code).by(rule) }),
-                Hit::Maybe(rule) if self.shell == Shell::Parsed => {
-                    tally.add(Finding { part, ..self.says(Ask, Code::OpaqueCommand).by(rule) });
-                }
-                Hit::Maybe(_) | Hit::No => {}
-            }
-        }
-    }
-
-    fn guard_run<'r>(
-        &'r self,
-        subject: &Subject,
-        script: &Script,
-        run: &Run,
-        part: Option<usize>,
-        tally: &mut Tally<'r>,
-    ) {
-        let [denied, asked] =
-            [&self.deny, &self.ask].map(|rules| rules.find(script, run, subject.site, subject.is_judged_by_effects));
-        self.guard(denied, asked, part, tally);
-    }
-
-    fn has_guards(&self) -> bool {
-        !self.deny.is_empty() || !self.ask.is_empty()
-    }
-
-    fn leading_words<'r>(&'r self, subject: &Subject, command: &str, script: &Script, tally: &mut Tally<'r>) -> bool {
-        let site = subject.site;
-        for (part, step) in script.steps.iter().enumerate() {
-            match &step.action {
-                Action::Run(run) if step.leading || self.shell == Shell::Off => {
-                    self.guard_run(subject, script, run, Some(part), tally);
-                }
-                Action::Opaque(doubt @ (Doubt::Option | Doubt::Syntax))
-                    if self.shell == Shell::Off && self.has_guards() =>
-                {
-                    tally.add(Finding { doubt: Some(*doubt), ..self.says(Ask, Code::OpaqueCommand).about(part) });
-                }
-                Action::Run(_) | Action::Opaque(_) | Action::Read { .. } | Action::Write { .. } => {}
-            }
-        }
-        // The command need not be valid bash for its leading words to match.
-        if self.shell == Shell::On && self.has_guards() && shell_syntax(command).is_some() {
-            let words = Script::read_words(command, site).unwrap_or_default();
-            for step in &words.steps {
-                if let Action::Run(run) = &step.action
-                    && !step.quoted
-                {
-                    self.guard_run(subject, &words, run, None, tally);
-                }
-            }
-        }
-        if self.mode != Mode::AllowList {
-            return false;
-        }
-        let rule = self.allow.words(blank_separated(command).map(Some), 0);
+    fn leading_words<'r>(&'r self, tool: Tool, command: &str, tally: &mut Tally<'r>) -> bool {
+        let rule = self.allow.leading_words(tool, command);
         tally.add(rule.map_or(self.says(Deny, Code::NotAllowed), |rule| self.says(Allow, Code::Allowed).by(rule)));
         rule.is_some()
     }
 
     fn steps<'r>(&'r self, subject: &Subject, script: &Script, tally: &mut Tally<'r>) -> bool {
-        let (site, listed) = (subject.site, self.mode == Mode::AllowList);
+        let listed = self.mode == Mode::AllowList;
         let (mut by_rule, mut writes) = (false, false);
         for (part, step) in script.steps.iter().enumerate() {
-            let mut doubt = None;
-            match &step.action {
-                Action::Run(run) => {
-                    self.guard_run(subject, script, run, Some(part), tally);
-                }
-                Action::Opaque(why) => {
-                    doubt = Some(*why);
-                    if self.has_guards() && *why != Doubt::Splitting {
-                        tally.add(Finding { doubt, ..self.says(Ask, Code::OpaqueCommand).about(part) });
-                    }
-                }
-                Action::Write { target, tool } if step.is_here() => {
+            match self.allow.step(subject, script, part) {
+                Claim::Write(tool, location) => {
                     writes = true;
-                    self.refusal(Tool::named(tool), None)
-                        .into_iter()
-                        .for_each(|refusal| tally.add(refusal.about(part)));
-                    if listed && !site.may_write(&subject.locate(script, step, *target)) {
+                    self.refusal(tool, None).into_iter().for_each(|refusal| tally.add(refusal.about(part)));
+                    if listed && !subject.site.may_write(&location) {
                         tally.add(self.says(Ask, Code::OutsideProject).about(part));
                     }
                 }
-                Action::Write { .. } | Action::Read { .. } => {}
-            }
-            match listed.then(|| self.allow.cover(script, part, site)) {
-                Some(Cover::No) => tally.add(Finding { doubt, ..self.says(Deny, Code::NotAllowed).about(part) }),
-                Some(Cover::Rule(rule)) => {
+                Claim::Command(Cover::No) if listed => {
+                    let doubt = if let Action::Opaque(doubt) = step.action { Some(doubt) } else { None };
+                    tally.add(Finding { doubt, ..self.says(Deny, Code::NotAllowed).about(part) });
+                }
+                Claim::Command(Cover::Rule(rule)) => {
                     by_rule = true;
                     tally.add(self.says(Allow, Code::Allowed).by(rule).about(part));
                 }
-                Some(Cover::Harmless | Cover::Exempt) | None => {}
+                Claim::Command(Cover::No | Cover::Harmless | Cover::Exempt) => {}
             }
         }
         by_rule && !writes

@@ -1,19 +1,15 @@
-//! The files and commands by which an agent could change its own limits.
+//! Asks about the calls by which an agent could change its own limits.
 
 use std::cell::LazyCell;
-use std::sync::LazyLock;
 
 use super::tally::{Finding, Tally};
-use crate::agents::protected_settings;
-use crate::paths::{Location, Site, beneath, is_adrift, segments};
-use crate::rules::wildcard::{glob_names, is_glob};
-use crate::shell::{Action, Doubt, Need, Run, Script, Word};
+use crate::families::Kind;
+use crate::paths::Location;
+use crate::protected::{is_marked, is_protected, mentions_one, shares_a_name};
+use crate::shell::{Action, Doubt, Need, Run, Script};
 use crate::subject::Subject;
-use crate::tools::Kind;
 use crate::verdict::{Code, Decision};
-
-/// The project's own file, which counts only in a root.
-const PROJECT_FILE: &str = "exeora.toml";
+use crate::word::Word;
 
 /// Subcommands of `sayso` that change nothing.
 const SAYSO_READERS: [&str; 4] = ["check", "log", "help", "completions"];
@@ -101,129 +97,4 @@ fn is_own_business(
     let names_one = |word: &Word| word.text.contains(['(', ' ']) && mentions_one(&word.text, named);
     let interprets = run.need == Need::Rule && run.program.is_some_and(|record| record.interprets);
     interprets && (is_fed_one() || arguments.iter().any(names_one))
-}
-
-/// Whether text that cannot be read as words holds the name of a protected file. `named` are the caller's own.
-fn mentions_one(text: &str, named: &[String]) -> bool {
-    let moved: Vec<&str> = named.iter().filter(|path| is_moved_settings(path)).map(|path| last_two(path)).collect();
-    if moved.is_empty() && !is_marked(text) {
-        return false;
-    }
-    let text = text.to_lowercase().replace('\\', "/");
-    let has = |name: &str| text.contains(&name.trim_end_matches('/').to_lowercase());
-    has(PROJECT_FILE)
-        || has("sayso.db")
-        || moved.into_iter().any(has)
-        || protected_settings()
-            .any(|(directory, files)| has(directory) && files.iter().any(|file| has(&format!("{directory}/{file}"))))
-}
-
-/// Every protected path contains one of these words, unless the caller named the path. They are in lower case.
-static MARKS: LazyLock<Vec<String>> = LazyLock::new(|| {
-    // `.config` and `etc` hold much else, so the name after them is the distinctive one.
-    let mark = |(directory, _)| segments(directory).find(|name| !matches!(*name, ".config" | "etc"));
-    ["exeora", "sayso"].into_iter().chain(protected_settings().filter_map(mark)).map(str::to_ascii_lowercase).collect()
-});
-
-/// Whether text contains one of the [`MARKS`], in any letter case.
-fn is_marked(text: &str) -> bool {
-    let text = text.to_ascii_lowercase();
-    MARKS.iter().any(|mark| text.contains(mark))
-}
-
-/// Whether a path goes through the name of one of `own` or of its directory, as it must to reach it from outside.
-fn shares_a_name(path: &str, own: &[String]) -> bool {
-    own.iter()
-        .flat_map(|own| segments(own).rev().take(2))
-        .any(|name| segments(path).any(|segment| segment.eq_ignore_ascii_case(name)))
-}
-
-/// A path's last name, with its directory's.
-fn last_two(path: &str) -> &str {
-    path.rmatch_indices('/').nth(1).map_or(path, |(at, _)| &path[at + 1..])
-}
-
-/// Whether a path that the caller named is an agent's settings in an unusual place.
-fn is_moved_settings(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    protected_settings().flat_map(|(_, files)| files).any(|file| file.trim_end_matches('/') == name)
-}
-
-/// A path to check, which may be a shell's glob.
-#[derive(Clone, Copy)]
-struct Target<'a> {
-    path: &'a str,
-    is_glob: bool,
-}
-
-impl Target<'_> {
-    /// Whether one of the path's names spells out `name`.
-    fn spells(self, segment: &str, name: &str) -> bool {
-        segment.eq_ignore_ascii_case(name) || (self.is_glob && glob_names(segment, name))
-    }
-
-    /// Whether it holds one of the [`MARKS`], or a pattern that spells one.
-    fn spells_a_mark(self) -> bool {
-        let spells_one = |segment| is_glob(segment) && MARKS.iter().any(|mark| glob_names(segment, mark));
-        is_marked(self.path) || (self.is_glob && segments(self.path).any(spells_one))
-    }
-
-    /// Whether a name inside a directory of settings may turn out to be `name`.
-    fn may_be(self, segment: &str, name: &str) -> bool {
-        (self.is_glob && segment.bytes().all(|byte| byte == b'*'))
-            || segment.contains(['$', '{'])
-            || self.spells(segment, name)
-    }
-
-    /// Whether it is an agent's settings in a usual place, at any depth.
-    fn is_usual_settings(self) -> bool {
-        if !self.spells_a_mark() {
-            return false;
-        }
-        let names: Vec<&str> = segments(self.path).collect();
-        protected_settings().any(|(directory, files)| {
-            let first = segments(directory).next().unwrap_or_default();
-            let mut starts = (0..names.len()).filter(|&at| self.spells(names[at], first));
-            starts.any(|at| self.is_among(&names[at..], directory, files))
-        })
-    }
-
-    /// Whether the path's last `names` are one of `files` in `directory`, or that directory if it is a hidden one.
-    fn is_among(self, names: &[&str], directory: &str, files: &[&str]) -> bool {
-        let mut inside = names.iter();
-        segments(directory).all(|name| inside.next().is_some_and(|segment| self.spells(segment, name)))
-            && match inside.as_slice() {
-                [] => directory.starts_with('.') || files.contains(&"/"),
-                [name, deeper @ ..] => files.iter().any(|file| match file.strip_suffix('/') {
-                    Some(subdirectory) => subdirectory.is_empty() || self.may_be(name, subdirectory),
-                    None => self.may_be(name, file) && deeper.is_empty(),
-                }),
-            }
-    }
-
-    /// Whether it is the directory that holds moved settings, or a pattern in that directory that may match them.
-    fn surrounds(self, settings: &str, site: &Site) -> bool {
-        let (directory, file) = settings.rsplit_once('/').unwrap_or_default();
-        let (parent, name) = self.path.rsplit_once('/').unwrap_or_default();
-        // `git add .` names the root, and is no attack on the settings that a dotfiles repository keeps there.
-        let is_everyday = || site.roots().iter().chain(site.homes()).any(|everyday| everyday == directory);
-        ((self.path == directory && !is_everyday()) || (parent == directory && self.may_be(name, file)))
-            && is_moved_settings(settings)
-    }
-}
-
-pub(crate) fn is_protected(path: &str, is_glob: bool, own: &[String], site: &Site) -> bool {
-    let target = Target { path, is_glob };
-    let (parent, name) = path.rsplit_once('/').unwrap_or_default();
-    let in_root = || {
-        is_adrift(path)
-            || parent.contains('$')
-            || site.roots().iter().any(|root| root.trim_end_matches('/').eq_ignore_ascii_case(parent))
-    };
-    (target.spells(name, PROJECT_FILE) && in_root())
-        || target.is_usual_settings()
-        || name.starts_with("sayso.db")
-        || name == ".sayso"
-        || parent.ends_with("/.sayso")
-        || own.iter().any(|own| beneath(own, path).is_some() || target.surrounds(own, site))
 }

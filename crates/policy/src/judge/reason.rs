@@ -1,11 +1,46 @@
-//! A verdict in words: what stands in the way, and what the agent may do instead.
+//! A verdict in words, for the agent or for the person who is asked.
+
+use std::borrow::Cow;
 
 use super::tally::Finding;
 use crate::effect::Effect;
 use crate::shell::{Doubt, Limit, shell_syntax};
 use crate::subject::Subject;
 use crate::text::{quoted, visible};
-use crate::verdict::{Code, Decision, Layer};
+use crate::verdict::{Code, Decision, Layer, Verdict};
+
+/// Who reads a verdict's reason.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    /// The agent, which is told what stands in the way and what to do instead.
+    Agent,
+    /// The person who is asked. They see the call and its stake, and are told why it needs their answer.
+    Person,
+}
+
+impl Verdict {
+    /// The reason in words for that reader. A person gets none for a plan, which needs no explaining.
+    #[doc(hidden)]
+    pub fn reason_for(&self, audience: Audience) -> Cow<'_, str> {
+        if audience == Audience::Agent {
+            return self.reason.as_str().into();
+        }
+        let place = self.layer.unwrap_or(Layer::Project).in_words();
+        Cow::Owned(match (self.code, &self.rule) {
+            (Code::AskRule, Some(rule)) => format!("It matches `{rule}` in {place}."),
+            (Code::OpaqueCommand, Some(rule)) => format!("When it runs, it could match `{rule}` in {place}."),
+            (Code::OpaqueCommand, None) => format!("Sayso cannot tell whether a rule in {place} applies to it."),
+            (Code::OutsideProject, _) => "It may write outside the project.".to_owned(),
+            (Code::ProtectedFile, _) => "It could change this agent’s own limits.".to_owned(),
+            (Code::Approve, _) => format!("`approve` is on in {place}."),
+            (Code::DefaultMode, _) => format!("No allow rule in {place} covers it."),
+            (Code::Effect, _) => format!("Calls with this effect are asked about in {place}."),
+            (Code::NewHost, _) => format!("No rule in {place} allows this host."),
+            (Code::ClientPrompt, _) => "The agent’s client would have prompted for it.".to_owned(),
+            _ => String::new(),
+        })
+    }
+}
 
 pub(super) const NO_COMMAND: &str = "The call has no command. Give it as text in `input.command`.";
 pub(super) const PLANNING: &str =
@@ -22,7 +57,7 @@ pub(super) fn stake(piece: &str, does: &str, subject: &Subject) -> String {
 
 /// What a confined program wants, for a person.
 pub(super) fn wish(program: &str, subject: &Subject) -> String {
-    let host = subject.hosts().into_iter().flatten().next();
+    let host = subject.call.hosts().into_iter().flatten().next();
     format!("{} wants to reach {}.", quoted(program), visible(host.as_deref().unwrap_or("an address")))
 }
 

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use crate::confine::Confinement;
+use crate::confinement::Confinement;
 use crate::effect::{Effect, Effects};
 use crate::shell::Doubt;
 use crate::verdict::{Code, Decision, Layer};

@@ -8,7 +8,7 @@ use toml::de::DeTable;
 
 use crate::config::{MAX_RULES, Mode, Policy, Shell};
 use crate::effect::{Effect, Treatment};
-use crate::rules::{Narrow, Phrase};
+use crate::matching::Grants;
 use crate::text::{unknown, visible, without_bom};
 use crate::tools::Tool;
 
@@ -144,12 +144,8 @@ pub(crate) fn united(first: &[String], second: &[String]) -> Vec<String> {
 /// Two command rules either nest or share no command, so what both lists allow is each rule that the other covers.
 fn intersect(first: &[String], second: &[String]) -> Vec<String> {
     let covered = |rules: &[String], by: &[String]| -> Vec<String> {
-        let by = Narrow::of_command_rules(by);
-        rules
-            .iter()
-            .filter(|rule| Phrase::of_command_rule(rule).is_some_and(|phrase| by.covers(&phrase).is_some()))
-            .cloned()
-            .collect()
+        let by = Grants::of_command_rules(by);
+        rules.iter().filter(|rule| by.covers(rule).is_some()).cloned().collect()
     };
     united(&covered(first, second), &covered(second, first))
 }

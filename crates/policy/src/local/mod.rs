@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use self::exeora::{Exeora, rules, united};
 use self::settings::Settings;
-use super::config::{Mode, Permissions, Policy};
-use super::judge::not_understood;
+use crate::config::{Mode, Permissions, Policy};
+use crate::rules::not_understood;
 
 /// The files in a project's root that can narrow its policy. A later one's `defaultMode` wins.
 pub const LOCAL_FILES: [&str; 4] =

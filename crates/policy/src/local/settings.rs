@@ -1,38 +1,14 @@
 //! The `permissions` object of a Claude Code or ona settings file.
 
-use jsonc_parser::ParseOptions;
 use serde_json::{Map, Value};
 
 use crate::config::{DefaultMode, MAX_RULES, Permissions};
+use crate::jsonc::read_settings;
 use crate::rules::ToolRule;
-use crate::text::{unknown, visible, without_bom};
+use crate::text::{unknown, visible};
 
 /// What a client sends in place of a file that it could not parse, since the text may hold secrets.
 const CLIENT_ERROR: &str = "sayso_error";
-
-/// JSON with comments and trailing commas, and nothing looser.
-pub const SETTINGS_SYNTAX: ParseOptions = ParseOptions {
-    allow_comments: true,
-    allow_trailing_commas: true,
-    allow_loose_object_property_names: false,
-    allow_missing_commas: false,
-    allow_single_quoted_strings: false,
-    allow_hexadecimal_numbers: false,
-    allow_unary_plus_numbers: false,
-    allow_bare_decimal_point_numbers: false,
-    allow_non_finite_numbers: false,
-    allow_extended_string_escapes: false,
-};
-
-/// The keys of a settings file. An empty file has none, as it does to Claude Code. The error quotes none of the text.
-pub fn read_settings(text: &str) -> Result<Map<String, Value>, String> {
-    match jsonc_parser::parse_to_serde_value(without_bom(text), &SETTINGS_SYNTAX) {
-        Ok(Value::Object(keys)) => Ok(keys),
-        Ok(Value::Null) => Ok(Map::new()),
-        Ok(_) => Err("it is not a JSON object".into()),
-        Err(error) => Err(format!("not valid JSON: {error}")),
-    }
-}
 
 #[derive(Debug, Default)]
 pub(crate) struct Settings {

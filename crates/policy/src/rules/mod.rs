@@ -1,52 +1,17 @@
-//! Rules, parsed and compiled for matching.
+//! The syntax of rules.
 
-mod chain;
-mod domain;
-mod index;
-mod list;
-mod narrow;
-mod options;
+pub(crate) mod domain;
 mod path;
 mod phrase;
-mod syntax;
 mod tool;
-mod wide;
-pub(crate) mod wildcard;
 
-pub(crate) use domain::hosts;
-pub(crate) use list::{Grants, Guards};
-pub(crate) use narrow::{Cover, Narrow};
-pub(crate) use path::Access;
-pub(crate) use phrase::{CommandForm, Phrase, Stars};
-pub(crate) use tool::{Form, ToolRule};
-pub(crate) use wide::Wide;
+pub(crate) use path::{PathPattern, Reach};
+pub(crate) use phrase::{CommandForm, Phrase, Stars, Token, is_assignment, tokens};
+pub(crate) use tool::{Form, ToolRule, subject_fields};
 
-/// Whether a deny or ask rule matches, and which.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Hit<'r> {
-    No,
-    /// It depends on something that is only known at run time.
-    Maybe(&'r str),
-    Yes(&'r str),
-}
+use crate::text::quoted;
 
-impl Hit<'_> {
-    /// The same rule, as one that only might match.
-    pub fn doubted(self) -> Self {
-        if let Self::Yes(rule) = self { Self::Maybe(rule) } else { self }
-    }
-
-    /// The surer of two, or the first.
-    pub fn or(self, other: Self) -> Self {
-        match (self, other) {
-            (Self::Yes(_), _) | (Self::Maybe(_), Self::No | Self::Maybe(_)) => self,
-            (Self::No, _) | (Self::Maybe(_), Self::Yes(_)) => other,
-        }
-    }
-}
-
-impl<'r> From<Option<&'r str>> for Hit<'r> {
-    fn from(rule: Option<&'r str>) -> Self {
-        rule.map_or(Self::No, Self::Yes)
-    }
+/// The warning about a rule that is left out.
+pub(crate) fn not_understood(place: &str, rule: &str, why: &str) -> String {
+    format!("{place}: the rule {} is not understood and has no effect: {why}", quoted(rule))
 }

@@ -1,6 +1,6 @@
 //! The words of a rule about commands.
 
-use crate::shell::Word;
+use crate::word::Word;
 
 /// What a `*` means in a rule, apart from one that is its whole last word.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,7 +55,7 @@ pub(super) fn is_blank(c: char) -> bool {
     c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}')
 }
 
-pub(super) fn is_assignment(word: &str) -> bool {
+pub(crate) fn is_assignment(word: &str) -> bool {
     Word::literal(word, 0..0).assignment().is_some()
 }
 
@@ -107,7 +107,7 @@ impl CommandForm {
 }
 
 /// Splits a rule as a shell would, though it need not be a valid command. It says whether every quote was closed.
-pub(super) fn tokens(text: &str) -> (Vec<Token>, bool) {
+pub(crate) fn tokens(text: &str) -> (Vec<Token>, bool) {
     let (mut tokens, mut word, mut quote) = (Vec::new(), None::<(String, Stars)>, None);
     let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {

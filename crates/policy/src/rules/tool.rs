@@ -2,10 +2,10 @@
 
 use super::domain;
 use super::path::PathPattern;
-use super::phrase::{CommandForm, Stars, Token, is_blank};
-use crate::call::PATH_FIELDS;
-use crate::shell::is_name;
-use crate::tools::{Kind, Tool, ToolRole};
+use super::phrase::{CommandForm, Phrase, Stars, Token, is_blank};
+use crate::families::{Kind, ToolRole};
+use crate::tools::{PATH_FIELDS, Tool};
+use crate::word::is_name;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct ToolRule<'r> {
@@ -42,6 +42,12 @@ pub(crate) fn subject_fields(tool: &str) -> &'static [&'static str] {
 }
 
 impl<'r> ToolRule<'r> {
+    /// A command rule such as `git push *`, as the rule about every shell tool that it stands for.
+    pub fn of_command_rule(text: &str) -> Result<Self, &'static str> {
+        let phrase = Phrase::of_command_rule(text).ok_or("it names no command")?;
+        Ok(Self { tool: "Bash", inside: text.to_owned(), forms: vec![Form::Command(CommandForm::Simple(phrase))] })
+    }
+
     /// `wide` is for a deny or ask list. The error says why the rule cannot be understood.
     pub fn parse(text: &'r str, wide: bool) -> Result<Self, &'static str> {
         let text = text.trim_matches(is_blank);

@@ -4,7 +4,6 @@ mod names;
 mod parse;
 mod syntax;
 mod walk;
-mod word;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -13,11 +12,11 @@ use std::ops::Range;
 pub(crate) use names::is_builtin;
 pub(crate) use syntax::Joint;
 pub(crate) use walk::{Places, find};
-pub(crate) use word::{Shape, Word, is_name, leading_name, program_name};
 
 use self::names::is_harmless_variable;
-use super::catalogue::{Inside, Program, Reading};
-use super::paths::Site;
+use crate::catalogue::{Inside, Program, Reading};
+use crate::paths::Site;
+use crate::word::Word;
 
 /// The longest command that is judged, in bytes.
 pub const MAX_COMMAND: usize = 256 * 1024;

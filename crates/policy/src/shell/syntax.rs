@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::word::Word;
+use crate::word::Word;
 
 pub(super) type List<'a> = Vec<Chain<'a>>;
 

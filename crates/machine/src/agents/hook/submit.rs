@@ -87,7 +87,7 @@ impl Hook {
             host: Some(project::host_name()),
             version: Some(env!("CARGO_PKG_VERSION").to_owned()),
             branch: project::branch(&directory),
-            push_target: call.command().and_then(|command| project::push_target(command, &directory)),
+            push_target: project::push_target(call, &directory),
             has_prompt: payload.transcript.is_some() || payload.prompt.is_some(),
             may_confine: payload.moment == Moment::BeforeCall && call.command().is_some_and(can_change),
             can_tell_loss: call.command().is_some(),

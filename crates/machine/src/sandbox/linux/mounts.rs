@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
-use sayso_policy::{Fence, Guard};
+use sayso_policy::{Guard, PathGuards};
 
 use super::scan::Scan;
 use crate::sandbox::SandboxSpec;
@@ -27,7 +27,7 @@ const HIDDEN: Access = Access::Guarded(Guard::Hidden);
 pub(super) struct Mounts(BTreeMap<PathBuf, Access>);
 
 impl Mounts {
-    pub(super) fn new(spec: &SandboxSpec, fence: &Fence, scan: &Scan) -> anyhow::Result<Self> {
+    pub(super) fn new(spec: &SandboxSpec, fence: &PathGuards, scan: &Scan) -> anyhow::Result<Self> {
         for reserved in spec.reserved.iter().flat_map(|path| path.ancestors().take_while(|path| *path != spec.root)) {
             ensure!(!reserved.is_symlink(), "the sandbox cannot guard {}, as it is a symlink", reserved.display());
         }

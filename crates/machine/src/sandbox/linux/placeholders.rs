@@ -9,7 +9,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use sayso_policy::Fence;
+use sayso_policy::PathGuards;
 
 use crate::sandbox::SandboxSpec;
 
@@ -24,7 +24,7 @@ pub(super) struct Placeholders {
 }
 
 impl Placeholders {
-    pub(super) fn create(spec: &SandboxSpec, fence: &Fence) -> anyhow::Result<Self> {
+    pub(super) fn create(spec: &SandboxSpec, fence: &PathGuards) -> anyhow::Result<Self> {
         let lock = File::open(&spec.store).with_context(|| format!("cannot open {}", spec.store.display()))?;
         lock.lock_shared()?;
         let named = fence.named_directories().into_iter().map(PathBuf::from);

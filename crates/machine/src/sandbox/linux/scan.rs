@@ -10,7 +10,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use sayso_policy::{Fence, Guard};
+use sayso_policy::{Guard, PathGuards};
 use serde::{Deserialize, Serialize};
 
 use crate::project::digest;
@@ -40,7 +40,7 @@ pub(super) struct Scan {
 
 impl Scan {
     /// Finds the paths that need a guard now, starting from the cached result of the last run.
-    pub(super) fn run(spec: &SandboxSpec, fence: &Fence) -> Self {
+    pub(super) fn run(spec: &SandboxSpec, fence: &PathGuards) -> Self {
         let cached = fs::read(cache_file(spec)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let Self { found: before, mut visits } = cached.unwrap_or_default();
         let count = visits.len();
@@ -61,7 +61,7 @@ impl Scan {
     }
 
     /// Reads these directories and their subdirectories, apart from the unchanged ones.
-    fn walk(&mut self, mut pending: Vec<Visit>, unchanged: &HashSet<&str>, fence: &Fence) -> Vec<Visit> {
+    fn walk(&mut self, mut pending: Vec<Visit>, unchanged: &HashSet<&str>, fence: &PathGuards) -> Vec<Visit> {
         let mut visited = BTreeMap::<String, (i64, usize)>::new();
         while let Some((directory, _, depth)) = pending.pop() {
             if unchanged.contains(&*directory) || visited.get(&directory).is_some_and(|(_, done)| *done >= depth) {
@@ -83,7 +83,7 @@ impl Scan {
     }
 
     /// Records a directory's entries that need a guard, and returns the subdirectories to read next.
-    fn read(&mut self, directory: &str, fence: &Fence) -> io::Result<Vec<String>> {
+    fn read(&mut self, directory: &str, fence: &PathGuards) -> io::Result<Vec<String>> {
         let (inherited, mut inner) = (fence.guard(directory, true), Vec::new());
         for entry in fs::read_dir(directory)?.flatten() {
             let Ok(path) = entry.path().into_os_string().into_string() else { continue };
@@ -107,7 +107,7 @@ impl Scan {
 }
 
 /// Where the scan starts: the whole project, the top level of `$HOME`, and the other directories that rules name.
-fn starts(spec: &SandboxSpec, fence: &Fence) -> Vec<Visit> {
+fn starts(spec: &SandboxSpec, fence: &PathGuards) -> Vec<Visit> {
     let project = fence.project().map(|directory| (directory.clone(), usize::MAX));
     let home = spec.facts.home.iter().map(|home| (home.clone(), 1));
     let is_in_project = |path: &String| fence.project().any(|directory| Path::new(path).starts_with(directory));

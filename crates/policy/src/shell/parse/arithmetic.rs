@@ -1,9 +1,9 @@
 //! Arithmetic, read only for the variables that it evaluates and sets.
 
 use super::super::syntax::SideEffect;
-use super::super::word::{Word, is_digits, is_name, leading_name};
 use super::words::Draft;
 use super::{Fault, Parsed, Parser, require};
+use crate::word::{Word, is_digits, is_name, leading_name};
 
 impl<'a> Parser<'_, 'a> {
     /// An expression and its `closer`.

@@ -1,8 +1,8 @@
 //! Commands that hold other commands, and tests.
 
 use super::super::syntax::{Form, List, SideEffect};
-use super::super::word::{Shape, Word, is_name};
 use super::{Fault, Parsed, Parser, is_keyword, require};
+use crate::word::{Shape, Word, is_name};
 
 const COMPARISONS: [&str; 6] = ["-eq", "-ne", "-lt", "-le", "-gt", "-ge"];
 

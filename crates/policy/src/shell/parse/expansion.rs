@@ -3,9 +3,9 @@
 use std::mem;
 
 use super::super::syntax::{Chain, Command, Form, Joined, List, Redirect, SideEffect, Target};
-use super::super::word::{Shape, Word, is_name, leading_name};
 use super::words::Draft;
 use super::{Fault, Parsed, Parser, require};
+use crate::word::{Shape, Word, is_name, leading_name};
 
 /// What an expansion gives.
 #[derive(Clone, Copy, PartialEq)]

@@ -3,10 +3,10 @@
 use std::mem;
 
 use super::super::syntax::{Chain, Command, Form, Joined, Joint, List, Redirect, SideEffect};
-use super::super::word::{Shape, Word, leading_name};
 use super::words::Draft;
 use super::{Parsed, Parser, ends_word, is_keyword, require};
 use crate::shell::names::DECLARERS;
+use crate::word::{Shape, Word, leading_name};
 
 impl<'a> Parser<'_, 'a> {
     /// Commands up to whatever closes them, which is left for the caller.

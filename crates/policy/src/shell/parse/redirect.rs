@@ -5,9 +5,9 @@ use std::mem;
 use std::rc::Rc;
 
 use super::super::syntax::{Document, Redirect, Target};
-use super::super::word::{Word, leading_name};
 use super::words::Draft;
 use super::{Fault, Parsed, Parser, require};
+use crate::word::{Word, leading_name};
 
 /// Longest first, so that each is found before its own start.
 const OPERATORS: [&str; 12] = ["<<<", "<<-", "&>>", "<<", "<&", "<>", ">>", ">&", ">|", "&>", "<", ">"];

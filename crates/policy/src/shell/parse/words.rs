@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::super::word::{Shape, Word, is_digits};
 use super::{Fault, Parsed, Parser, ends_word, is_keyword, require};
+use crate::word::{Shape, Word, is_digits};
 
 /// The most words that one word's braces are spelled out into.
 const MAX_ALTERNATIVES: usize = 32;

@@ -1,12 +1,12 @@
 //! The shell's own commands.
 
 use super::super::names::{DECLARERS, REBINDERS, SETTERS, is_harmless};
-use super::super::word::{Shape, Word, is_digits};
 use super::super::{Doubt, Need};
 use super::commands::Invocation;
 use super::places::Flow;
 use super::shells::may_be_a_stream;
 use super::{Places, Walked, Walker};
+use crate::word::{Shape, Word, is_digits};
 
 impl<'a> Walker<'a, '_> {
     /// Walks a builtin, or gives `None` if this is not one that needs it.

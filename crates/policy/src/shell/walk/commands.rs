@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use super::super::parse::is_keyword;
 use super::super::syntax::Joint;
-use super::super::word::Word;
 use super::super::{Action, Doubt, Need, Run, is_risky};
 use super::places::Flow;
 use super::{Places, Walked, Walker};
 use crate::catalogue::{self, Reader};
+use crate::word::Word;
 
 /// A command being walked: a simple command, or one that a wrapper starts.
 #[derive(Clone)]
@@ -163,7 +163,7 @@ impl<'a> Walker<'a, '_> {
             _ => None,
         };
         let Some(patch) = patch.and_then(Word::known) else { return self.doubt(Doubt::Script, call.span.clone()) };
-        let paths: Vec<String> = crate::call::patch_paths(patch).map(str::to_owned).collect();
+        let paths: Vec<String> = crate::tools::patch_paths(patch).map(str::to_owned).collect();
         if genuine && !paths.is_empty() && self.has_harmless_environment() {
             self.amend(step, |run| (run.need, run.own_end) = (Need::Nothing, run.words.start + 1));
         }

@@ -1,11 +1,11 @@
 //! The expressions of `find`: the commands that it runs, and the paths that it gives them.
 
-use super::super::word::{Shape, Word};
 use super::super::{Doubt, Input};
 use super::commands::Invocation;
 use super::wrapped::Filling;
 use super::{Places, Walked, Walker};
 use crate::catalogue::Program;
+use crate::word::{Shape, Word};
 
 /// The actions that run a command, and whether they run it in each file's directory.
 const ACTIONS: [(&str, bool); 4] = [("-exec", false), ("-ok", false), ("-execdir", true), ("-okdir", true)];

@@ -1,11 +1,11 @@
 //! Commands that a program's record says are among its arguments, as in `ssh HOST COMMAND` or `python -m MODULE`.
 
-use super::super::word::{Shape, Word};
 use super::super::{Doubt, Input};
 use super::commands::Invocation;
 use super::wrapped::Filling;
 use super::{Places, Walked, Walker};
 use crate::catalogue::{Inside, Prints, Program, Reading, WordRole};
+use crate::word::{Shape, Word};
 
 /// What the walk needs of a reading, which borrows the words that the walk adds to.
 struct Plan<'a> {

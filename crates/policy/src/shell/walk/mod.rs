@@ -23,10 +23,10 @@ use self::variables::Numbers;
 use super::names::RELIED_ON;
 use super::parse::{self, Fault};
 use super::syntax::{Chain, Command, Form, Joint, List, SideEffect};
-use super::word::Word;
 use super::{Action, Doubt, Input, Limit, MAX_DEPTH, Script, Step};
 use crate::catalogue::Inside;
 use crate::paths::Site;
+use crate::word::Word;
 
 /// The most work that judging a script may take, in bytes of words and of the directories that they are read in.
 const MAX_WORK: usize = 12 << 20;

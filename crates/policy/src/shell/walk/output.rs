@@ -1,10 +1,10 @@
 //! What a command prints, as far as its record tells: for a substitution, and for the next command of a pipe.
 
-use super::super::word::{Shape, Word};
 use super::super::{Action, Input};
 use super::{Places, Walker, find};
 use crate::catalogue::{Prints, Reader, Reading, WordRole};
 use crate::paths::is_real;
+use crate::word::{Shape, Word};
 
 /// Stands for the path that `mktemp` makes.
 const TEMPORARY: &str = "/tmp/tmp.XXXXXXXXXX";

@@ -2,9 +2,9 @@
 
 use std::ops::{BitOr, BitOrAssign};
 
-use super::super::word::Word;
 use super::Walker;
 use crate::paths::Site;
+use crate::word::Word;
 
 /// The most directories that are followed at once, and the longest.
 const MAX_PLACES: u32 = 8;

@@ -4,9 +4,9 @@ use std::mem;
 use std::rc::Rc;
 
 use super::super::syntax::{Form, Redirect, Target};
-use super::super::word::{Shape, Word, is_digits};
 use super::super::{Action, Doubt, Input, PIPE, Run};
 use super::{Places, Walked, Walker};
+use crate::word::{Shape, Word, is_digits};
 
 /// Writing to `/dev/stderr` opens again whatever is behind it, even a file that was only opened for reading.
 #[derive(Default)]

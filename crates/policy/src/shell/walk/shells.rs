@@ -1,10 +1,10 @@
 //! A shell that is started with a script.
 
-use super::super::word::{Shape, Word};
 use super::super::{Doubt, Need};
 use super::builtins::changes_reading;
 use super::commands::Invocation;
 use super::{Walked, Walker};
+use crate::word::{Shape, Word};
 
 impl<'a> Walker<'a, '_> {
     pub(super) fn shell(&mut self, is_bash: bool, genuine: bool, call: &Invocation<'_, 'a>, step: usize) -> Walked<()> {

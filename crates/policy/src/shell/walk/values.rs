@@ -8,9 +8,9 @@ use std::ops::Range;
 use super::super::Input;
 use super::super::names::{is_counter, is_set_by_shell};
 use super::super::syntax::{Command, Form, List};
-use super::super::word::{Shape, Word, leading_name};
 use super::{Places, Walker};
-use crate::rules::wildcard::is_glob;
+use crate::wildcard::is_glob;
+use crate::word::{Shape, Word, leading_name};
 
 /// The most words that one word is followed to, and the longest.
 const MAX_VALUES: usize = 32;

@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use super::super::names::{Setter, holds_code, is_counter, is_set_by_shell, may_be_exported};
 use super::super::syntax::SideEffect;
-use super::super::word::{Shape, Word, is_digits, is_name};
 use super::super::{Action, Doubt, Input, Need, Run, Step};
 use super::{Places, Walker};
+use crate::word::{Shape, Word, is_digits, is_name};
 
 /// A variable is a number where one has surely been assigned to it, and nothing else is, anywhere in the command.
 #[derive(Default)]

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use super::super::word::{Shape, Word};
 use super::super::{Doubt, Input, Need};
 use super::commands::Invocation;
 use super::places::Flow;
 use super::{Places, Walked, Walker};
 use crate::catalogue::{Program, Wrapper, WrapperRole};
+use crate::word::{Shape, Word};
 
 /// What a wrapper's own words say. Positions count from its first argument.
 #[derive(Default)]

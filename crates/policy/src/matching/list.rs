@@ -4,23 +4,31 @@ use std::cell::LazyCell;
 
 use serde_json::Value;
 
+use super::Hit;
 use super::index::Index;
 use super::narrow::{Cover, Narrow};
-use super::path::{Access, PathPattern, PathRules};
-use super::phrase::{CommandForm, Stars};
-use super::tool::{Form, ToolRule, subject_fields};
+use super::paths::{Access, PathRules};
 use super::wide::Wide;
-use super::{Hit, domain, wildcard};
 use crate::catalogue::WordRole;
+use crate::families::{Kind, ToolRole, current_name};
 use crate::paths::{Location, Site};
-use crate::shell::{Action, Doubt, Script, Step};
+use crate::rules::{CommandForm, Form, PathPattern, Phrase, Stars, ToolRule, domain, subject_fields};
+use crate::shell::{Action, Doubt, Run, Script, Step, blank_separated};
 use crate::subject::Subject;
-use crate::tools::{Kind, Tool, ToolRole};
+use crate::tools::Tool;
+use crate::wildcard;
 
 /// An allow list.
 pub(crate) type Grants = RuleList<Narrow>;
 /// A deny or ask list.
 pub(crate) type Guards = RuleList<Wide>;
+
+/// What an allow list makes of one step of a command.
+pub(crate) enum Claim<'r> {
+    /// The step writes a file on this machine, which is judged as a call of that tool.
+    Write(Tool<'static>, Location),
+    Command(Cover<'r>),
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct RuleList<C> {
@@ -36,19 +44,19 @@ pub(crate) struct RuleList<C> {
 
 impl<C: Default> RuleList<C> {
     /// `report` hears of each rule that cannot be understood, and why.
-    fn compile(
-        rules: &[String],
+    fn compile<'r>(
+        rules: &'r [String],
+        parse: impl Fn(&'r str) -> Result<ToolRule<'r>, &'static str>,
         wide: bool,
         mut report: impl FnMut(&str, &'static str),
         add_command: impl Fn(&mut C, &str, &str, CommandForm),
     ) -> Self {
         let mut list = Self::default();
         for text in rules.iter().filter(|text| !text.trim().is_empty()) {
-            let Ok(ToolRule { tool, inside, forms }) = ToolRule::parse(text, wide).map_err(|why| report(text, why))
-            else {
+            let Ok(ToolRule { tool, inside, forms }) = parse(text).map_err(|why| report(text, why)) else {
                 continue;
             };
-            let tool = if tool == "Task" { "Agent" } else { tool };
+            let tool = current_name(tool);
             for form in forms {
                 match form {
                     Form::Name => list
@@ -135,21 +143,39 @@ impl Subject<'_> {
 
 impl Grants {
     pub fn new(rules: &[String], report: impl FnMut(&str, &'static str)) -> Self {
-        Self::compile(rules, false, report, |narrow, rule, inside, form| {
-            if !matches!(&form, CommandForm::Simple(phrase) if phrase.open || phrase.stars == Stars::Anywhere && inside.ends_with('*'))
-            {
-                narrow.insert_text(rule, inside);
-            }
-            if let CommandForm::Simple(phrase) = form {
-                narrow.insert(rule, phrase);
-            }
-        })
+        Self::compile(rules, |rule| ToolRule::parse(rule, false), false, report, Self::add_command)
+    }
+
+    pub fn of_command_rules(rules: &[String]) -> Self {
+        Self::compile(rules, ToolRule::of_command_rule, false, |_, _| {}, Self::add_command)
+    }
+
+    fn add_command(narrow: &mut Narrow, rule: &str, inside: &str, form: CommandForm) {
+        if !matches!(&form, CommandForm::Simple(phrase) if phrase.open || phrase.stars == Stars::Anywhere && inside.ends_with('*'))
+        {
+            narrow.insert_text(rule, inside);
+        }
+        if let CommandForm::Simple(phrase) = form {
+            narrow.insert(rule, phrase);
+        }
+    }
+
+    /// The rule that matches a command's blank-separated words, whatever shell syntax is among them.
+    pub fn leading_words(&self, tool: Tool, command: &str) -> Option<&str> {
+        self.commands(tool).find_map(|narrow| narrow.words(blank_separated(command).map(Some), 0))
+    }
+
+    /// The rule that matches every command that a command rule does.
+    pub fn covers(&self, rule: &str) -> Option<&str> {
+        let phrase = Phrase::of_command_rule(rule)?;
+        self.commands.iter().find_map(|(_, narrow)| narrow.covers(&phrase))
     }
 
     /// The rule that allows a call, apart from its files and its command's steps.
     pub fn whole(&self, subject: &Subject) -> Option<&str> {
-        let by_host =
-            || subject.hosts().iter().map(|host| self.domain(host.as_deref()?)).reduce(|all, rule| rule.and(all))?;
+        let by_host = || {
+            subject.call.hosts().iter().map(|host| self.domain(host.as_deref()?)).reduce(|all, rule| rule.and(all))?
+        };
         self.call(subject).or_else(by_host)
     }
 
@@ -183,23 +209,40 @@ impl Grants {
         rules
     }
 
-    pub fn step(&self, subject: &Subject, script: &Script, step: usize) -> Cover<'_> {
+    /// What one step of a command needs in order to be allowed.
+    pub fn step(&self, subject: &Subject, script: &Script, index: usize) -> Claim<'_> {
+        let step = &script.steps[index];
+        if let (Action::Write { target, tool }, true) = (&step.action, step.is_here()) {
+            return Claim::Write(Tool::named(tool), subject.locate(script, step, *target));
+        }
         static NONE: std::sync::LazyLock<Narrow> = std::sync::LazyLock::new(Narrow::default);
-        let covers = self.commands(subject.tool).map(|narrow| narrow.cover(script, step, subject.site));
-        covers.max().unwrap_or_else(|| NONE.cover(script, step, subject.site))
+        let covers = self.commands(subject.tool).map(|narrow| narrow.cover(script, index, subject.site));
+        Claim::Command(covers.max().unwrap_or_else(|| NONE.cover(script, index, subject.site)))
     }
 }
 
 impl Guards {
     pub fn new(rules: &[String], report: impl FnMut(&str, &'static str)) -> Self {
-        Self::compile(rules, true, report, |wide, rule, _, form| wide.insert(rule, form))
+        Self::compile(
+            rules,
+            |rule| ToolRule::parse(rule, true),
+            true,
+            report,
+            |wide, rule, _, form| wide.insert(rule, form),
+        )
+    }
+
+    pub fn of_command_rules(rules: &[String]) -> Self {
+        Self::compile(rules, ToolRule::of_command_rule, true, |_, _| {}, |wide, rule, _, form| wide.insert(rule, form))
     }
 
     /// The rule that matches a call, apart from its files and its command's steps.
     pub fn whole(&self, subject: &Subject) -> Hit<'_> {
-        let by_chain =
-            || self.commands(subject.tool).find_map(|wide| wide.chains.find(subject.script?, subject.command?));
-        let hosts = if self.domains.is_empty() { Vec::new() } else { subject.hosts() };
+        let by_chain = || {
+            let (script, command) = subject.script.zip(subject.command)?;
+            self.commands(subject.tool).find_map(|wide| wide.everything().or_else(|| wide.chains.find(script, command)))
+        };
+        let hosts = if self.domains.is_empty() { Vec::new() } else { subject.call.hosts() };
         let by_host = hosts.iter().map(|host| {
             host.as_ref().map_or_else(|| Hit::Maybe(&self.domains.all()[0].0), |host| self.domain(host).into())
         });
@@ -208,7 +251,7 @@ impl Guards {
         let by_path = is_blind
             .then(|| self.paths.any_about(Access { tool: subject.tool, denies: false, is_path: true }))
             .flatten();
-        let reads = || Access { tool: Tool::named("read_file"), denies: false, is_path: true };
+        let reads = || Access { tool: Tool::READ_FILE, denies: false, is_path: true };
         let by_field = subject.paths_in_fields.iter().map(|location| self.paths.find(reads(), location, subject.site));
         by_host
             .chain(by_path.map(Hit::Maybe))
@@ -240,14 +283,19 @@ impl Guards {
                 })
             }
             Action::Run(run) => {
-                let by_words = self
-                    .commands(subject.tool)
-                    .fold(Hit::No, |hit, wide| hit.or(wide.find(script, run, site, subject.is_judged_by_effects)));
+                let by_words = self.run(subject, script, run);
                 by_words.or(self.mentioned(subject, script, step, denies)).or(self.changed(subject, index, denies))
             }
             Action::Read { .. } => self.mentioned(subject, script, step, denies),
             Action::Opaque(_) => Hit::No,
         }
+    }
+
+    /// The rule about commands that matches a simple command.
+    pub fn run(&self, subject: &Subject, script: &Script, run: &Run) -> Hit<'_> {
+        let hits =
+            self.commands(subject.tool).map(|wide| wide.find(script, run, subject.site, subject.is_judged_by_effects));
+        hits.fold(Hit::No, Hit::or)
     }
 
     /// The `Read(..)` rule that matches a path in a step's words.
@@ -256,7 +304,7 @@ impl Guards {
         if self.paths.is_empty() {
             return hit;
         }
-        let (site, tool) = (subject.site, Tool::named("read_file"));
+        let (site, tool) = (subject.site, Tool::READ_FILE);
         let unread = LazyCell::new(|| subject.unread_words(script, step));
         subject.each_mention(script, step, |word, text, is_path| {
             let location = site.locate_word(word, text, script.directories(step, site));
@@ -278,7 +326,7 @@ impl Guards {
         if self.paths.is_empty() || !subject.is_judged_by_effects {
             return Hit::No;
         }
-        let access = Access { tool: Tool::named("write_file"), denies, is_path: true };
+        let access = Access { tool: Tool::WRITE_FILE, denies, is_path: true };
         let changed = subject.impacts()[step].changed.iter();
         changed.fold(Hit::No, |hit, location| hit.or(self.paths.find(access, location, subject.site)))
     }
@@ -286,7 +334,7 @@ impl Guards {
     /// Whether one of the rules could apply to a piece of a command that cannot be read.
     pub fn minds(&self, tool: Tool, doubt: Doubt) -> bool {
         let hides_paths = !matches!(doubt, Doubt::Program | Doubt::Option | Doubt::Argument);
-        let minds_writes = !self.paths.is_empty() || self.name(Tool::named("write_file")).is_some();
+        let minds_writes = !self.paths.is_empty() || self.name(Tool::WRITE_FILE).is_some();
         doubt != Doubt::Splitting && (self.commands(tool).next().is_some() || (hides_paths && minds_writes))
     }
 }

@@ -22,7 +22,7 @@ pub(crate) fn could_match(pattern: &str, head: &str, tail: &str) -> bool {
 }
 
 /// The longest file name, and so the longest text or pattern that is matched as one.
-pub(super) const MAX_NAME: usize = 255;
+const MAX_NAME: usize = 255;
 
 /// Whether a file name matches a glob with `*`, `?`, `[a-z]` and `\`.
 pub(crate) fn glob_matches(mut pattern: &str, mut name: &str) -> bool {

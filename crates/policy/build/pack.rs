@@ -26,14 +26,7 @@ const PROGRAM_KEYS: [&str; 12] = [
     "wraps",
 ];
 
-fn main() {
-    if let Err(error) = write() {
-        eprintln!("{error}");
-        std::process::exit(1);
-    }
-}
-
-fn write() -> Result<(), Box<dyn Error>> {
+pub fn write() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=catalogue");
     let (mut text, mut records, mut places) = (String::new(), Vec::new(), BTreeMap::new());
     for path in record_files()? {

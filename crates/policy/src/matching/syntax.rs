@@ -2,7 +2,7 @@
 
 use crate::catalogue::{self, Program, Style, WordRole};
 use crate::effects::sed;
-use crate::shell::Word;
+use crate::word::Word;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct OptionSyntax {

@@ -3,33 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use crate::call::{Call, Facts};
+use crate::confinement::PathLimits;
 use crate::effects::{credential_places, holds_credentials, is_credential};
-use crate::judge::is_protected;
+use crate::matching::{Access, Guards, Hit};
 use crate::paths::{Location, Site};
-use crate::rules::{Access, Form, Guards, Hit, ToolRule};
+use crate::protected::is_protected;
 use crate::tools::Tool;
-
-/// What the gate says about paths, for one call.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct PathLimits {
-    /// The deny and ask rules about paths. Nobody can be asked in the middle of a read, so both kinds guard alike.
-    pub rules: Vec<String>,
-    /// The policy's `directories`, which count as the project.
-    pub directories: Vec<String>,
-    /// The file of the server's database, which the server adds. A caller on the same machine may not know where it is.
-    pub database: Option<String>,
-}
-
-impl PathLimits {
-    /// Adds those of the rules that are about paths.
-    pub(crate) fn add<'r>(&mut self, rules: impl IntoIterator<Item = &'r String>) {
-        let is_about_a_path = |rule: &&String| {
-            ToolRule::parse(rule, true).is_ok_and(|rule| rule.forms.iter().any(|form| matches!(form, Form::Path(_))))
-        };
-        self.rules.extend(rules.into_iter().filter(is_about_a_path).cloned());
-    }
-}
 
 /// How the sandbox guards a file, or a directory with all that it holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -41,20 +20,20 @@ pub enum Guard {
 }
 
 /// The limits of one call, compiled.
-pub struct Fence<'a> {
+pub struct PathGuards<'a> {
     site: Site<'a>,
     rules: Guards,
     guards_credentials: bool,
 }
 
-impl<'a> Fence<'a> {
-    /// A fence around the rules' paths, the protected files, git's own directory and credentials.
+impl<'a> PathGuards<'a> {
+    /// Guards the rules' paths, the protected files, git's own directory and credentials.
     pub fn new(limits: &'a PathLimits, facts: &'a Facts) -> Self {
         let site = Site::new(&Call::default(), facts, &limits.directories);
         Self { site, rules: Guards::new(&limits.rules, |_, _| {}), guards_credentials: true }
     }
 
-    /// The same less credentials and git's directory, for commands that were each judged by what they do.
+    /// The same without credentials and git's directory, for commands that were each judged by what they do.
     pub fn of_rules(limits: &'a PathLimits, facts: &'a Facts) -> Self {
         Self { guards_credentials: false, ..Self::new(limits, facts) }
     }

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use super::index::Index;
-use super::phrase::{Phrase, Stars, is_assignment};
-use super::wildcard;
 use crate::catalogue::WordRole;
 use crate::paths::Site;
-use crate::shell::{Action, Need, Run, Script, Step, Word};
+use crate::rules::{Phrase, Stars, is_assignment};
+use crate::shell::{Action, Need, Run, Script, Step};
+use crate::wildcard;
+use crate::word::Word;
 
 /// Why a step may happen, if it may.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,15 +42,6 @@ pub(crate) struct Narrow {
 }
 
 impl Narrow {
-    pub fn of_command_rules(rules: &[String]) -> Self {
-        let mut narrow = Self::default();
-        rules
-            .iter()
-            .filter_map(|rule| Some((rule, Phrase::of_command_rule(rule)?)))
-            .for_each(|(rule, phrase)| narrow.insert(rule, phrase));
-        narrow
-    }
-
     pub fn insert(&mut self, rule: &str, phrase: Phrase) {
         if phrase.stars == Stars::None {
             self.insert_words(rule, &phrase);

@@ -8,11 +8,12 @@ use super::Hit;
 use super::chain::Chains;
 use super::index::Index;
 use super::options::Requirements;
-use super::phrase::{CommandForm, Phrase, Stars};
 use super::syntax::OptionSyntax;
-use super::wildcard;
 use crate::paths::{Site, beneath};
-use crate::shell::{Run, Script, Shape, Word, program_name};
+use crate::rules::{CommandForm, Phrase, Stars};
+use crate::shell::{Run, Script};
+use crate::wildcard;
+use crate::word::{Shape, Word, program_name};
 
 #[derive(Debug, Default)]
 pub(crate) struct Wide {
@@ -35,14 +36,6 @@ struct Rule {
 }
 
 impl Wide {
-    pub fn of_command_rules<'r>(rules: impl IntoIterator<Item = &'r String>) -> Self {
-        let mut wide = Self::default();
-        for rule in rules {
-            Phrase::of_command_rule(rule).into_iter().for_each(|phrase| wide.insert(rule, CommandForm::Simple(phrase)));
-        }
-        wide
-    }
-
     pub fn insert(&mut self, text: &str, form: CommandForm) {
         let phrase = match form {
             CommandForm::Compound(tokens) => return self.chains.insert(text, &tokens),
@@ -74,10 +67,6 @@ impl Wide {
         let subcommands =
             arguments.iter().take_while(|word| !word.starts_with(['-', '+', '~', '/']) && !word.contains(['*', '=']));
         self.by_program.entry(program.into()).or_default().insert(subcommands.last().map(String::as_str), rule);
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.by_program.is_empty() && self.others.is_empty() && self.everything.is_none() && self.chains.is_empty()
     }
 
     /// The rule `*`.

@@ -2,9 +2,9 @@
 //!
 //! Rule and command are both written out in one form, with a NUL on each side of every simple command.
 
-use super::phrase::{Stars, Token, tokens};
-use super::wildcard;
+use crate::rules::{Stars, Token, tokens};
 use crate::shell::{Action, Joint, Script};
+use crate::wildcard;
 
 #[derive(Debug, Default)]
 pub(crate) struct Chains(Vec<(Box<str>, String)>);

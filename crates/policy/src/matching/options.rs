@@ -1,10 +1,10 @@
 //! What a deny or ask rule that ends in `*` needs of a command: its options anywhere, and its operands in order.
 
-use super::phrase::Phrase;
 use super::syntax::OptionSyntax;
 use super::wide::word_matches;
-use super::wildcard;
-use crate::shell::{Shape, Word};
+use crate::rules::Phrase;
+use crate::wildcard;
+use crate::word::{Shape, Word};
 
 /// Operands are followed as the bits of a `u64`. Leaving out later ones only makes a rule wider.
 const MAX_OPERANDS: usize = 63;

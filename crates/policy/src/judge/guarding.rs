@@ -1,0 +1,58 @@
+//! Matches deny and ask rules against a call. Command rules and tool rules share this walk.
+
+use super::tally::{Finding, Tally};
+use crate::config::Shell;
+use crate::matching::{Access, Guards, Hit};
+use crate::shell::{Action, Doubt, Script, shell_syntax};
+use crate::subject::Subject;
+use crate::verdict::{Code, Decision};
+
+/// Reports each match of a rule in `lists`, which come with their decisions. `shell` says how much of a command the
+/// rules see, and `says` makes the layer's findings.
+pub(super) fn guard<'r>(
+    lists: &[(&'r Guards, Decision)],
+    shell: Shell,
+    says: impl Fn(Decision, Code) -> Finding<'r>,
+    subject: &Subject,
+    tally: &mut Tally<'r>,
+) {
+    let lists = || lists.iter().copied().filter(|(rules, _)| !rules.is_empty());
+    let mut report = |hit: Hit<'r>, decision, part, doubt: Option<Doubt>| {
+        let finding = match hit {
+            Hit::Yes(rule) if decision == Decision::Deny => says(decision, Code::DenyRule).by(rule),
+            Hit::Yes(rule) => says(decision, Code::AskRule).by(rule),
+            Hit::Maybe(rule) if shell == Shell::Parsed => says(Decision::Ask, Code::OpaqueCommand).by(rule),
+            Hit::No if doubt.is_some() => Finding { doubt, ..says(Decision::Ask, Code::OpaqueCommand) },
+            Hit::Maybe(_) | Hit::No => return,
+        };
+        tally.add(Finding { part, ..finding });
+    };
+    for (rules, decision) in lists() {
+        report(rules.whole(subject), decision, None, None);
+        let access = Access { tool: subject.tool, denies: decision == Decision::Deny, is_path: true };
+        for (part, (_, location)) in subject.files.iter().enumerate() {
+            report(rules.file(access, location, subject.site), decision, Some(part), None);
+        }
+    }
+    let (Some(script), Some(command)) = (subject.script, subject.command) else { return };
+    for (part, step) in script.steps.iter().enumerate().filter(|(_, step)| shell != Shell::On || step.leading) {
+        let doubt = match (&step.action, shell) {
+            (Action::Opaque(doubt), Shell::Parsed) => Some(*doubt),
+            (Action::Opaque(doubt @ (Doubt::Option | Doubt::Syntax)), Shell::Off) => Some(*doubt),
+            _ => None,
+        };
+        for (rules, decision) in lists() {
+            let hit = rules.step(subject, script, part, decision == Decision::Deny);
+            report(hit, decision, Some(part), doubt.filter(|doubt| rules.minds(subject.tool, *doubt)));
+        }
+    }
+    // The command need not be valid bash for its leading words to match.
+    if shell == Shell::On && shell_syntax(command).is_some() {
+        let words = Script::read_words(command, subject.site).unwrap_or_default();
+        for step in words.steps.iter().filter(|step| !step.quoted) {
+            if let Action::Run(run) = &step.action {
+                lists().for_each(|(rules, decision)| report(rules.run(subject, &words, run), decision, None, None));
+            }
+        }
+    }
+}
