@@ -36,7 +36,7 @@ impl Call {
 /// The key in [`Facts::files`] for the `scripts` of the package that a call is made in.
 pub const PACKAGE_FILE: &str = "package.json";
 
-/// What is true around a call. The engine reads no disk, so the caller says.
+/// The context of a call. The engine reads no disk, so the caller supplies this.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]

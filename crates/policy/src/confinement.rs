@@ -12,7 +12,7 @@ use crate::rules::{Form, ToolRule};
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PathLimits {
-    /// The deny and ask rules about paths. Nobody can be asked in the middle of a read, so both kinds guard alike.
+    /// The deny and ask rules about paths. The sandbox cannot ask during a read, so it enforces both as denials.
     pub rules: Vec<String>,
     /// The policy's `directories`, which count as the project.
     pub directories: Vec<String>,

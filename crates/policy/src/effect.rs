@@ -74,7 +74,7 @@ impl Effect {
         Effects::ORDINARY.contains(self)
     }
 
-    /// How much is at stake. Of a call's effects, the weightiest is the one to tell a person.
+    /// How serious the effect is. A person is told of a call's most serious effect.
     pub(crate) const fn weight(self) -> u8 {
         match self {
             Self::Read => 0,
@@ -138,9 +138,9 @@ impl Effects {
         Effect::ALL.iter().copied().filter(move |effect| self.contains(*effect))
     }
 
-    /// The one with the most at stake.
+    /// The most serious of these effects.
     #[doc(hidden)]
-    pub fn weightiest(self) -> Option<Effect> {
+    pub fn most_serious(self) -> Option<Effect> {
         self.iter().max_by_key(|effect| effect.weight())
     }
 

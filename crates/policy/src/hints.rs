@@ -26,7 +26,7 @@ named_enum! {
         NotUnderstood = "not_understood",
         /// No call can match the rule.
         NeverMatches = "never_matches",
-        /// Another rule always speaks first.
+        /// Another rule always decides first.
         Shadowed = "shadowed",
         /// A `*` or `?` that is plain text here.
         LooksLikeGlob = "looks_like_glob",

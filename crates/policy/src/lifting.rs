@@ -56,7 +56,7 @@ pub(crate) fn lift<'r>(grants: &'r Grants, subject: &Subject, part: usize, allow
     lift
 }
 
-/// Naming a tool shows all that its calls do, but for a credential that one of them reaches.
+/// A rule that names a tool lifts every effect of its calls except `secret`.
 fn of_tool<'r>(grants: &'r Grants, subject: &Subject, impact: &Impact) -> Lift<'r> {
     let rule = grants.whole(subject);
     let is_named = rule.is_some_and(|rule| rule.trim() != "*");
@@ -89,7 +89,7 @@ fn pattern_of(rule: &str) -> Option<String> {
 
 fn of_command<'r>(grants: &'r Grants, subject: &Subject, script: &Script, part: usize, allowed: Effects) -> Lift<'r> {
     let impact = &subject.impacts()[part];
-    // A rule for a runner stands for what the runner starts.
+    // A rule for a runner also covers the command that the runner starts.
     let owner = script.owner(part);
     let rules = grants.rules_for(subject, script, owner);
     let Some(first) = rules.first() else { return Lift { rule: grants.whole(subject), remaining: impact.effects } };
@@ -105,7 +105,7 @@ fn of_command<'r>(grants: &'r Grants, subject: &Subject, script: &Script, part: 
         }
         shown |= shown_by(&phrase, subject.site);
     }
-    // Naming a program lifts what the catalogue does not know of it, but not what a word from run time could add.
+    // Naming a program lifts gaps in its record, but not the effects that a run-time word could add.
     if !(impact.hidden - shown - allowed).is_empty() {
         shown = shown - Effect::Unknown;
     } else if !impact.runs_code {

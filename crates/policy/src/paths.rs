@@ -7,7 +7,7 @@ use crate::call::{Call, Facts};
 use crate::families::Kind;
 use crate::word::{Shape, Word};
 
-// Stand-ins for directories that the caller did not name. No real path lies inside them.
+// Placeholders for directories that the caller did not name. No real path is inside them.
 const NO_ROOT: &str = "/\0root";
 const NO_HOME: &str = "/\0home";
 const UNKNOWN: &str = "/\0unknown";
@@ -188,7 +188,7 @@ impl<'a> Site<'a> {
         if self.facts.real_paths.is_empty() {
             return location.forms.push(written);
         }
-        // The system goes up from where a symlink leads, and a tool that normalises first does not.
+        // The kernel resolves a symlink before `..`, but some tools normalise the path first, so keep both results.
         let mut physical = String::new();
         for (index, segment) in segments(&path).enumerate() {
             if segment == ".." {
@@ -209,7 +209,7 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// The path, with the longest start of it that is known to lead elsewhere replaced.
+    /// Replaces the longest prefix of a path that is a known symlink.
     fn real(&self, path: &str) -> String {
         let starts = path.match_indices('/').map(|(at, _)| at).take(MAX_SEGMENTS).chain([path.len()]);
         let found = starts.filter_map(|end| Some((self.facts.real_paths.get(&path[..end])?, &path[end..]))).last();
@@ -220,12 +220,12 @@ impl<'a> Site<'a> {
 /// How deep in a path a symlink is looked for, unless the caller reported on the whole of it.
 const MAX_SEGMENTS: usize = 48;
 
-/// Whether it is a path on the caller's disk, and not inside one of the stand-ins.
+/// Whether a path is on the caller's disk, and not inside one of the placeholders.
 pub(crate) fn is_real(path: &str) -> bool {
     !path.contains('\0')
 }
 
-/// Whether the directory that it is relative to is only known at run time.
+/// Whether a path is relative to a directory that is only known at run time.
 pub(crate) fn is_adrift(path: &str) -> bool {
     path.starts_with(UNKNOWN)
 }

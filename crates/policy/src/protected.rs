@@ -37,14 +37,14 @@ pub(crate) fn is_marked(text: &str) -> bool {
     MARKS.iter().any(|mark| text.contains(mark))
 }
 
-/// Whether a path goes through the name of one of `own` or of its directory, as it must to reach it from outside.
+/// Whether a path contains the name of one of `own`, or of its parent. Any path to it from outside does.
 pub(crate) fn shares_a_name(path: &str, own: &[String]) -> bool {
     own.iter()
         .flat_map(|own| segments(own).rev().take(2))
         .any(|name| segments(path).any(|segment| segment.eq_ignore_ascii_case(name)))
 }
 
-/// A path's last name, with its directory's.
+/// The last two components of a path.
 fn last_two(path: &str) -> &str {
     path.rmatch_indices('/').nth(1).map_or(path, |(at, _)| &path[at + 1..])
 }
@@ -63,7 +63,7 @@ struct Target<'a> {
 }
 
 impl Target<'_> {
-    /// Whether one of the path's names spells out `name`.
+    /// Whether a component of the path is `name`, or a glob that names it.
     fn spells(self, segment: &str, name: &str) -> bool {
         segment.eq_ignore_ascii_case(name) || (self.is_glob && glob_names(segment, name))
     }
@@ -81,7 +81,7 @@ impl Target<'_> {
             || self.spells(segment, name)
     }
 
-    /// Whether it is an agent's settings in a usual place, at any depth.
+    /// Whether the path is an agent's settings file under its usual directory name, at any depth.
     fn is_usual_settings(self) -> bool {
         if !self.spells_a_mark() {
             return false;

@@ -25,7 +25,7 @@ pub(crate) fn named_by_patterns(call: &Call, lists: bool, base: Option<&str>) ->
     paths
 }
 
-/// Each pattern of a list. Blanks part them, and so do commas outside braces.
+/// Splits a list of patterns at whitespace and at commas outside braces, and expands the braces.
 fn spelled_out(list: &str) -> Vec<String> {
     let mut depth = 0_usize;
     let parts_them = |character: char| {
@@ -46,7 +46,7 @@ fn spelled_out(list: &str) -> Vec<String> {
                 room = left;
                 pending.extend(choices.split(',').map(|choice| [before, choice, after].concat()));
             }
-            // Too many to spell out could name any file, hidden ones too.
+            // A pattern with too many alternatives to expand could name any file, hidden files included.
             Some(_) => patterns.extend(pattern.split(['{', ',', '}']).chain([".*"]).map(str::to_owned)),
             None => patterns.push(pattern),
         }

@@ -84,7 +84,7 @@ impl<'a> Subject<'a> {
         })
     }
 
-    /// The part that one of the impacts is of. `None` is the whole call.
+    /// The part that an impact belongs to. `None` is the whole call.
     pub fn part(&self, impact: usize) -> Option<usize> {
         (self.script.is_some() || !self.files.is_empty()).then_some(impact)
     }

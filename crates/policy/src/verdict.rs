@@ -21,7 +21,7 @@ named_enum! {
 }
 
 named_enum! {
-    /// Why, as a stable word.
+    /// The cause of a decision, as a stable identifier.
     #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
     Code {
         /// Nothing in the policy objects.
@@ -129,7 +129,7 @@ impl Layer {
 pub struct Verdict {
     /// What happens.
     pub decision: Decision,
-    /// Why.
+    /// The cause of the decision.
     pub code: Code,
     /// Why in words, with what the agent may do instead and the rule's note.
     pub reason: String,
@@ -142,7 +142,7 @@ pub struct Verdict {
     /// What the call does, over all of its parts.
     #[serde(default, skip_serializing_if = "Effects::is_empty")]
     pub effects: Effects,
-    /// The weightiest of those in a person's words, such as "`git reset --hard` discards uncommitted changes."
+    /// The most serious effect in a person's words, such as "`git reset --hard` discards uncommitted changes."
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stake: Option<String>,
     /// The effects that it asks for. A standing approval must show them in its own words.
@@ -158,7 +158,8 @@ pub struct Verdict {
     /// An allow that someone chose: the account's allow rules cover the whole call, or a plan was approved.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub explicit: bool,
-    /// An ask whose every cause is `approve`, `default_mode`, `effect` or `new_host`. A standing approval may answer it.
+    /// An ask whose every cause is `approve`, `default_mode`, `effect` or `new_host`. A standing approval may answer
+    /// it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub routine: bool,
     /// Where the command must enter the sandbox, if it runs. It is not logged: the log has what the agent wrote.
@@ -189,7 +190,7 @@ impl Verdict {
     }
 }
 
-/// One piece of a call, and the strictest thing that any layer said of it.
+/// One piece of a call, with the strictest finding of any layer about it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Part {
@@ -198,9 +199,9 @@ pub struct Part {
     /// Its bytes in the command. A piece of a quoted script has the span of the whole script, and a file has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub span: Option<Range<usize>>,
-    /// What would happen to this piece alone.
+    /// The decision for this piece alone.
     pub decision: Decision,
-    /// Why.
+    /// The cause of the decision.
     pub code: Code,
     /// The rule that decided, as it was written.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -208,7 +209,7 @@ pub struct Part {
     /// The layer that decided.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub layer: Option<Layer>,
-    /// What it does.
+    /// The part's effects.
     #[serde(default, skip_serializing_if = "Effects::is_empty")]
     pub effects: Effects,
     /// Those of its effects that the policy asks for.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-/// How many words the shell makes of one, from the best known to the least.
+/// How many words a word expands to, from the most certain to the least.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Shape {
     /// One word: its text.
@@ -27,13 +27,13 @@ pub(crate) struct Word<'a> {
     pub unknown: Range<usize>,
     /// It starts with a `~` that stands for the home.
     pub home: bool,
-    /// It is one expansion, with no other text.
+    /// The word is one expansion, with no other text.
     pub lone: bool,
     /// It is digits, or assigns digits.
     pub numeric: bool,
     /// It assigns to an array.
     pub array: bool,
-    /// It is never an option, whatever it holds.
+    /// The word is never an option, whatever its value.
     pub operand: bool,
 }
 
@@ -54,7 +54,7 @@ impl<'a> Word<'a> {
         Self { shape: Shape::Glob, unknown: 0..1, operand: true, ..Self::literal("*", 0..0) }
     }
 
-    /// The word from a byte of its fixed start on, as an option's attached value is.
+    /// The rest of the word from an offset in its literal prefix, such as an option's attached value.
     pub fn rest(&self, from: usize) -> Word<'_> {
         let text = &self.text[from..];
         let unknown = self.unknown.start.saturating_sub(from)..self.unknown.end.saturating_sub(from);
@@ -108,12 +108,12 @@ impl<'a> Word<'a> {
         self.known() == Some(text)
     }
 
-    /// The fixed start.
+    /// The literal prefix.
     pub fn head(&self) -> &str {
         self.known().unwrap_or_else(|| &self.text[..self.unknown.start])
     }
 
-    /// The fixed end.
+    /// The literal suffix.
     pub fn tail(&self) -> &str {
         self.known().unwrap_or_else(|| &self.text[self.unknown.end..])
     }

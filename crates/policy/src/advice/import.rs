@@ -47,7 +47,8 @@ impl Import {
     }
 }
 
-/// Adds the rules and directories of a Claude Code or ona settings file to a policy, and its mode if the policy has none.
+/// Adds the rules and directories of a Claude Code or ona settings file to a policy, and its mode if the policy has
+/// none.
 pub fn import_settings(policy: &Policy, text: &str) -> Result<Import, PolicyError> {
     let Settings { permissions, refused, problems, others, other_keys } = Settings::parse(text).map_err(PolicyError)?;
     let mut import = Import::of(policy);

@@ -1,6 +1,7 @@
 //! What the engine knows of each agent: its tools, how its calls differ from Claude Code's, and its settings files.
 //!
-//! The other half of an agent, which talks to its hook and installs it, is the file of the same name in `sayso-machine`.
+//! The other half of an agent, which talks to its hook and installs it, is the file of the same name in
+//! `sayso-machine`.
 
 mod claude;
 mod cline;
@@ -46,7 +47,8 @@ pub struct Profile {
     /// The calls in the common form that one of its calls stands for, or `None` if it is in that form already.
     translate: fn(&Call) -> Option<Vec<Call>>,
     /// Each of its directories, and the files in it that hold rules or hooks, or can turn a hook off. A name that ends
-    /// in `/` is a directory of such files, and `/` alone is all of it. They count wherever they are, in a home or in a checkout.
+    /// in `/` is a directory of such files, and `/` alone is all of it. They count wherever they are, in a home or in a
+    /// checkout.
     /// The first is the directory of the person's own settings, relative to their home.
     settings: &'static [Settings],
 }

@@ -30,7 +30,7 @@ fn named(name: &str) -> Option<&'static Program> {
     Some(DECODED[record].get_or_init(|| {
         let (start, end) = RECORDS[record];
         let decoded = serde_json::from_slice(text(start, end));
-        // The catalogue's test decodes every record, so this is only met by whoever is writing one.
+        // The catalogue's test decodes every record, so only the author of a new record can hit this panic.
         decoded.unwrap_or_else(|error| panic!("the catalogue's record of {name} is wrong: {error}"))
     }))
 }

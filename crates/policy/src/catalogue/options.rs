@@ -100,7 +100,7 @@ impl<'w> Reading<'w> {
         if let Some((other, listed)) = other.as_deref().and_then(|other| Some((other, self.listed(other)?))) {
             return self.take(listed, other, Given::Name(name), word, attached);
         }
-        // Most programs take any start of a long option. It may also be another, so it only counts to add harm.
+        // Most programs accept a prefix of a long option. The prefix may be ambiguous, so it can only add effects.
         let may_be_short = self.program.style != Style::Words && name.len() > 2;
         let completed = self.scopes().filter(|_| may_be_short).find_map(|form| {
             let whole = form.options.completion(name)?;
@@ -135,7 +135,7 @@ impl<'w> Reading<'w> {
                 Some(listed) if !follows_unknown && word.text[at + length..].starts_with('=') => {
                     return self.take(listed, name, Given::Letter(letter), word, Some(at + length + 1));
                 }
-                // These letters may be the value of the one that is not known.
+                // These letters may be the value of the unknown option before them.
                 Some(listed) if follows_unknown && self.loosens(listed, name) => {}
                 Some(listed) if self.takes_a_value(listed, name) => {
                     return self.take(listed, name, Given::Letter(letter), word, rest);

@@ -47,7 +47,7 @@ pub(crate) struct Reading<'w> {
     pub(super) replaced: Vec<End>,
     /// A word that is only known at run time could be an option.
     pub(super) may_hide_an_option: bool,
-    /// One could be an option with a value attached, but no other.
+    /// A run-time word could be an option with an attached value, but not a flag.
     may_hide_a_value: bool,
     /// Where the next argument to read is.
     pub(super) next: usize,
@@ -190,7 +190,7 @@ impl<'w> Reading<'w> {
         self.has_unknown_word |= self.groups > 0 && !self.is_help && self.is_looking_for_a_command();
     }
 
-    /// Only as the last word and after subcommands alone, since some programs would act on the other words first.
+    /// `--help` counts only as the last word after subcommands, since some programs act on other arguments first.
     fn asks_for_help(&self, word: &Word) -> bool {
         let is_first = self.next == 1;
         let is_request = |text| text == "--help" || (is_first && (text == "--version" || self.program.help.has(text)));

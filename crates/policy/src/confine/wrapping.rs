@@ -19,7 +19,8 @@ pub(crate) struct Confinable<'s> {
     /// The effects that need a person or are denied. Nothing that has one goes into the sandbox, where an approval of
     /// it would come to nothing.
     stopped: Effects,
-    /// For each step, those of the program that the agent's shell starts for it, if the sandbox can go in front of that.
+    /// For each step, those of the program that the agent's shell starts for it, if the sandbox can go in front of
+    /// that.
     programs: Vec<Option<Range<usize>>>,
     /// Where the text starts that could go into the sandbox whole.
     rest: Option<usize>,
@@ -34,7 +35,7 @@ impl<'s> Confinable<'s> {
             return None;
         }
         let mut this = Self { command, script, impacts, stopped, programs: vec![None; impacts.len()], rest: None };
-        // One that another holds comes first, as `make` does in `time make`.
+        // An inner command comes before its wrapper, as `make` does in `time make`.
         for steps in &script.started {
             if this.programs[steps.clone()].iter().all(Option::is_none) && this.is_a_program(steps.clone()) {
                 this.programs[steps.clone()].fill(Some(steps.clone()));
@@ -63,7 +64,7 @@ impl<'s> Confinable<'s> {
         let assignments: Vec<&Word> = self.script.environment(run).collect();
         let can_be_renamed = |(at, word): (usize, &&Word)| {
             let name = word.assignment().map_or("", |(name, _)| name);
-            // A later one may use it, as in `A=1 B=$A`.
+            // A later assignment may use this variable, as in `A=1 B=$A`.
             let is_used = |later: &&Word| later.is_expanded() && self.command[later.span.clone()].contains(name);
             self.command[word.span.start..].strip_prefix(name).is_some_and(|rest| rest.starts_with('='))
                 && !word.array
@@ -75,7 +76,7 @@ impl<'s> Confinable<'s> {
             && self.fit(steps)
     }
 
-    /// Whether the sandbox is a place for all of these steps.
+    /// Whether all of these steps may run in the sandbox.
     fn fit(&self, mut steps: Range<usize>) -> bool {
         steps.all(|index| {
             let step = &self.script.steps[index];

@@ -14,7 +14,7 @@ use crate::word::{Shape, Word};
 /// The most programs that one command is followed through, as from `python` to `manage.py`.
 const MAX_DEPTH: usize = 3;
 
-/// One step, and all that is around it.
+/// One step, with the context that it is judged in.
 #[derive(Clone)]
 pub(super) struct Scene<'s> {
     pub script: &'s Script<'s>,
@@ -80,7 +80,8 @@ impl<'s> Scene<'s> {
         }
     }
 
-    /// Whether it is a word of the runner before it, such as the `proxy` of `rtk proxy`. Rules take that for a program too.
+    /// Whether it is a word of the runner before it, such as the `proxy` of `rtk proxy`. Rules take that for a program
+    /// too.
     fn is_filler(&self, program: &Word) -> bool {
         let runner = self
             .index

@@ -18,7 +18,7 @@ const STEERING: &[&str] = &[
     "SHELLOPTS", "DOCKER_HOST", "DOCKER_CONTEXT", "TF_CLI_ARGS*", "TAPE", "GZIP", "MAKEFILES", "GOFLAGS",
 ];
 
-/// Assignments of those that change nothing of the kind.
+/// Assignments to those variables that are known to be harmless.
 const HARMLESS: &[&str] = &[
     "GIT_AUTHOR_*",
     "GIT_COMMITTER_*",
@@ -43,7 +43,7 @@ const SEARCH_PATHS: &[&str] =
 const CHANGES_WHAT_RUNS: &str = "sets a variable that can change what runs";
 
 impl Scene<'_> {
-    /// It must come last, as it goes by what the command does without them.
+    /// Judges a command's variables. Call this last, since it depends on the command's other effects.
     pub(super) fn judge_environment(&self, impact: &mut Impact, run: &Run) {
         let wraps = self.script.wraps(self.index);
         // The project's own code may read any variable, but no program is trusted to ignore one.

@@ -30,11 +30,11 @@ use crate::shell::Script;
 #[derive(Debug, Default)]
 pub(crate) struct Impact {
     pub effects: Effects,
-    /// The catalogue's words for the weightiest effect that it has words for.
+    /// The catalogue's words for the most serious effect that it has words for.
     says: Option<(Effect, &'static str)>,
-    /// What its `unknown` could turn out to be, where that comes of a word known only at run time.
+    /// The effects that its `unknown` could turn out to be, if a run-time word causes it.
     pub hidden: Effects,
-    /// Its `unknown` comes of code that it runs, and not of a gap in the catalogue.
+    /// Its `unknown` is caused by code that it runs, and not by a gap in the catalogue.
     pub runs_code: bool,
     /// The effects that an option, or code that it is given, adds to its form's own.
     pub added: Effects,
@@ -55,10 +55,10 @@ impl Impact {
         self.add_by_path(effects, says);
     }
 
-    /// Adds effects that come of where a file is.
+    /// Adds effects that follow from a file's location.
     fn add_by_path(&mut self, effects: Effects, says: Option<&'static str>) {
         self.effects |= effects;
-        if let (Some(says), Some(effect)) = (says, says.and_then(|_| effects.weightiest()))
+        if let (Some(says), Some(effect)) = (says, says.and_then(|_| effects.most_serious()))
             && self.says.is_none_or(|(said, _)| said.weight() <= effect.weight())
         {
             self.says = Some((effect, says));
@@ -71,7 +71,7 @@ impl Impact {
         self.runs_code = true;
     }
 
-    /// Adds the doubt of a run-time word that could have these effects.
+    /// Adds `unknown` for a run-time word that could have these effects.
     fn add_hidden(&mut self, possible: Effects, says: &'static str) {
         self.add(Effect::Unknown, Some(says));
         self.hidden |= possible - Effect::Unknown;
@@ -89,7 +89,7 @@ impl Impact {
         self.is_system_anyway |= other.is_system_anyway;
     }
 
-    /// A part that does nothing else is `read`, and one that does more is not.
+    /// Sets `read` on a part that has no other effect, and removes it from any other part.
     fn finished(mut self) -> Self {
         let more = self.effects - Effect::Read;
         self.effects = if more.is_empty() { Effect::Read.into() } else { more };

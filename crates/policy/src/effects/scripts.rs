@@ -25,7 +25,7 @@ const RESETTING: &[&str] = &[
     "rollback", "erase", "delete",
 ];
 
-/// A name that starts so is about trying something, as `test:release` is.
+/// A name that starts with one of these only tests something, as `test:release` does.
 const TRYING: &[&str] =
     &["test", "tests", "check", "lint", "build", "bench", "verify", "validate", "assemble", "bundle"];
 

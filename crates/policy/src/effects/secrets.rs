@@ -16,13 +16,13 @@ const FILES: &[&str] = &[
 
 const EXTENSIONS: &[&str] = &["env", "pem", "key", "p8", "p12", "pfx", "ppk", "jks", "keystore", "kdbx", "tfstate"];
 
-/// A name that holds one of these is of a file that is meant to be seen.
+/// A file whose name contains one of these is meant to be public.
 const PUBLIC: &[&str] = &["example", "sample", "template", ".dist", ".defaults", ".schema", "pub", "cert", "chain"];
 
 /// Directories of credentials, in anyone's home.
 const DIRECTORIES: &[&str] = &[".ssh", ".aws", ".gnupg", ".kube", ".azure", ".password-store", ".secrets"];
 
-/// What those hold that is no secret.
+/// The files in those directories that are not secret.
 const PUBLIC_IN_THEM: &[&str] = &["/.ssh/config", "/.ssh/known_hosts", "/.ssh/authorized_keys", ".pub"];
 
 #[rustfmt::skip]
@@ -56,7 +56,7 @@ pub(crate) fn is_credential(path: &str, site: &Site) -> bool {
     if path.contains("/.") && segments(path).any(is_one) {
         return !PUBLIC_IN_THEM.iter().any(|public| path.ends_with(public));
     }
-    // A project holds no more of them, unless it is the home or holds the home.
+    // The remaining credentials are in the home, so they are in a project only if it contains the home.
     let holds_a_home = |root: &String| site.homes().iter().any(|home| beneath(root, home).is_some());
     if site.roots().iter().any(|root| beneath(root, path).is_some_and(|rest| rest.is_empty() || !holds_a_home(root))) {
         return false;

@@ -77,7 +77,7 @@ fn of_statements(text: &str) -> Effects {
     statements.fold(Effects::NONE, |effects, statement| effects | of_statement(statement))
 }
 
-/// Whether a token hides no statement from Sayso that some database would see. They differ on quotes and comments.
+/// Whether every database reads a token the same way. They differ on quotes and comments, which could hide a statement.
 fn is_read_alike(token: &Token) -> bool {
     let hides_none = |text: &str| text.split_once(';').is_none_or(|(_, after)| !after.contains(char::is_alphabetic));
     match token {

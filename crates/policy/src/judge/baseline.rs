@@ -6,7 +6,7 @@ use crate::verdict::{Code, Decision, Layer, Verdict};
 
 /// The stricter of a project's verdict and the baseline's.
 pub(super) fn narrow(project: Verdict, baseline: &Engine, call: &Call, facts: &Facts) -> Verdict {
-    // A plan and pipe mode are the project's own ways to allow, and its local files have had their say.
+    // Plans and pipe mode never lift the baseline, and the local files were already applied to the project.
     let mut facts = Facts { phase: Phase::Idle, pipe: false, reached_by: None, ..facts.clone() };
     facts.files.retain(|name, _| name == PACKAGE_FILE);
     let mut own = baseline.judge(call, &facts);
@@ -14,7 +14,7 @@ pub(super) fn narrow(project: Verdict, baseline: &Engine, call: &Call, facts: &F
 
     let mut warnings = project.warnings.clone();
     warnings.extend(own.warnings.iter().map(|warning| format!("the baseline's {warning}")));
-    // What either confines is confined.
+    // A part is confined if either policy confines it.
     let confinements = [own.confinement.take(), project.confinement.clone()].into_iter().flatten();
     let confinement = confinements.reduce(|mut all, more| {
         all.add(more);

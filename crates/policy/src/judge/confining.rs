@@ -1,4 +1,4 @@
-//! What the engine says around the sandbox: the limits that it gets, and the hosts that confined code asks for.
+//! The sandbox's limits on paths, and the verdict on a host that confined code asks for.
 
 use super::Engine;
 use super::permissions::PermissionsHalf;

@@ -14,13 +14,13 @@ use crate::verdict::{Code, Decision, Layer};
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Treatments {
     allowed: Effects,
-    /// Where a part cannot be confined, these are among the asked or, under a plan, the allowed.
+    /// For a part that cannot be confined, these effects ask instead, or are allowed under a plan.
     confined: Effects,
     asked: Effects,
     denied: Effects,
 }
 
-/// What is left to say of a part, once the key has had its turn.
+/// What still has to decide a part after `effects` has judged it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Rest {
     Nothing,
@@ -76,7 +76,7 @@ impl Treatments {
         Confinable::new(subject.command?, script, subject.impacts(), self.stopped())
     }
 
-    /// Confines a step if one of these effects calls for that and it can be, and gives the effects that are left.
+    /// Confines a step if its effects require that and it is possible. Returns the effects that remain undecided.
     fn confine(
         self,
         step: usize,
@@ -85,17 +85,17 @@ impl Treatments {
         layer: Layer,
         tally: &mut Tally,
     ) -> Effects {
-        let effect = (effects & self.confined).weightiest();
+        let effect = (effects & self.confined).most_serious();
         let Some(places) = effect.and(command).and_then(|command| command.of_step(step)) else { return effects };
         tally.confinement.get_or_insert_default().add(places);
         tally.add(Finding { effect, ..Finding::new(Decision::Allow, Code::Confined, layer).about(step) });
         effects - self.confined
     }
 
-    /// The key's objection to the weightiest of these effects that it treats most strictly.
+    /// The strictest decision on any of these effects, and the most serious effect that gets it.
     fn objection(self, effects: Effects) -> Option<(Decision, Effect)> {
-        let denied = (effects & self.denied).weightiest().map(|effect| (Decision::Deny, effect));
-        denied.or_else(|| (effects & self.asked).weightiest().map(|effect| (Decision::Ask, effect)))
+        let denied = (effects & self.denied).most_serious().map(|effect| (Decision::Deny, effect));
+        denied.or_else(|| (effects & self.asked).most_serious().map(|effect| (Decision::Ask, effect)))
     }
 
     /// Judges a call by a local file's key, which only narrows, and which no rule lifts.
@@ -134,7 +134,7 @@ impl Treatments {
                 (Some((decision, effect)), _) => Some(Finding { effect: Some(effect), ..says(decision, Code::Effect) }),
                 (None, Some(rule)) if remaining.is_empty() => Some(says(Decision::Allow, Code::AllowRule).by(rule)),
                 (None, _) if left_out.is_empty() => {
-                    Some(Finding { effect: impact.effects.weightiest(), ..says(Decision::Allow, Code::Effect) })
+                    Some(Finding { effect: impact.effects.most_serious(), ..says(Decision::Allow, Code::Effect) })
                 }
                 (None, _) => None,
             };

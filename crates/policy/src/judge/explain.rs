@@ -1,4 +1,4 @@
-//! Makes the verdict of what the layers have said: its parts, its effects and its words.
+//! Builds the verdict from the layers' findings: its parts, its effects and its reason.
 
 use std::borrow::Cow;
 
@@ -22,7 +22,7 @@ impl Engine {
         };
         let index = finding.part.unwrap_or(0);
         let does = finding.effect.map(|effect| subject.impacts()[index].words_for(effect));
-        // It is the confined program that wants the host.
+        // The reason names the confined program, since the agent did not make this request.
         let reached_by = subject.site.facts.reached_by.as_deref().filter(|_| finding.code == Code::NewHost);
         let wish = reached_by.map(|program| reason::wish(program, subject));
         let is_asked = finding.decision == Decision::Ask;
@@ -51,18 +51,18 @@ impl Engine {
     }
 }
 
-/// Adds what the call does, and the weightiest of that in words.
+/// Adds the call's effects to a verdict, and a sentence on the most serious one.
 pub(super) fn with_effects(verdict: Verdict, subject: &Subject) -> Verdict {
     let impacts = subject.impacts();
     let effects = impacts.iter().fold(Effects::NONE, |all, impact| all | impact.effects);
-    let weightiest = effects.weightiest().unwrap_or(Effect::Read);
-    let stake = match impacts.iter().position(|impact| impact.effects.contains(weightiest)) {
-        Some(index) if weightiest != Effect::Read => {
-            reason::stake(&text_of(subject, subject.part(index)), impacts[index].words_for(weightiest), subject)
+    let most_serious = effects.most_serious().unwrap_or(Effect::Read);
+    let stake = match impacts.iter().position(|impact| impact.effects.contains(most_serious)) {
+        Some(index) if most_serious != Effect::Read => {
+            reason::stake(&text_of(subject, subject.part(index)), impacts[index].words_for(most_serious), subject)
         }
         Some(_) | None => reason::ONLY_READS.into(),
     };
-    Verdict { effects: effects | weightiest, stake: verdict.stake.or(Some(stake)), ..verdict }
+    Verdict { effects: effects | most_serious, stake: verdict.stake.or(Some(stake)), ..verdict }
 }
 
 /// A part of a call as a person should see it, or else the whole.

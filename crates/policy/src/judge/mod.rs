@@ -41,14 +41,14 @@ const MAX_CACHED_TEXT: usize = 1 << 20;
 pub struct Engine {
     policy: Policy,
     account: Layers,
-    /// What its reasons call the policy.
+    /// The policy's name in the reasons of verdicts.
     title: &'static str,
     baseline: Option<Box<Engine>>,
     /// The local files that were seen last, newest first.
     checkouts: Mutex<VecDeque<Arc<CompiledFiles>>>,
 }
 
-/// The two halves of the account, or of a checkout.
+/// The compiled rules of a project's policy, or of a checkout's local files.
 #[derive(Debug)]
 struct Layers {
     project: ProjectHalf,
@@ -96,7 +96,7 @@ impl Engine {
         Self { baseline: (!baseline.allows_everything()).then(compile), ..Self::new(policy) }
     }
 
-    /// The policy that it was compiled from.
+    /// The policy that the engine was compiled from.
     pub fn policy(&self) -> &Policy {
         &self.policy
     }
@@ -107,7 +107,7 @@ impl Engine {
             [one] if !facts.can_confine || one.command() == call.text("command") => self.judge_one(one, facts),
             [one] => self.judge_one(one, &Facts { can_confine: false, ..facts.clone() }),
             calls => {
-                // No one changed command could stand for them all.
+                // The hook can rewrite only one command, so a call with several cannot be confined.
                 let facts = Facts { can_confine: false, ..facts.clone() };
                 strictest(calls.iter().map(|call| self.judge_one(call, &facts)).collect())
             }
@@ -126,7 +126,8 @@ impl Engine {
         }
     }
 
-    /// Whether a tool exists for this project: `tools` names it, and neither the mode nor a rule denies all of its calls.
+    /// Whether a tool exists for this project: `tools` names it, and neither the mode nor a rule denies all of its
+    /// calls.
     pub fn offers(&self, tool: &str, facts: &Facts) -> bool {
         let (tool, checkout) = (Tool::named(tool), self.checkout(&facts.files));
         let offers = |layers: &Layers, liftable: bool| {
@@ -154,7 +155,7 @@ impl Engine {
         let site = Site::new(call, facts, &self.policy.directories);
         let script = match command.map(|command| subject::read(tool, command, &site)).transpose() {
             Ok(script) => script,
-            // A limit is on what the policy must read, and this one need not read the command.
+            // The limits apply only when the policy has to parse the command.
             Err(_) if refusal.is_some() || !self.must_read_commands(local) => None,
             Err(limit) => return Err(limit),
         };
@@ -181,7 +182,7 @@ impl Engine {
         self.policy.shell == Shell::Parsed || has_opinion(&self.account) || local.is_some_and(has_opinion)
     }
 
-    /// Hears every layer, and gives the strictest answer.
+    /// Runs every layer, and returns the strictest verdict.
     fn weigh(&self, subject: &Subject, local: Option<&Layers>) -> Verdict {
         let facts = subject.site.facts;
         let lifted = match (facts.phase.is_approved(), self.policy.phase_lifts_deny) {
@@ -212,7 +213,7 @@ impl Engine {
         Verdict { explicit, ..self.explain(&finding, subject, &tally) }
     }
 
-    /// It says whether the account's allow rules, or its `effects`, cover all of the call.
+    /// Returns whether the policy's allow rules, or its `effects`, cover the whole call.
     fn judge_by_account<'r>(&'r self, subject: &Subject, lifted: Lifted, tally: &mut Tally<'r>) -> bool {
         let Layers { project, permissions, effects, .. } = &self.account;
         let listed = project.judge(subject, tally);
@@ -272,7 +273,7 @@ fn strictest(verdicts: Vec<Verdict>) -> Verdict {
     let explicit = verdicts.iter().all(|verdict| verdict.explicit);
     let effects = verdicts.iter().flat_map(|verdict| verdict.effects.iter()).collect();
     let rank =
-        |verdict: &Verdict| (verdict.decision, !verdict.routine, verdict.effects.weightiest().map(Effect::weight));
+        |verdict: &Verdict| (verdict.decision, !verdict.routine, verdict.effects.most_serious().map(Effect::weight));
     match verdicts.into_iter().rev().max_by_key(rank) {
         Some(verdict) => Verdict { explicit, effects, routine: false, parts: Vec::new(), ..verdict },
         None => invalid(reason::NO_COMMAND),

@@ -118,7 +118,7 @@ impl PermissionsHalf {
         granting.covered
     }
 
-    /// What is left to say of each part, if the policy has the key.
+    /// Applies `effects`, if the policy has that key, and returns what must still decide each part.
     fn judge_effects<'r>(
         &'r self,
         subject: &Subject,
@@ -145,7 +145,7 @@ struct Granting<'g, 'r> {
 }
 
 impl<'r> Granting<'_, 'r> {
-    /// What is left to say of a part, or of the whole call.
+    /// What must still decide a part, or the whole call.
     fn rest(&self, part: Option<usize>) -> Rest {
         match (self.rests, part) {
             (None, _) => Rest::Rules,

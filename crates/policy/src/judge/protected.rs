@@ -33,7 +33,7 @@ pub(super) fn judge(subject: &Subject, tally: &mut Tally) {
         tally.add(asks);
     }
     let (Some(script), Some(command)) = (subject.script, subject.command) else { return };
-    // Most commands name nothing like these files, which is quicker to see than where each of their words leads.
+    // Most commands mention no protected name, and a text search for one is cheaper than resolving every word.
     let named = &site.facts.protected;
     let is_near = |path: &str| is_marked(path) || shares_a_name(path, named);
     let mut searched = None;
@@ -76,7 +76,7 @@ fn changes_files(script: &Script, run: &Run) -> bool {
 }
 
 /// Whether a command administers Sayso, or gives an interpreter code that names a protected file.
-/// `feeds_one` says that a here-document names one.
+/// `feeds_one` is true if a here-document names a protected file.
 fn is_own_business(
     script: &Script,
     run: &Run,

@@ -50,7 +50,7 @@ pub(super) const ONLY_READS: &str = "It only reads.";
 
 /// What a piece of a call does, for a person.
 pub(super) fn stake(piece: &str, does: &str, subject: &Subject) -> String {
-    // A file does nothing, so it is the tool that the sentence is about.
+    // A path cannot be the sentence's subject, so the tool's name comes first.
     let tool = if subject.files.is_empty() { String::new() } else { [&*visible(subject.tool.name), " of "].concat() };
     [&tool, &quoted(piece), " ", does, "."].concat()
 }

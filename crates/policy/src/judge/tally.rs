@@ -1,4 +1,4 @@
-//! Collects what each layer says of a call, and keeps the strictest.
+//! Collects every layer's findings about a call, and keeps the strictest.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -8,7 +8,7 @@ use crate::effect::{Effect, Effects};
 use crate::shell::Doubt;
 use crate::verdict::{Code, Decision, Layer};
 
-/// One thing that a layer says.
+/// One result of one layer's check.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Finding<'r> {
     pub decision: Decision,
@@ -64,8 +64,8 @@ impl<'r> Finding<'r> {
         Self { part: Some(part), ..self }
     }
 
-    /// The strictest speaks. On a tie it is the one whose cause matters most, then the first layer, then that layer's
-    /// first check, then the weightiest effect.
+    /// The strictest finding wins. Ties go to the most urgent cause, then the first layer, then that layer's
+    /// first check, then the most serious effect.
     fn rank(&self) -> impl Ord + use<> {
         let urgency = match (self.decision, self.code) {
             (Decision::Ask, Code::Plan) => 6,

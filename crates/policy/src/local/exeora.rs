@@ -141,7 +141,7 @@ pub(crate) fn united(first: &[String], second: &[String]) -> Vec<String> {
     first.iter().chain(second).filter(|rule| seen.insert(*rule)).cloned().collect()
 }
 
-/// Two command rules either nest or share no command, so what both lists allow is each rule that the other covers.
+/// Two command rules are nested or disjoint, so the intersection is every rule that the other list covers.
 fn intersect(first: &[String], second: &[String]) -> Vec<String> {
     let covered = |rules: &[String], by: &[String]| -> Vec<String> {
         let by = Grants::of_command_rules(by);

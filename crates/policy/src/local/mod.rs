@@ -73,7 +73,7 @@ impl ParsedFiles {
     }
 
     /// What `exeora.toml` adds to the account, which is judged beside it.
-    /// Leaving out the rest keeps the account's asks from counting as a local file's.
+    /// The policy's own rules are left out, so that their asks are not attributed to the local file.
     pub fn layer(&self, account: &Policy) -> Policy {
         let (file, merged) = (&self.exeora, self.exeora.narrow(account));
         let own = Policy {

@@ -43,7 +43,7 @@ pub(crate) struct RuleList<C> {
 }
 
 impl<C: Default> RuleList<C> {
-    /// `report` hears of each rule that cannot be understood, and why.
+    /// `report` is called with each rule that cannot be parsed, and the cause.
     fn compile<'r>(
         rules: &'r [String],
         parse: impl Fn(&'r str) -> Result<ToolRule<'r>, &'static str>,
@@ -277,7 +277,7 @@ impl Guards {
                 script.values(*target).iter().fold(written, |hit, word| {
                     let location = site.locate_word(word, &word.text, script.directories(step, site));
                     let could = self.paths.any_about(access).filter(|_| location.uncertain);
-                    // What a variable was followed to is as sure as the command gets.
+                    // A variable's tracked value is likely but not certain, so a match on it only asks.
                     let followed = if word.is_expanded() { Hit::No } else { self.paths.find(access, &location, site) };
                     hit.or(followed.doubted()).or(could.map_or(Hit::No, Hit::Maybe))
                 })

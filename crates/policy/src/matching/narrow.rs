@@ -17,7 +17,7 @@ pub(crate) enum Cover<'r> {
     No,
     /// It is `echo` or the like.
     Harmless,
-    /// Other steps stand for it, or the shell does not start it.
+    /// Other steps are judged in its place, or the shell does not start it.
     Exempt,
     Rule(&'r str),
 }

@@ -47,7 +47,7 @@ impl Requirements {
                 }
                 (operand, floats) = (value.filter(|value| *value != "*"), true);
             } else if word == "*" && phrase.is_wild(word) {
-                // Before an option it need stand for nothing.
+                // A `*` before an option may match no words.
                 operand = operand.filter(|_| arguments.get(position + 1).is_some_and(|next| !next.starts_with('-')));
                 floats = true;
             }

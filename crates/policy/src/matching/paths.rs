@@ -122,7 +122,7 @@ impl PathRules {
     }
 }
 
-/// A disk may tell neither letter cases apart, nor the two ways of writing an accent.
+/// Folds case and Unicode normalisation, since a file system may ignore both.
 fn folded(path: &str) -> String {
     ComposingNormalizerBorrowed::new_nfc().normalize(path).to_lowercase()
 }

@@ -1,4 +1,4 @@
-//! Deny and ask rules for commands. They see through the ways of spelling one, and say when they cannot tell.
+//! Deny and ask rules for commands. They match any spelling of a command, and report when a match is only possible.
 
 use std::borrow::Cow;
 use std::cell::LazyCell;
@@ -99,7 +99,7 @@ impl Wide {
                 }
             }
             if rules.all()[0].syntax.has_a_script() || argv[1..].iter().any(|word| word.known().is_none()) {
-                // Words that could be followed are no longer in doubt, unless what they stand for matches.
+                // A word with known values is in doubt only if one of those values matches the rule.
                 let followed = LazyCell::new(|| {
                     let is_literal = |word: &Word| word.known().is_some_and(|text| !text.starts_with('.'));
                     let is_sure = |at: usize| {

@@ -50,7 +50,7 @@ impl Phrase {
     }
 }
 
-/// What parts a rule's words. One that is pasted from a page often has a no-break or zero-width space in it.
+/// Whether a character separates a rule's words. A pasted rule often has no-break or zero-width spaces.
 pub(super) fn is_blank(c: char) -> bool {
     c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}')
 }
@@ -106,7 +106,7 @@ impl CommandForm {
     }
 }
 
-/// Splits a rule as a shell would, though it need not be a valid command. It says whether every quote was closed.
+/// Splits a rule as a shell would, though it need not be valid bash. Also returns whether every quote was closed.
 pub(crate) fn tokens(text: &str) -> (Vec<Token>, bool) {
     let (mut tokens, mut word, mut quote) = (Vec::new(), None::<(String, Stars)>, None);
     let mut chars = text.chars().peekable();

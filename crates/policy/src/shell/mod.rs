@@ -39,7 +39,7 @@ pub(crate) enum Limit {
     Work,
 }
 
-/// Why it cannot be told what a piece of a command does.
+/// Why a piece of a command cannot be analysed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Doubt {
     Syntax,
@@ -75,7 +75,7 @@ pub(crate) struct Script<'a> {
     words: Vec<Word<'a>>,
     /// The directories that `cd` leads to.
     directories: Vec<String>,
-    /// What each word that is only known at run time may stand for, where that could be followed.
+    /// The possible values of each word that holds an expansion, where they are known.
     values: BTreeMap<usize, Vec<Word<'static>>>,
     /// The functions that it defines.
     pub functions: Vec<Cow<'a, str>>,
@@ -95,11 +95,11 @@ pub(crate) struct Step {
     /// The directories that it may happen in.
     pub places: Places,
     pub joint: Joint,
-    /// A runner such as `npx` does it, not the shell, so it needs no allow rule.
+    /// A runner such as `npx` starts this step, so the step needs no allow rule of its own.
     pub delegated: bool,
-    /// It comes of the command's leading words.
+    /// The step comes from the command's leading words.
     pub leading: bool,
-    /// It comes of a quoted script, so its span holds more than itself.
+    /// The step comes from a quoted script, so its span covers that whole script.
     pub quoted: bool,
     pub inside: Inside,
     /// If it is delegated: the step of the outermost runner.
@@ -163,11 +163,11 @@ pub(crate) enum Input {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Need {
     Rule,
-    /// Not beside commands that have one: it is `echo` or the like.
+    /// It needs no allow rule if the other commands have one, as with `echo`.
     Harmless,
-    /// Only if it leaves the project: it is `cd` to its last word.
+    /// It is `cd` to its last word, and needs a rule only if that leaves the project.
     Directory,
-    /// No: the steps after it stand for it.
+    /// It needs no rule, because the steps after it are judged in its place.
     Nothing,
 }
 
@@ -218,7 +218,7 @@ impl<'a> Script<'a> {
         }
     }
 
-    /// Each list of words that these may stand for, if some of them could be followed.
+    /// Every list of words that these words may expand to, if any of their values are known.
     pub fn followed(&self, words: Range<usize>) -> Option<Vec<Vec<Word<'a>>>> {
         let mut followed = self.values.range(words.clone()).peekable();
         followed.peek()?;
@@ -239,7 +239,7 @@ impl<'a> Script<'a> {
         Some(lists)
     }
 
-    /// What one word may stand for: itself, unless it could be followed.
+    /// The words that one word may expand to. That is the word itself if its value is not known.
     pub fn values(&self, word: usize) -> &[Word<'a>] {
         self.values.get(&word).map_or(std::slice::from_ref(self.word(word)), Vec::as_slice)
     }
@@ -263,7 +263,7 @@ impl<'a> Script<'a> {
         }
     }
 
-    /// The step that the shell starts, for this one to happen.
+    /// The step that the shell itself starts, and that leads to this step.
     pub fn owner(&self, step: usize) -> usize {
         self.steps[step].owner.unwrap_or(step)
     }

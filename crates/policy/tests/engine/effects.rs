@@ -136,7 +136,7 @@ fn recommended_stops_every_accident_and_lets_nine_in_ten_of_the_rest_go() {
 #[test]
 fn each_effects_example_has_that_effect() {
     for effect in Effect::ALL {
-        assert_eq!(run(json!({}), effect.example()).effects.weightiest(), Some(*effect));
+        assert_eq!(run(json!({}), effect.example()).effects.most_serious(), Some(*effect));
     }
 }
 

@@ -141,7 +141,7 @@ impl<'a> Walker<'a, '_> {
         Ok(Flow::either(call.at))
     }
 
-    /// The run that `invoke` made its step of.
+    /// Changes the step that `invoke` added.
     pub(super) fn amend(&mut self, step: usize, change: impl FnOnce(&mut Run)) {
         if let Action::Run(run) = &mut self.script.steps[step].action {
             change(run);

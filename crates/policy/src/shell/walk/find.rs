@@ -131,7 +131,7 @@ pub(crate) fn found(arguments: &[Word]) -> Option<Vec<Word<'static>>> {
     Some(starts.iter().flat_map(|start| names.iter().map(|name| start.beneath(&format!("*/{name}")))).collect())
 }
 
-/// Names of which every file that reaches an action has one.
+/// The name patterns that a file must match to reach an action.
 fn names_sought<'w>(expression: &'w [Word]) -> Option<Vec<&'w str>> {
     let own = own_arguments(expression);
     let is_or = |word: &Word| matches!(&*word.text, "-o" | "-or" | ",");

@@ -7,7 +7,7 @@ use super::{Places, Walked, Walker};
 use crate::catalogue::{Inside, Prints, Program, Reading, WordRole};
 use crate::word::{Shape, Word};
 
-/// What the walk needs of a reading, which borrows the words that the walk adds to.
+/// An owned copy of what the walk needs from a reading, since a reading borrows the walker's words.
 struct Plan<'a> {
     /// Each command's role, its first word, and which argument that is.
     commands: Vec<(WordRole, Word<'a>, usize)>,

@@ -73,7 +73,7 @@ struct Context {
     quoted: bool,
     /// The shell may not be bash.
     posix: bool,
-    /// Counts the quoted scripts around it. Each may be another shell, with variables of its own.
+    /// The number of enclosing quoted scripts. Each may run in another shell, with its own variables.
     shell: usize,
     inside: Inside,
     input: Input,
@@ -98,7 +98,8 @@ struct Walker<'a, 's> {
     led: bool,
     /// The simple command that was begun last has no exact place in the text.
     is_reread: bool,
-    /// An expansion or assignment may have failed. Bash then drops the rest of the line, so an `exit` in it may not run.
+    /// An expansion or assignment may have failed. Bash then drops the rest of the line, so an `exit` in it may not
+    /// run.
     may_abort: bool,
     /// `set -a` is on.
     exports_all: bool,
@@ -168,7 +169,7 @@ impl<'a, 's> Walker<'a, 's> {
         Ok(self.script)
     }
 
-    /// How much is surely known of variables by now, so that what is learned later can be forgotten.
+    /// A checkpoint of what is known about variables, to roll back to with `forget`.
     fn mark(&self) -> (usize, usize) {
         (self.numbers.mark(), self.values.mark())
     }
@@ -385,7 +386,7 @@ impl<'a, 's> Walker<'a, 's> {
         if self.moves == moves {
             return Ok(Flow::either(at));
         }
-        // Each round starts where the last one left off.
+        // Each iteration starts in the directory where the last one ended.
         let anywhere = at | self.visited | Places::UNKNOWN;
         self.widen(first..self.script.steps.len(), anywhere);
         Ok(Flow::either(anywhere))

@@ -52,7 +52,7 @@ impl Values {
         *self.assignments.entry(name.to_owned()).or_default() += 1;
     }
 
-    /// Whether all that was followed still holds, now that the whole command has been seen.
+    /// Whether every tracked value is still valid, now that the whole command has been walked.
     pub fn hold_true(&self) -> bool {
         let times = |name: &str| self.assignments.get(name).copied().unwrap_or(0);
         let is_sound = |name: &String| times(name) <= usize::from(ambient(name).is_none());
@@ -60,7 +60,7 @@ impl Values {
     }
 }
 
-/// What a variable holds that the command need not assign.
+/// The value of a variable that is set before the command starts.
 fn ambient(name: &str) -> Option<Word<'static>> {
     match name {
         "HOME" => Some(Word { home: true, ..Word::literal("~", 0..0) }),

@@ -26,9 +26,9 @@ struct Ledger {
     moves_home: bool,
     /// Some value looks like `a[$(..)]`.
     has_index: bool,
-    /// The step to add for each name that was trusted, should it turn out to be spoiled.
+    /// For each variable assumed to be a number: the opaque step to add if that turns out to be false.
     trusted: HashMap<String, (usize, Step)>,
-    /// The same for each name that `declare` was trusted not to find an array.
+    /// The same for each variable that `declare` was assumed not to treat as an array.
     scalars: Vec<(String, Step)>,
     arrays: HashSet<String>,
 }
@@ -127,7 +127,7 @@ impl<'a> Walker<'a, '_> {
         words
     }
 
-    /// A word that a variable will hold, and that may be a path for a later command.
+    /// Records a value that is given to a variable, since a later command may use it as a path.
     pub(super) fn hold(&mut self, word: &Word<'a>, at: Places) {
         if word.shape != Shape::Split && !word.array && word.text.contains(['.', '/']) {
             let source = self.store(word.clone());
@@ -152,7 +152,7 @@ impl<'a> Walker<'a, '_> {
         self.script.steps.extend(arrays.map(|(_, step)| step));
     }
 
-    /// `export`, `declare` and the like. It says whether the assignments are all that it does.
+    /// Walks `export`, `declare` and the like. Returns whether the command only assigns.
     pub(super) fn declare(&mut self, words: &[Word<'a>], span: &Range<usize>) -> bool {
         let mut exported = words[0].is("export");
         let mut only_assigns = words.len() > 1;

@@ -93,7 +93,7 @@ fn read(program: &Program, wrapper: &Wrapper, arguments: &[Word]) -> OwnWords {
     if needs_subcommand { OwnWords::default() } else { reading }
 }
 
-/// Reads one word of options, and the value of the last. It says whether they were all known.
+/// Reads one word of options, and the last option's value. Returns whether all of them were known.
 fn read_option<'w>(
     program: &Program,
     wrapper: &Wrapper,
