@@ -28,9 +28,9 @@ fn faults_in(path: &Path, module: &str, depth: usize) -> Vec<String> {
         return faults.collect();
     }
     let source = fs::read_to_string(path).unwrap();
-    let code = source.split("\n#[cfg(test)]").next().unwrap_or_default();
+    let code: String = source.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
     let is_later = |used: &&str| place_of(used) > place_of(module);
-    let faults = imports(code, depth).into_iter().filter(is_later);
+    let faults = imports(&code, depth).into_iter().filter(is_later);
     faults.map(|used| format!("{} uses {used}", path.display())).collect()
 }
 

@@ -23,16 +23,16 @@ use crate::families::Family;
 
 /// The profile of each agent.
 pub mod profiles {
-    pub use super::claude::CLAUDE;
-    pub use super::cline::CLINE;
-    pub use super::codex::CODEX;
-    pub use super::copilot::COPILOT;
-    pub use super::cursor::CURSOR;
-    pub use super::droid::DROID;
-    pub use super::gemini::GEMINI;
-    pub use super::opencode::OPENCODE;
-    pub use super::pi::PI;
-    pub use super::qwen::QWEN;
+    pub use crate::agents::claude::CLAUDE;
+    pub use crate::agents::cline::CLINE;
+    pub use crate::agents::codex::CODEX;
+    pub use crate::agents::copilot::COPILOT;
+    pub use crate::agents::cursor::CURSOR;
+    pub use crate::agents::droid::DROID;
+    pub use crate::agents::gemini::GEMINI;
+    pub use crate::agents::opencode::OPENCODE;
+    pub use crate::agents::pi::PI;
+    pub use crate::agents::qwen::QWEN;
 }
 
 pub(crate) const PROFILES: &[Profile] = {
