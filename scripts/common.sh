@@ -59,3 +59,12 @@ need_browser() {
   [[ -n ${CHROMIUM:-} ]] || have chromium || have chromium-browser || have google-chrome ||
     apt_install chromium || (cd end2end && npx playwright install chromium)
 }
+
+# Sets SAYSO_PROGRAMS to a directory with `sayso` and `sayso-hook`: the one that it names already, or the release build.
+need_programs() {
+  if [[ -z ${SAYSO_PROGRAMS:-} ]]; then
+    use_wasm_target || { echo "The dashboard needs the wasm target: install rustup or micromamba." >&2 && return 1; }
+    cargo build --locked --release --package sayso
+  fi
+  SAYSO_PROGRAMS=$(cd "${SAYSO_PROGRAMS:-$target/release}" && pwd)
+}
