@@ -38,14 +38,10 @@ pub fn rules(corpus: &[String], count: usize) -> Vec<String> {
 
 /// An allow list of `rules`, but for every tenth, which denies.
 pub fn policy(rules: &[String], shell: serde_json::Value) -> serde_json::Value {
-    let those =
-        |deny| rules.iter().enumerate().filter(|(n, _)| is_deny(*n) == deny).map(|(_, rule)| rule).collect::<Vec<_>>();
+    let those = |deny| {
+        rules.iter().enumerate().filter(|(n, _)| (n % 10 == 9) == deny).map(|(_, rule)| rule).collect::<Vec<_>>()
+    };
     serde_json::json!({"mode": "allow_list", "shell": shell, "allow": those(false), "deny": those(true)})
-}
-
-/// Whether the rule in that place is a deny rule.
-pub fn is_deny(place: usize) -> bool {
-    place % 10 == 9
 }
 
 /// The time that `share` of the samples stay within, in seconds.
@@ -63,12 +59,6 @@ pub fn time(seconds: f64) -> String {
 /// Prints a row of the table.
 pub fn row(what: &str, measured: &str, result: &str, target: &str, met: bool) {
     println!("| {what} | {measured} | {result} | {target} | {} |", if met { "yes" } else { "**no**" });
-}
-
-/// A row for how many times as fast as a peer Sayso is.
-pub fn faster(what: &str, ours: f64, theirs: f64, target: f64) {
-    let (measured, ratio) = (format!("{} against {}", time(ours), time(theirs)), theirs / ours);
-    row(what, &measured, &format!("{ratio:.1} times as fast"), &target.to_string(), ratio >= target);
 }
 
 /// A row for how many times a baseline's time something takes.

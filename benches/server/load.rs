@@ -1,4 +1,4 @@
-//! Logged decisions a second, against the same server's `/healthz`.
+//! Sends a server many calls at once.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
@@ -7,27 +7,9 @@ use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 
-use crate::report;
 use crate::support::Project;
 
 const CONNECTIONS: usize = 64;
-const ROUNDS: usize = 5;
-const DECISIONS: usize = 40_000;
-
-pub(super) fn run(corpus: &[String]) {
-    let (server, project) = crate::gate(corpus);
-    let (health, calls) = (["GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n".to_owned()], calls(&project, corpus));
-    let (mut checks, mut decisions) = (Vec::new(), Vec::new());
-    for _ in 0..ROUNDS {
-        checks.push(send(&server.url, &health, 4 * DECISIONS) / 4);
-        decisions.push(send(&server.url, &calls, DECISIONS));
-    }
-    assert_eq!(project.history()[0]["id"], ROUNDS * DECISIONS, "each decision is logged");
-    let [checks, decisions] = [checks, decisions].map(|samples| DECISIONS as f64 / report::quantile(&samples, 0.5));
-    let (measured, ratio) = (format!("{decisions:.0} against {checks:.0}"), decisions / checks);
-    let what = format!("logged decisions a second, {CONNECTIONS} connections, SQLite, against `/healthz`");
-    report::row(&what, &measured, &format!("{ratio:.2} of it"), "0.25", ratio >= 0.25);
-}
 
 /// A request for each command, as a hook would send it.
 pub(super) fn calls(project: &Project, corpus: &[String]) -> Vec<String> {

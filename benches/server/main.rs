@@ -1,4 +1,4 @@
-//! The rows of the table that need the real binary. Arguments pick some by name.
+//! What a person waits for at the server, and how that grows with the log. Arguments pick some by name.
 
 #[path = "../report.rs"]
 pub mod report;
@@ -6,10 +6,8 @@ pub mod report;
 pub mod support;
 
 mod churn;
-mod confine;
 mod growth;
 mod history;
-mod hook;
 mod latency;
 mod load;
 
@@ -22,16 +20,8 @@ use self::support::{Database, Project, Server};
 /// Measures something on the corpus, and prints its rows.
 type Bench = fn(&[String]);
 
-const BENCHES: [(&str, Bench); 8] = [
-    ("hook", hook::run),
-    ("confine", confine::run),
-    ("load", load::run),
-    ("churn", churn::run),
-    ("latency", latency::run),
-    ("history", history::run),
-    ("growth", growth::run),
-    ("memory", memory),
-];
+const BENCHES: [(&str, Bench); 4] =
+    [("churn", churn::run), ("latency", latency::run), ("history", history::run), ("growth", growth::run)];
 
 fn main() {
     let picked: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
@@ -55,20 +45,4 @@ fn gate(corpus: &[String]) -> (Server, Project) {
 /// A build that is not optimised only shows that a benchmark runs, so it does a hundredth of the work.
 const fn scaled(count: usize) -> usize {
     if cfg!(debug_assertions) { count / 100 } else { count }
-}
-
-/// After some work, so that it is not the figure of a server that has loaded nothing yet.
-fn memory(corpus: &[String]) {
-    let (server, project) = gate(corpus);
-    for command in &corpus[..500] {
-        project.decide(support::bash(command));
-    }
-    for page in ["/", "/history", &project.path("/policy")] {
-        server.owner.fetch("GET", page, "").expect("the server answers").expect(200);
-    }
-    std::thread::sleep(std::time::Duration::from_secs(3));
-    let ps = std::process::Command::new("ps").args(["-o", "rss=", "-p", &server.pid().to_string()]).output();
-    let kib: f64 = String::from_utf8_lossy(&ps.expect("ps runs").stdout).trim().parse().expect("ps prints a number");
-    let mib = kib / 1024.0;
-    report::row("memory when idle", "resident", &format!("{mib:.1} MiB"), "under 30", mib < 30.0);
 }
