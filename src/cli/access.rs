@@ -28,7 +28,7 @@ pub(super) struct Access {
 }
 
 impl Access {
-    /// A person's rights: from SAYSO_TOKEN, else from `sayso login`, else those of the local server's owner.
+    /// A client that acts as a person: by `SAYSO_TOKEN`, else by `sayso login`, else as the local server's owner.
     pub(super) fn person(&self) -> anyhow::Result<Api> {
         let wanted = variable("SAYSO_URL").map(|url| server_url(&url).context("SAYSO_URL")).transpose()?;
         let login = StoredLogin::read(&StoredLogin::path()?)?;
@@ -36,7 +36,7 @@ impl Access {
             let url = wanted.or(login.map(|login| login.url)).or_else(|| self.local_url());
             return Ok(Api::new(url.context("SAYSO_TOKEN is set, but SAYSO_URL is not")?, token));
         }
-        // A token is only ever shown to the server that issued it.
+        // A token is only ever sent to the server that issued it.
         let fits = |url: &str| wanted.as_deref().is_none_or(|wanted| wanted == url);
         if let Some(login) = login.filter(|login| fits(&login.url)) {
             return Ok(Api::new(login.url, login.token));
@@ -94,7 +94,8 @@ impl Access {
         })
     }
 
-    /// The same, for a change of its policy. The catch-all's reaches many directories, so it has to be named.
+    /// Like [`Self::project`], for a change of policy. The catch-all's policy covers many directories, so it must be
+    /// named.
     pub(super) fn project_to_change(&self, api: &Api, checkout: &Checkout) -> anyhow::Result<Project> {
         let project = self.project(api, checkout)?;
         ensure!(
@@ -123,7 +124,7 @@ impl Access {
     }
 }
 
-/// Whose a token is, to the server.
+/// What kind of caller the server takes a token for.
 #[derive(PartialEq, Eq)]
 pub(super) enum Holder {
     Person(String),
@@ -132,7 +133,7 @@ pub(super) enum Holder {
 }
 
 impl Holder {
-    /// Asks without logging a decision: the server knows an agent token, and forbids it this route.
+    /// Probes the token without logging a decision: the server recognises an agent token, and refuses it this route.
     pub(super) fn of(api: &Api) -> Result<Self, ApiError> {
         match api.get::<Person>("/me") {
             Ok(person) => Ok(Self::Person(person.name)),
@@ -159,7 +160,7 @@ pub(super) fn checkout_at(directory: &Path) -> anyhow::Result<Checkout> {
     Ok(checkout)
 }
 
-/// The archived ones too: each still owns its checkouts and its name.
+/// Every project, including the archived ones, which still own their checkouts and names.
 pub(super) fn projects(api: &Api) -> Result<Vec<Project>, ApiError> {
     Ok(api.get::<Items<Project>>("/projects?archived=true")?.items)
 }

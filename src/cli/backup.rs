@@ -19,7 +19,7 @@ pub(super) fn run(Args { file, data }: Args) -> anyhow::Result<ExitCode> {
     data.require_database()?;
     ensure!(!file.exists(), "{} exists already, and a backup never replaces a file", file.display());
     let cannot_write = || format!("cannot write {}", file.display());
-    // Under another name until it is whole, so that a failed backup cannot be taken for a good one.
+    // Write to a temporary name first, so that a failed backup cannot be mistaken for a complete one.
     let partial =
         tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new("."))).with_context(cannot_write)?;
     data.administer(async |admin| Ok(admin.back_up(partial.path()).await?))?;

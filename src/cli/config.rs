@@ -56,7 +56,7 @@ fn account_policy(access: &Access, checkout: &Checkout) -> anyhow::Result<Policy
     Ok(api.policy(&access.project(&api, checkout)?.id)?.0)
 }
 
-/// What the account does to ordinary calls that `mode` alone would treat more loosely.
+/// The ways in which the server's policy is stricter than `mode` about ordinary calls.
 fn stricter_than(mode: DefaultMode, account: &Policy) -> Vec<String> {
     let permissions = Permissions { default_mode: Some(mode), ..Permissions::default() };
     let (local, account) = (Engine::new(&Policy { permissions, ..Policy::default() }), Engine::new(account));

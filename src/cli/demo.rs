@@ -48,7 +48,7 @@ pub(super) fn run(Args { listen, no_browser }: Args) -> Result<ExitCode> {
         println!("Sign in, and answer the agent: {}", started.link);
         println!("It is a script, and runs nothing. Ctrl-C ends the demo and removes its data.\n");
         if !no_browser && io::stdout().is_terminal() {
-            // With no browser here, the printed link does as well. A text browser would hold this thread.
+            // If no browser opens, the printed link is enough. A text browser would block, so it gets its own thread.
             let link = started.link.clone();
             std::thread::spawn(move || webbrowser::open(&link));
         }
@@ -60,7 +60,7 @@ pub(super) fn run(Args { listen, no_browser }: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Adds the project, and gives its agent.
+/// Creates the project, and returns its agent.
 async fn set_up(started: &serve::Started) -> Result<Caller> {
     let (accounts, projects) = (&started.server.accounts, &started.server.projects);
     let owner = accounts.authenticate(&started.admin.token(Role::Owner, "demo", Some(60)).await?).await?;
@@ -97,7 +97,7 @@ fn script() -> [Call; 10] {
     ]
 }
 
-/// Plays the script again and again, each time as a new session, and prints what the agent hears.
+/// Plays the script in a loop, each time as a new session, and prints the answers that the agent gets.
 async fn act(gate: &Gate, agent: &Caller) -> Result<()> {
     for round in 1_u64.. {
         for call in script() {

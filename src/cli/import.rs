@@ -82,7 +82,8 @@ fn report(current: &Policy, import: &Import) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Claude Code asks about a call that no rule names, so a person who brings its settings would not expect this.
+/// Whether the policy allows calls that no rule names. Claude Code asks about those, so its users would not expect
+/// this.
 fn allows_all_else(policy: &Policy) -> bool {
     let has_fallback = policy.permissions.default_mode.is_some() || !policy.effects.is_empty();
     policy.mode == Mode::AllowAll && !policy.approve && !has_fallback
@@ -97,7 +98,8 @@ fn person_wants_recommended() -> anyhow::Result<bool> {
     confirm("Put it under the file's rules?")
 }
 
-/// Rules come before effects, so the policy's own still hold.
+/// Adds the `recommended` starter beneath a policy. Rules take precedence over effects, so the policy's own rules still
+/// apply.
 fn put_recommended_under(policy: &mut Policy) -> anyhow::Result<()> {
     let recommended = starter_named(RECOMMENDED)?.policy;
     *policy =

@@ -93,7 +93,7 @@ fn rules(prompt: &str) -> anyhow::Result<Vec<String>> {
     Ok(line.split(',').map(str::trim).filter(|rule| !rule.is_empty()).map(str::to_owned).collect())
 }
 
-/// Every key with its meaning. One that was not chosen is an example in a comment, and so has no opinion.
+/// Renders every key with an explanation. A key that was not chosen is written as a commented-out example.
 fn render(Choices { mode, allow, deny, ask, shell, approve, tools }: Choices) -> String {
     let mode = mode.or((!allow.is_empty()).then_some(Mode::AllowList));
     let has_rules = mode == Some(Mode::AllowList) || !deny.is_empty() || !ask.is_empty();

@@ -39,7 +39,7 @@ impl Data {
         self.noted("url")
     }
 
-    /// Where people reach that server.
+    /// The public URL of that server.
     pub(super) fn public_url(&self) -> String {
         self.noted("public-url").unwrap_or_else(|| format!("http://{}", super::serve::USUAL_ADDRESS))
     }
@@ -78,7 +78,7 @@ impl Data {
         Ok(())
     }
 
-    /// Works on the database itself, beside any server that runs.
+    /// Runs `work` directly on the database, whether or not a server is running.
     pub(super) fn administer<T>(&self, work: impl AsyncFnOnce(&Admin) -> Result<T>) -> Result<T> {
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             let store = self.open().await?;

@@ -18,7 +18,7 @@ use super::access::{Access, projects};
 use super::output::{DIM, json_line, local_time, one_line, style_of, subject, warn};
 use super::verify;
 
-/// The most rows that the server gives at once.
+/// The server's largest page size.
 const PAGE: usize = 1000;
 
 /// A line shows this many characters of a call. `--json` has all of it.
@@ -105,7 +105,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// A moment as a person writes it. A date alone stands for the midnight that is `days_on` days after its start.
+/// Parses a time as a person writes it. A bare date means the start of that day, plus `days_on` days.
 fn moment(text: &str, days_on: i32) -> anyhow::Result<Time> {
     let text = text.trim();
     let local = || {
@@ -117,7 +117,7 @@ fn moment(text: &str, days_on: i32) -> anyhow::Result<Time> {
     instant.map(Time::from).ok().context("write it as 2026-01-31, 2026-01-31 09:30, 2026-01-31T09:30:00Z or 2h")
 }
 
-/// Prints rows, and remembers in its filter how far it has come.
+/// Prints rows, and keeps its position in the filter.
 struct Tail {
     access: Access,
     api: Api,
@@ -127,7 +127,7 @@ struct Tail {
 }
 
 impl Tail {
-    /// Prints the latest of the rows that it has not printed yet.
+    /// Prints the newest rows that have not been printed yet, up to `most`.
     fn print(&mut self, most: usize) -> anyhow::Result<()> {
         let (mut rows, mut filter) = (Vec::new(), self.filter.clone());
         loop {
@@ -151,7 +151,7 @@ impl Tail {
         Ok(())
     }
 
-    /// Goes on through restarts of the server, until it refuses.
+    /// Follows the log across restarts of the server, until the server refuses a request.
     fn follow(&mut self) -> anyhow::Result<()> {
         let mut is_lost = false;
         loop {

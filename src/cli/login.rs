@@ -28,7 +28,7 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let url = server_url(&args.url)?;
     let anonymous = Api::new(&url, "");
-    // A wrong address shows before anyone types a password.
+    // Check the address before anyone types a password.
     Holder::of(&anonymous)?;
     if anonymous.is_exposed() {
         warn(format!("{url} is not https, so others on the network can read what you send"))?;
@@ -52,7 +52,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         Holder::Agent => bail!("that is an agent token. Signing in takes a personal one"),
         Holder::Nobody => bail!("{url} does not know that token"),
     };
-    // A file that cannot be read is about to be replaced, which is the cure.
+    // An unreadable file is no error here, since this login replaces it.
     let earlier = StoredLogin::read(&StoredLogin::path()?).ok().flatten().filter(|earlier| earlier.token != token);
     StoredLogin { url: url.clone(), token, id }.save()?;
     earlier.map(revoke).transpose()?;

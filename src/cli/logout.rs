@@ -20,7 +20,7 @@ pub(super) fn run() -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Ends a token that is no longer stored, if `sayso login` made it.
+/// Revokes a token that is no longer stored, if `sayso login` created it.
 pub(super) fn revoke(StoredLogin { url, token, id }: StoredLogin) -> io::Result<()> {
     match id.map(|id| Api::new(&url, token).delete(&format!("/tokens/{id}"))) {
         Some(Err(error)) if error.status() != Some(401) => {

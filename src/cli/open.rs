@@ -27,7 +27,7 @@ pub(super) fn dashboard(data: &Data, browser: bool) -> anyhow::Result<()> {
     let link = sign_in_link(&data.public_url(), &data.administer(async |admin| Ok(admin.link().await?))?);
     println!("{link}");
     if browser && io::stdout().is_terminal() {
-        // With no browser here, the printed link does as well.
+        // If no browser opens, the printed link is enough.
         let _ = webbrowser::open(&link);
     }
     Ok(())

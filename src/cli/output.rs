@@ -1,4 +1,4 @@
-//! Printing. Text from agents, files and servers passes through here, so that none of it can repaint the terminal.
+//! Terminal output. Text from agents, files and servers is escaped here, so that it cannot control the terminal.
 
 use std::io::{self, Write};
 
@@ -20,7 +20,7 @@ pub(super) fn style_of(decision: Decision) -> Style {
     colour.on_default().bold()
 }
 
-/// Text that stays on its line.
+/// Escapes text so that it stays on one line.
 pub(super) fn one_line(text: &str) -> String {
     visible(text).replace('\n', "\\n")
 }
@@ -37,7 +37,7 @@ pub(super) fn warn(text: impl AsRef<str>) -> io::Result<()> {
     writeln!(io::stderr(), "warning: {}", visible(text.as_ref()))
 }
 
-/// Asks a question to which Enter means yes. With no answer at all, it fails.
+/// Asks a yes-or-no question whose default is yes. It fails at the end of input.
 pub(super) fn confirm(question: &str) -> anyhow::Result<bool> {
     write!(io::stdout(), "{question} [Y/n] ")?;
     io::stdout().flush()?;
@@ -52,7 +52,7 @@ pub(super) fn json_line(value: &impl Serialize) -> serde_json::Result<String> {
     Ok(escape_json(&serde_json::to_string(value)?))
 }
 
-/// The same for JSON that is already text.
+/// Like [`json_line`], for JSON that is already serialised.
 pub(super) fn escape_json(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {

@@ -9,7 +9,7 @@ use sayso_machine::agents::{HOOK_PROGRAM, HookCommand};
 use sayso_machine::client::{Config, Stored};
 use sayso_machine::project::real_path;
 
-/// This program, by its name on the PATH if it has one: a package manager's link outlives the file that it points to.
+/// The path of this program. A symlink on the `PATH` is preferred, since a package manager's link survives upgrades.
 pub(super) fn program() -> anyhow::Result<PathBuf> {
     let running = env::current_exe().context("cannot find this program's own file")?;
     let path = env::var_os("PATH").unwrap_or_default();
@@ -17,7 +17,7 @@ pub(super) fn program() -> anyhow::Result<PathBuf> {
     Ok(links.find(|link| link.is_absolute() && real_path(link) == running).unwrap_or(running))
 }
 
-/// What a hook should run: the small program if it lies beside this one, and else this one.
+/// The command that a hook runs: `sayso-hook` if it is beside this program, and otherwise `sayso hook`.
 pub(super) fn hook_command() -> anyhow::Result<HookCommand> {
     let program = program()?;
     let small = Some(program.with_file_name(HOOK_PROGRAM)).filter(|small| is_this_version(small));

@@ -52,7 +52,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
 fn add(directory: Option<PathBuf>, is_new: bool, access: &Access) -> anyhow::Result<()> {
     let checkout = match directory {
         Some(directory) => {
-            // That very directory, even if a repository or another project holds it.
+            // Register exactly this directory, even if it is inside a repository or another project.
             let root = real_directory(&directory)?;
             let registered = Config::load()?.checkouts_around(&root).into_iter().find(|checkout| checkout.root == root);
             registered.unwrap_or_else(|| Checkout::at(root))
@@ -73,7 +73,7 @@ fn add(directory: Option<PathBuf>, is_new: bool, access: &Access) -> anyhow::Res
     warn_if_it_allows_everything(&api, &project)
 }
 
-/// The project of that name, else a new one. A name that looks like a slip is refused unless `is_new` insists.
+/// The project with this name, or else a new one. A name that looks like a typo is refused unless `is_new` is set.
 fn named(api: &Api, name: &str, is_new: bool) -> anyhow::Result<Destination> {
     let projects = projects(api)?;
     if let Some(project) = find(&projects, name) {

@@ -1,4 +1,4 @@
-//! Making a directory a project's, and keeping the agent tokens of a directory or of the whole machine.
+//! Registers a directory with a project, and stores the agent tokens of a directory or of the whole machine.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use super::output::warn;
 /// The project that a checkout is to be registered as.
 pub(super) enum Destination {
     Existing(Project),
-    /// One to make, with this name.
+    /// A project to create, with this name.
     New(String),
 }
 
@@ -78,7 +78,7 @@ impl Access {
         self.register_as(api, checkout, self.destination(api, checkout)?, None)
     }
 
-    /// Remembers the checkout as that project. A new one begins with `starter`.
+    /// Registers the checkout with that project. A new project starts with the policy `starter`.
     pub(super) fn register_as(
         &self,
         api: &Api,
@@ -90,7 +90,7 @@ impl Access {
         let project = match destination {
             Destination::Existing(project) => project,
             Destination::New(name) => {
-                // A directory that leaves the catch-all must not come out of it allowing everything.
+                // A directory that was under the catch-all must not get a new project that allows everything.
                 let starter = starter.or(config.everywhere.as_ref().map(|_| RECOMMENDED)).map(str::to_owned);
                 api.post("/projects", &ProjectSetup { name, starter, origin: None })
                     .context("cannot add the project")?
@@ -99,7 +99,7 @@ impl Access {
         let scope = Scope::of(checkout, &project);
         let before = config.projects.get(&checkout.lasting_root());
         let is_same = before.is_some_and(|before| before.id.as_ref() == Some(&project.id));
-        // What a directory's remote says later is not claimed, since an agent may have changed it.
+        // A remote that changed after the registration is not claimed, since an agent may have changed it.
         if !is_same || project.origins.is_empty() {
             claim(api, &project, checkout);
         }
@@ -133,7 +133,7 @@ impl Access {
     /// Stores a token for that agent, unless the one it has still works. Returns the token.
     pub(super) fn install(&self, api: &Api, scope: &Scope, agent: &str, pipe: Option<Pipe>) -> anyhow::Result<String> {
         let before = scope.take_from(&mut Config::load()?);
-        // A token is only ever shown to the server that issued it.
+        // A token is only ever sent to the server that issued it.
         let old = before.filter(|before| before.url == api.url()).and_then(|mut before| before.agents.remove(agent));
         let pipe = pipe.or(old.as_ref().map(|old| old.pipe)).unwrap_or_default();
         if let Some(old) = old.as_ref().filter(|old| old.pipe == pipe)
@@ -145,7 +145,7 @@ impl Access {
         let token = new.token.clone();
         self.remember(api, scope, [(agent.to_owned(), new)].into())?;
         if let Some(id) = old.and_then(|old| old.id) {
-            // It has usually been revoked already, which is why it was replaced.
+            // A failure is expected: the old token was usually replaced because it had been revoked.
             let _ = api.delete(&format!("/tokens/{id}"));
         }
         Ok(token)
@@ -174,7 +174,7 @@ impl Access {
     }
 }
 
-/// Has other clones of a checkout find the same project.
+/// Claims the checkout's remote for the project, so that other clones join the same project.
 pub(super) fn claim(api: &Api, project: &Project, checkout: &Checkout) {
     if !project.catch_all {
         // This is refused if another project owns the origin, or if the person is no owner. The checkout itself is
@@ -184,7 +184,7 @@ pub(super) fn claim(api: &Api, project: &Project, checkout: &Checkout) {
     }
 }
 
-/// The project of the folder's name, numbered if that one is known to be about another repository.
+/// The project named after the folder. The name gets a number if that project belongs to another repository.
 fn by_folder_name(root: &Path, origin: &Origin, projects: &[Project], config: &Config) -> Destination {
     let is_another = |project: &Project| {
         let mut registered = config.projects.iter().filter(|(_, other)| other.id.as_ref() == Some(&project.id));

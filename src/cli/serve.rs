@@ -22,7 +22,7 @@ use crate::listener::{self, Capacity};
 
 pub(super) const USUAL_ADDRESS: &str = "127.0.0.1:7878";
 
-/// How long requests that are under way get to finish.
+/// How long in-flight requests get to finish at shutdown.
 const GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Default, clap::Args)]
@@ -49,10 +49,10 @@ pub(super) struct Args {
     pub(super) oidc_client_id: Option<String>,
 }
 
-/// A server that has its address and its database.
+/// A server that has bound its address and opened its database.
 pub(super) struct Started {
     pub(super) server: Server,
-    /// Signs the owner in once.
+    /// A one-time sign-in link for the owner.
     pub(super) link: String,
     pub(super) admin: Admin,
     url: String,
@@ -80,9 +80,9 @@ pub(super) fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// A runtime for a server.
+/// Builds the server's async runtime.
 pub(super) fn runtime() -> io::Result<tokio::runtime::Runtime> {
-    // Rendering a page and parsing a command both recurse.
+    // Rendering a page and parsing a command both recurse, so the threads need large stacks.
     tokio::runtime::Builder::new_multi_thread().thread_stack_size(8 << 20).enable_all().build()
 }
 
@@ -124,7 +124,7 @@ async fn listen(address: &str) -> Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
-    // Room for a whole team's agents and dashboards to reconnect at once.
+    // The backlog is large enough for a whole team's agents and dashboards to reconnect at once.
     Ok(socket.listen(4096)?)
 }
 
@@ -135,7 +135,7 @@ impl Started {
             server, store, retain_days, capacity, listener, stop_signals: [mut terminate, mut interrupt], ..
         } = self;
         let router = listener::router(&server);
-        // The test of who may use which route reads this.
+        // The access-control test reads the list of routes from this line.
         tracing::trace!(target: "sayso::routes", ?router);
         let stop = CancellationToken::new();
         tokio::spawn(stop.clone().run_until_cancelled_owned(store.clone().upkeep(retain_days)));
@@ -143,7 +143,7 @@ impl Started {
         futures::future::select(Box::pin(terminate.recv()), Box::pin(interrupt.recv())).await;
 
         tracing::info!("stopping");
-        // The listener closes first, so that a hook which puts its call again does not reach this server.
+        // Close the listener first, so that a hook's retry does not reach this server.
         stop.cancel();
         server.gate.stop();
         if tokio::time::timeout(GRACE, serving).await.is_err() {

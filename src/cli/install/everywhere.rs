@@ -59,9 +59,9 @@ pub(super) fn install(options: &Options) -> anyhow::Result<ExitCode> {
 }
 
 struct Hooks {
-    /// Each with the hook added, and not yet saved.
+    /// The agents' settings, with the hook added but not yet saved.
     ready: Vec<HookSettings>,
-    /// Why each of the others cannot be gated. One broken file does not hold up the rest.
+    /// Why each remaining agent cannot be gated. One broken settings file does not block the other agents.
     refused: Vec<String>,
 }
 
@@ -108,7 +108,7 @@ fn show_plan(options: &Options, hooks: &[HookSettings], server: Option<&Api>) ->
 }
 
 fn start_server(options: &Options) -> anyhow::Result<(Api, Holder)> {
-    /// A first start makes the database, and the machine may be busy.
+    /// How long to wait for a new server. Its first start creates the database, and the machine may be busy.
     const PATIENCE: Duration = Duration::from_secs(20);
 
     let access = &options.access;
@@ -124,7 +124,7 @@ fn start_server(options: &Options) -> anyhow::Result<(Api, Holder)> {
     answers()
 }
 
-/// Sets the catch-all's policy, and has each registered directory's other clones find its project.
+/// Sets the catch-all's policy, and claims each registered directory's remote, so that other clones join its project.
 fn settle_projects(options: &Options, api: &Api) -> anyhow::Result<()> {
     let config = Config::load()?;
     for project in projects(api)? {

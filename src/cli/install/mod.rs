@@ -17,7 +17,7 @@ use super::access::{Access, Holder, NoServer};
 use super::arguments::{RECOMMENDED, agent_named, starter_named};
 use super::output::{say, warn};
 
-/// How long a server that someone else is starting gets to answer.
+/// How long to wait for a server that another process is starting.
 const TIME_TO_START: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args)]
@@ -57,8 +57,8 @@ pub(super) fn run(Args { agent, options }: Args) -> anyhow::Result<ExitCode> {
     }
 }
 
-/// Waits for a server that is starting. When `sayso serve &`, this command and the agent's are pasted together, a
-/// failure here would leave the agent to start with no gate.
+/// Waits for a server that is starting. A person may paste `sayso serve &`, this command and the agent's command
+/// together, and a failure here would then start the agent with no gate.
 fn reach(access: &Access, patience: Duration) -> anyhow::Result<(Api, Holder)> {
     let started = Instant::now();
     loop {
@@ -102,7 +102,7 @@ impl Options {
     }
 }
 
-/// What to tell a person whose project stops nothing, and how they can change that.
+/// A warning for a project whose policy stops nothing, with how to change that.
 pub(super) fn allows_everything(api: &Api, project: &Project) -> anyhow::Result<Option<(String, String)>> {
     if !api.policy(&project.id)?.0.allows_everything() {
         return Ok(None);
@@ -126,7 +126,8 @@ pub(super) fn warn_if_it_allows_everything(api: &Api, project: &Project) -> anyh
     Ok(())
 }
 
-/// Writes the hook. If a variable has moved its directory, that is remembered, so that every hook can protect it.
+/// Writes the hook. If an environment variable has moved the settings directory, this records where, so that every hook
+/// can protect it.
 fn save_hook(settings: &HookSettings) -> anyhow::Result<()> {
     if let Some(directory) = settings.agent.moved_directory() {
         Config::update(|config| config.moved_settings.insert((settings.agent.name.to_owned(), directory)))?;

@@ -13,7 +13,7 @@ use crate::cli::program::hook_command;
 use crate::cli::register::{Destination, Scope};
 
 pub(super) fn install(agent: &'static Agent, options: &Options) -> anyhow::Result<()> {
-    // The edit is tried first and saved last, so that neither a broken file nor an absent server leaves half an install.
+    // The edit is prepared first and saved last, so that a broken file or a missing server leaves no partial install.
     let mut settings = HookSettings::open(agent)?;
     settings.add(&hook_command()?)?;
 

@@ -1,5 +1,4 @@
-//! MCP on stdin and stdout, passed through to a project's endpoint. The server keeps no session, so a client outlives
-//! its restarts.
+//! Relays MCP between stdio and a project's endpoint. The server keeps no session, so a client survives its restarts.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::sync::{Arc, OnceLock, mpsc};
@@ -16,14 +15,14 @@ use sayso_model::{Problem, ProjectId};
 use sayso_server::crypto::random_hex;
 use serde_json::{Value, json};
 
-/// How long answers may still come after stdin has closed. Then the calls that are left are withdrawn.
+/// How long to wait for answers after stdin has closed. The remaining calls are then withdrawn.
 const PARTING: Duration = Duration::from_secs(2);
 
 struct Bridge {
     api: Api,
     endpoint: String,
     session: String,
-    /// What `initialize` agreed on, for clients that do not name it in each request.
+    /// The protocol version that `initialize` negotiated, for clients that do not send it with each request.
     version: OnceLock<String>,
 }
 
@@ -36,7 +35,7 @@ pub(super) fn run(api: Api, project: &ProjectId) -> io::Result<()> {
         let line = sayso_machine::project::decode(&line?);
         match serde_json::from_str::<Value>(&line) {
             Ok(message) => {
-                // A call may wait minutes for a person, and others must pass it.
+                // A call may wait minutes for a person, and must not block the other calls.
                 let (bridge, busy) = (bridge.clone(), busy.clone());
                 thread::spawn(move || {
                     if let Err(error) = bridge.relay(&message) {

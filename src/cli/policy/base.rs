@@ -26,7 +26,7 @@ impl Bases {
     }
 }
 
-/// A file's key in [`Bases`]. Standard input has none, and nor has anything on a machine with no home directory.
+/// A file's key in [`Bases`]. There is no key for standard input, or on a machine with no home directory.
 pub(super) struct WorkingCopy(Option<String>);
 
 impl WorkingCopy {
@@ -41,7 +41,8 @@ impl WorkingCopy {
         Ok(Bases::load()?.0.get(key).is_some_and(|base| *base != digest(current)))
     }
 
-    /// The pull or push has been done by now, so a failure here is only a warning.
+    /// Records the policy that the file now matches. The pull or push has already succeeded, so a failure is only a
+    /// warning.
     pub(super) fn note_base(&self, policy: &Policy) -> io::Result<()> {
         let Some(key) = &self.0 else { return Ok(()) };
         let noted = Bases::load().and_then(|mut bases| {

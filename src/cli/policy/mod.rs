@@ -162,7 +162,7 @@ fn push(file: &Path, dry_run: bool, staleness: &Staleness, target: &Target) -> a
          what a push would change. Pull and edit again, or add --force",
         file.display()
     );
-    // Saved before anything is printed, so that a closed pipe cannot pass for a push.
+    // Save before printing, so that a closed pipe cannot skip the save and still exit with 0.
     if !dry_run {
         api.save_policy(&id, &policy, &tag)?;
         copy.note_base(&policy)?;
@@ -178,11 +178,11 @@ fn diff(file: &Path, exit_code: bool, target: &Target) -> anyhow::Result<ExitCod
         return Ok(ExitCode::SUCCESS);
     }
     let said = say(difference(&current, &policy)?);
-    // A closed pipe must not pass for no difference.
+    // A closed pipe must not be reported as "no difference".
     if exit_code { Ok(ExitCode::FAILURE) } else { Ok(said.map(|()| ExitCode::SUCCESS)?) }
 }
 
-/// A policy that is fit to be saved.
+/// Reads a policy, and refuses one that must not be saved.
 fn read(file: &Path) -> anyhow::Result<Policy> {
     let policy = parse(file)?;
     policy.check_rules().with_context(|| file.display().to_string())?;

@@ -30,7 +30,7 @@ fn report(Replayed { calls, changes }: &Replayed) -> String {
     lines.join("\n")
 }
 
-/// The indent makes it a block of code, where an agent's text can neither link nor mention anyone.
+/// The indent makes this a Markdown code block, where an agent's text can neither link nor mention anyone.
 fn line(ReplayedCall { tool, input, times, .. }: &ReplayedCall) -> String {
     let call = one_line(&format!("{tool}: {}", subject(&Call::new(tool, input.clone()))));
     format!("    {times:>4} × {}", String::from_iter(call.chars().take(LONGEST_LINE)))

@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use super::{LOG_FILE, Settings};
 use crate::cli::local::Data;
 
-/// Holds the server's process id. The server keeps it locked, so a stale id is never taken for a live one.
+/// Holds the server's PID. The server keeps the file locked, so a stale PID is never mistaken for a live one.
 const PID_FILE: &str = "server.pid";
 
 /// Starts the server, and returns the file that its log goes to.
@@ -29,8 +29,8 @@ pub(in crate::cli) fn start_in_background(data: &Data, listen: Option<String>) -
     let words = settings.command()?;
     let mut server = Command::new(&words[0]);
     server.args(&words[1..]).envs(settings.environment()).current_dir("/").process_group(0);
-    // The lock goes with the open file, which the server holds as its standard input. Its standard output has a
-    // sign-in link, which must not reach the disk.
+    // The server inherits the lock by holding the file as its standard input. Its standard output is discarded, since
+    // it has a sign-in link that must not reach the disk.
     let server = server.stdin(pid_file.try_clone()?).stdout(Stdio::null()).stderr(log).spawn()?;
     pid_file.set_len(0)?;
     write!(pid_file, "{}", server.id())?;

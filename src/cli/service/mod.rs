@@ -17,10 +17,10 @@ use super::program::program;
 use sayso_machine::client::{server_url, variable};
 use sayso_machine::project::write_private;
 
-/// The server's own log, in its data directory, where nothing else keeps it.
+/// The server's log file in its data directory, for when no service manager keeps the log.
 const LOG_FILE: &str = "server.log";
 
-/// The variables that set a server up and have no option here. The service keeps those that are set.
+/// The server's environment variables that have no option here. The service inherits those that are set.
 const KEPT_VARIABLES: [&str; 6] = [
     "SAYSO_RETAIN_DAYS",
     "SAYSO_LOG",
@@ -87,7 +87,7 @@ impl Settings {
         Ok(words)
     }
 
-    /// What may hold a secret goes in the environment, which other users cannot list.
+    /// Values that may hold a secret go in the environment, since other users can see a process's arguments.
     fn environment(&self) -> Vec<(String, String)> {
         let database = self.data.database.clone().map(|url| ("SAYSO_DATABASE", url));
         let kept = KEPT_VARIABLES.into_iter().filter_map(|name| Some((name, variable(name)?)));
@@ -132,7 +132,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 /// Starts the server as a service, which is written first if there is none, and waits until it `answers`.
 ///
-/// A new service that fails is taken away again, so that it cannot start later beside a server that runs in its place.
+/// A new service that fails is removed again, so that it cannot start later beside the server that replaces it.
 pub(super) fn start(
     data: &Data,
     listen: Option<String>,

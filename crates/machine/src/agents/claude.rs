@@ -55,7 +55,7 @@ pub(super) fn answer(moment: Moment, reply: &Reply, notice: Option<&str>) -> Opt
         (_, Reply::Silent) => return with_system_message(None, notice),
         (Moment::BeforeCall, Reply::Allow { reason, call }) => {
             let mut output = before_call("allow", reason);
-            // Unless it gets the plan back, the client puts it to the person a second time.
+            // Unless the answer repeats the plan, Claude Code asks the person a second time.
             if call.has_role(ToolRole::HandsInPlan) {
                 output["updatedInput"] = call.input.clone();
             }
@@ -68,7 +68,7 @@ pub(super) fn answer(moment: Moment, reply: &Reply, notice: Option<&str>) -> Opt
         }
         (Moment::BeforeCall, Reply::Deny(reason)) => before_call("deny", reason),
         (Moment::BeforePrompt, Reply::Allow { .. }) => before_prompt(json!({ "behavior": "allow" })),
-        // No input is changed at this moment, and the original must not run.
+        // This event cannot change the input, and the original command must not run.
         (Moment::BeforePrompt, Reply::Deny(reason) | Reply::Changed { reason, .. }) => {
             before_prompt(json!({ "behavior": "deny", "message": reason }))
         }

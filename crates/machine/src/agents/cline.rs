@@ -31,14 +31,14 @@ pub(super) const AGENT: Agent = Agent {
     ..USUAL
 };
 
-/// Cline finds a hook by its file's name, with or without an extension. So Sayso's can lie beside the person's own.
+/// Cline finds a hook by its file name, with or without an extension, so Sayso's hook can sit beside the person's own.
 fn places(directory: &Path) -> Vec<HookPlace> {
     let mut files = ["hooks/PreToolUse", "hooks/PreToolUse.sh"].map(|name| directory.join(name));
     files.sort_by_key(|file| OwnFile::is_someone_elses(file));
     files.map(|file| HookPlace::OwnFile(file, script)).into()
 }
 
-/// Cline runs the call whatever its hook exits with, so the script itself answers if Sayso could not.
+/// Cline ignores a hook's exit status, so the script itself prints a denial if Sayso fails.
 fn script(mark: &str, words: &[String]) -> anyhow::Result<String> {
     let command = shlex::try_join(words.iter().map(String::as_str))?;
     let refusal = json!({ "cancel": true, "errorMessage": NOT_RUN });

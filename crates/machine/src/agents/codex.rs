@@ -42,11 +42,11 @@ fn persons_message(line: &Value) -> Option<&Value> {
 }
 
 fn answer(moment: Moment, reply: &Reply, notice: Option<&str>) -> Option<Value> {
-    // Codex reports a hook that says "allow" as failed, unless it changes the input too. Then it must say so.
+    // Codex treats "allow" from a hook as a failure, unless the hook also changes the input, when "allow" is required.
     claude::answer(moment, if matches!(reply, Reply::Allow { .. }) { &Reply::Silent } else { reply }, notice)
 }
 
-/// Codex runs the original command before its version 0.131. And for root, no sandbox can start inside Codex's own.
+/// Before version 0.131, Codex ignores a changed command. When Codex runs as root, no sandbox can start inside its own.
 fn can_confine(payload: &Payload) -> bool {
     let transcript = payload.transcript.as_deref();
     let start = transcript.and_then(transcript::first_line).unwrap_or_default();
@@ -67,7 +67,7 @@ fn switches(scene: &Scene) -> Vec<Switch> {
     found.into_iter().flatten().collect()
 }
 
-/// Codex records what the person said of each hook, under the hook's position in its file.
+/// Codex records whether the person trusts each hook, keyed by the hook's position in its file.
 fn distrust(scene: &Scene, config: &Path) -> Option<Switch> {
     let hooks = settings(&scene.directory.join("hooks.json"))?;
     let is_ours = |hook: &Value| scene.commands.iter().any(|command| hook["command"] == **command);

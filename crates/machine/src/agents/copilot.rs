@@ -37,7 +37,8 @@ fn read(sent: &Value) -> anyhow::Result<Payload> {
     let directory = AGENT.directory()?;
     payload.transcript =
         payload.session_id.as_ref().map(|id| directory.join(format!("session-state/{id}/events.jsonl")));
-    // Only an MCP tool has a dash in its name, after its server's. A server that no file lists ends at the first.
+    // Only an MCP tool has a dash in its name, after the server's name. If no settings file lists the server, its name
+    // is taken to end at the first dash.
     if payload.call.tool.contains('-') {
         let start = path_variable(START_VARIABLE).unwrap_or_default();
         let files = [directory.join("mcp-config.json"), start.join(".mcp.json"), start.join(".github/mcp.json")];

@@ -30,7 +30,7 @@ pub(super) const AGENT: Agent = Agent {
 };
 
 fn read(sent: &Value) -> anyhow::Result<Payload> {
-    // A hook that it has taken from Claude Code's settings may hear that spelling of the event.
+    // A hook that Cursor took from Claude Code's settings may get Claude Code's spelling of the event.
     let event = sent["hook_event_name"].as_str().filter(|event| event.eq_ignore_ascii_case(CALL_EVENT));
     let payload = Payload::in_claudes_form(sent, event.unwrap_or(CALL_EVENT))?;
     Ok(Payload {
@@ -43,8 +43,8 @@ fn read(sent: &Value) -> anyhow::Result<Payload> {
 
 fn answer(_: Moment, reply: &Reply, _: Option<&str>) -> Option<Value> {
     Some(match reply {
-        // Cursor's command line is reported to give the model the person's message, so both are the reason.
-        // It is not known to take a changed command, and the original must not run.
+        // Cursor's CLI reportedly shows the model the message meant for the person, so both messages hold the reason.
+        // Cursor is not known to accept a changed command, and the original must not run.
         Reply::Deny(reason) | Reply::Changed { reason, .. } => {
             json!({ "permission": "deny", "user_message": reason, "agent_message": reason })
         }

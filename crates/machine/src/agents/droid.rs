@@ -26,7 +26,7 @@ pub(super) const AGENT: Agent = Agent {
     ..USUAL
 };
 
-/// The hooks in `settings.json` count only while there is no `hooks.json`, so making that file could turn some off.
+/// Droid reads the hooks in `settings.json` only if there is no `hooks.json`, so creating that file could disable some.
 fn places(directory: &Path) -> Vec<HookPlace> {
     let (hooks_file, settings_file) = (directory.join("hooks.json"), directory.join("settings.json"));
     let has_hooks = settings(&settings_file).is_some_and(|settings| settings.get("hooks").is_some());

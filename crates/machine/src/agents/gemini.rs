@@ -54,7 +54,7 @@ fn read(sent: &Value) -> anyhow::Result<Payload> {
     Ok(payload)
 }
 
-/// Gemini hands in a plan by the name of its file, and a person needs the text.
+/// Gemini submits a plan as a file name, and the person who approves it needs the text.
 fn plan(call: &Call) -> Option<Call> {
     let name = call.input["plan_filename"].as_str().filter(|_| call.tool == "exit_plan_mode")?;
     let plans = real_path(&path_variable("GEMINI_PLANS_DIR")?);
@@ -82,7 +82,7 @@ fn switches(scene: &Scene) -> Vec<Switch> {
         Path::new(directory).join("settings.json")
     });
     let files = [scene.directory.join("settings.json"), scene.root.join(".gemini/settings.json"), system];
-    // The lists of disabled hooks in all the files count together.
+    // Gemini merges the lists of disabled hooks from all the files.
     let lists_ours = |file: &&PathBuf| {
         let disabled = settings(file).unwrap_or_default()["hooksConfig"]["disabled"].clone();
         disabled.as_array().into_iter().flatten().any(|name| scene.commands.iter().any(|command| name == command))
@@ -112,7 +112,7 @@ fn distrust(scene: &Scene, files: &[PathBuf]) -> Option<Switch> {
     }))
 }
 
-/// What the innermost rule of `trustedFolders.json` says of the checkout, if there is one.
+/// Whether the innermost matching rule of `trustedFolders.json` trusts the checkout, if any rule matches.
 fn trust_in(scene: &Scene) -> Option<bool> {
     let file = path_variable("GEMINI_CLI_TRUSTED_FOLDERS_PATH");
     let rules = settings(&file.unwrap_or_else(|| scene.directory.join("trustedFolders.json")))?;

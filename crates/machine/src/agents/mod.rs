@@ -52,12 +52,12 @@ pub const AGENTS: &[&Agent] = &[
     &cursor::AGENT,
 ];
 
-/// A hook answers by then, whatever happens: a little after the longest `approval_timeout`.
+/// The deadline for any hook's answer, which is a little longer than the longest `approval_timeout`.
 const LONGEST_WAIT: Duration = Duration::from_secs(3630);
 
 /// All that differs between one agent and the next.
 pub struct Agent {
-    /// As the command line and the log spell it. It is the name of the agent's program too.
+    /// The name that the command line and the log use. It is also the name of the agent's program.
     pub name: &'static str,
     pub title: &'static str,
     /// What a person must do before the agent runs a new hook, beyond restarting it.
@@ -67,18 +67,20 @@ pub struct Agent {
     /// The options that start the agent with no hook. Nothing on disk shows that they were used.
     pub skipped_by: &'static [&'static str],
 
-    /// What the engine knows of it: its tools, and where its settings are.
+    /// What the engine knows of the agent: its tools, and where its settings are.
     profile: &'static Profile,
-    /// The variable that moves the directory of the person's own settings, and the way to it from the variable's value.
+    /// The environment variable that moves the person's settings directory, and that directory's path from its value.
     moved_by: Option<(&'static str, &'static str)>,
     /// The directories of its settings in a checkout.
     project_directories: &'static [&'static str],
-    /// Where the hook goes in the person's own directory. Any places after the first are cleared of it.
+    /// Where the hook is installed in the settings directory. It goes in the first place, and is removed from the
+    /// others.
     places: fn(&Path) -> Vec<HookPlace>,
     /// The settings that keep the agent from running the hook.
     switches: fn(&Scene) -> Vec<Switch>,
 
-    /// The variable that holds the directory where the agent was started. Without one, the hook is run there.
+    /// The environment variable that holds the directory where the agent was started. An agent with no such variable
+    /// runs the hook in that directory.
     start_variable: Option<&'static str>,
     /// How long the hook may take before it must deny.
     longest_wait: Duration,
@@ -86,9 +88,9 @@ pub struct Agent {
     reads_claude_settings: bool,
     /// The agent whose hook this one runs as well as its own, and how to recognise its payload there.
     borrows_hook_of: Option<(&'static str, Recognises)>,
-    /// Its tool for commands, if the real agent has been seen to run a command that the hook changed.
+    /// The agent's shell tool, if the real agent has been seen to run a command that the hook changed.
     rewritable_tool: Option<&'static str>,
-    /// Whether the session that sent a payload does so, and lets a sandbox start.
+    /// Whether the session that sent a payload runs changed commands, and lets a sandbox start.
     can_confine: fn(&Payload) -> bool,
     read: fn(&Value) -> anyhow::Result<Payload>,
     /// What the person last asked the agent to do.
@@ -152,7 +154,7 @@ impl Agent {
         self.directories().into_iter().next().context("cannot find your home directory. Set HOME")
     }
 
-    /// The agent that wrote a payload which this agent's hook was given.
+    /// The agent that really sent a payload, since some agents also run another agent's hook.
     fn author_of(&'static self, sent: &Value) -> &'static Self {
         let is_author =
             |other: &&Self| other.borrows_hook_of.is_some_and(|(name, is_its)| name == self.name && is_its(sent));

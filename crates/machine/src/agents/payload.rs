@@ -1,4 +1,4 @@
-//! What passes between an agent and its hook, in the terms that all agents share.
+//! The messages between an agent and its hook, in a form that all agents share.
 
 use std::path::PathBuf;
 
@@ -25,7 +25,7 @@ pub(super) struct Payload {
     pub(super) is_exempt: bool,
     pub(super) session_id: Option<String>,
     pub(super) tool_use_id: Option<String>,
-    /// The model chooses this, so it never chooses the project.
+    /// The call's working directory. The model chooses it, so it must never select the project.
     pub(super) cwd: Option<PathBuf>,
     /// The directory where the person started the agent, if the payload is what says so.
     pub(super) start: Option<PathBuf>,
@@ -36,7 +36,7 @@ pub(super) struct Payload {
 }
 
 impl Payload {
-    /// Reads the form that Claude Code has, and that most agents took from it. `event` is their name for the moment.
+    /// Parses Claude Code's payload format, which most agents share. `event` is the agent's name for the hook event.
     pub(super) fn in_claudes_form(sent: &Value, event: &str) -> anyhow::Result<Self> {
         #[derive(Deserialize)]
         struct Sent {
@@ -56,7 +56,8 @@ impl Payload {
         Ok(Self { call, session_id, tool_use_id, cwd, transcript: transcript_path, ..Self::default() })
     }
 
-    /// Spells the tool as Claude Code would, if it is `SERVER`, that separator and a name, so that one rule covers it.
+    /// Renames a tool called `SERVER`, the separator and `TOOL` to Claude Code's form, so that one rule covers every
+    /// agent.
     pub(super) fn with_mcp_separator(mut self, separator: &str) -> Self {
         if let Some((server, tool)) = self.call.tool.split_once(separator).filter(|(server, _)| *server != "mcp") {
             self.call.tool = mcp_tool(server, tool);
@@ -64,7 +65,8 @@ impl Payload {
         self
     }
 
-    /// The same for a separator that other names hold too, so that only a list of the servers tells where to split.
+    /// Like [`Self::with_mcp_separator`], for a separator that other names contain too. The list of servers says where
+    /// to split.
     pub(super) fn with_mcp_servers(mut self, servers: &[String], separator: char) -> Self {
         let split =
             |server: &String| Some((server.clone(), self.call.tool.strip_prefix(server)?.strip_prefix(separator)?));
@@ -85,7 +87,7 @@ pub(super) fn mcp_tool(server: &str, tool: &str) -> String {
 pub(super) enum Reply {
     /// No objection. The agent goes on as it would without Sayso, its own prompts included.
     Silent,
-    /// Somebody chose this, so the agent need not prompt.
+    /// A person or a rule explicitly allowed the call, so the agent need not prompt.
     Allow {
         reason: String,
         call: Call,
@@ -98,7 +100,7 @@ pub(super) enum Reply {
     Deny(String),
 }
 
-/// Adds a notice for the person to an answer, as Claude Code and its kin take it.
+/// Adds a notice for the person to an answer, in the format of Claude Code and the agents that follow it.
 pub(super) fn with_system_message(mut answer: Option<Value>, notice: Option<&str>) -> Option<Value> {
     if let Some(notice) = notice {
         answer.get_or_insert_with(|| Map::new().into())["systemMessage"] = notice.into();

@@ -1,4 +1,5 @@
-//! The protected files that the engine cannot know by name: those that a variable has moved, and where links lead.
+//! The protected files that the engine cannot know by name: those moved by an environment variable, and symlinks'
+//! targets.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use super::{AGENTS, Agent};
 use crate::client::Config;
 use crate::project::{Checkout, home, real_path};
 
-/// Protects Sayso's own directories, and the settings of every agent, since one could turn off the hook of another.
+/// Protects Sayso's own directories and every agent's settings, since one agent could turn off another's hook.
 pub fn protect_settings(checkout: &mut Checkout, config: &Config) {
     let moved_now = AGENTS.iter().filter_map(|&agent| Some((agent, agent.moved_directory()?)));
     let moved_then = config.moved_settings.iter().filter_map(|(name, to)| Some((Agent::named(name)?, to.clone())));
@@ -30,7 +31,7 @@ pub fn protect_settings(checkout: &mut Checkout, config: &Config) {
     paths.into_iter().for_each(|path| checkout.protect(path));
 }
 
-/// Those of a settings directory's protected `files` that a symlink leads somewhere else.
+/// Finds which of a settings directory's protected `files` are reached through a symlink.
 fn links_in(directory: &Path, files: &[&str]) -> Vec<PathBuf> {
     if fs::symlink_metadata(directory).is_err() {
         return Vec::new();

@@ -11,7 +11,7 @@ pub(super) const AGENT: Agent = Agent {
     profile: &sayso_policy::profiles::QWEN,
     moved_by: Some(("QWEN_HOME", "")),
     project_directories: &[".qwen"],
-    // Its documentation has `updatedInput`, but it runs the original command.
+    // Qwen Code documents `updatedInput`, but runs the original command.
     rewritable_tool: None,
     // A timeout of 1000 or more is in milliseconds.
     places: |directory| {

@@ -11,7 +11,7 @@ use super::{Agent, HOOK_PROGRAM};
 /// The files that hold hooks, in the person's settings and in a checkout's.
 const FILES: [&str; 3] = ["settings.json", "settings.local.json", "hooks.json"];
 
-/// Where those list the hooks that run before a call.
+/// The JSON pointers at which those files list the hooks that run before a call.
 const LISTS: [&str; 3] = ["/hooks/PreToolUse", "/hooks/BeforeTool", "/PreToolUse"];
 
 impl Agent {
@@ -24,7 +24,7 @@ impl Agent {
         {
             let settings = settings(&file).unwrap_or_default();
             let mut groups = LISTS.iter().filter_map(|list| settings.pointer(list)?.as_array()).flatten();
-            // Agents run all hooks on the original, and keep one of their changes.
+            // Agents give every hook the original input, and keep only one hook's change.
             ensure!(
                 !groups.any(|group| may_match(&group["matcher"], tool) && holds_anothers_hook(group)),
                 "another hook in {} could replace the changed command",

@@ -1,4 +1,4 @@
-//! The settings by which an agent runs no hook, although Sayso's is installed.
+//! The settings that disable Sayso's hook although it is installed.
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -10,10 +10,10 @@ use crate::project::{JsonFile, read_text};
 
 /// A setting that keeps an agent from running the hook.
 pub struct Switch {
-    /// What it does, as the end of a sentence about the agent.
+    /// What the setting does, worded as the end of a sentence about the agent.
     pub effect: String,
     pub fix: String,
-    /// Whether the hook is surely off. If not, the agent asks its person about it when it starts.
+    /// Whether the hook is certainly off. If not, the agent asks the person about the hook at startup.
     pub is_certain: bool,
 }
 

@@ -1,7 +1,7 @@
 //! Reading the transcript that an agent keeps, which is a line of JSON for each event.
 //!
-//! Nothing is ever allowed on its evidence. It only tells a person what the agent was asked to do, takes a stale
-//! ask out of the inbox, and shows that a command could not be confined.
+//! The transcript never causes an allow. It is used only to show a person what the agent was asked to do, to withdraw a
+//! stale ask, and to find that a command cannot be confined.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
@@ -10,10 +10,11 @@ use std::path::{Path, PathBuf};
 use sayso_policy::Call;
 use serde_json::Value;
 
-/// How far before the end of the transcript the call itself is looked for.
+/// How many bytes at the end of the transcript are searched for the call.
 const LOOK_BACK: u64 = 1 << 20;
 
-/// How far before the end the person's prompt is looked for. The shorter looks come first, as it is usually near.
+/// How many bytes at the end are searched for the person's prompt. The prompt is usually recent, so small windows go
+/// first.
 const PROMPT_DISTANCES: [u64; 3] = [64 << 10, 512 << 10, 8 << 20];
 
 /// The last prompt in a transcript. `content` gives the content of a line that is a person's message.
@@ -21,7 +22,7 @@ pub(super) fn latest_prompt(transcript: Option<&Path>, content: fn(&Value) -> Op
     latest(transcript, |line| typed_text(content(line)?))
 }
 
-/// What `pick` finds in the last line that it finds anything in.
+/// The result of `pick` for the last line for which it returns something.
 pub(super) fn latest<T>(transcript: Option<&Path>, pick: impl Fn(&Value) -> Option<T>) -> Option<T> {
     let transcript = transcript?;
     let length = transcript.metadata().ok().filter(|file| file.is_file())?.len();
@@ -35,7 +36,7 @@ pub(super) fn first_line(transcript: &Path) -> Option<Value> {
     serde_json::from_slice(&lines_from(Some(transcript).filter(|file| file.is_file())?, 0).next()?).ok()
 }
 
-/// What a person typed, out of a message's content: a text, or a list of blocks that each may have one.
+/// Extracts what a person typed from a message's content, which is a string or a list of blocks.
 pub(super) fn typed_text(content: &Value) -> Option<String> {
     let blocks = content.as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
     let texts: Vec<&str> = content.as_str().into_iter().chain(blocks).filter(|text| !is_agents_own(text)).collect();
@@ -55,8 +56,8 @@ fn lines_from(transcript: &Path, start: u64) -> impl Iterator<Item = Vec<u8>> + 
 
 /// A prompt that Claude Code is showing.
 ///
-/// It shows its prompt while the hook waits, and does not stop the hook when the prompt is answered. Its transcript is
-/// the only sign of that.
+/// Claude Code shows its prompt while the hook waits, and does not stop the hook when the prompt is answered. Only the
+/// transcript shows that it was.
 pub(super) struct OwnPrompt {
     transcript: PathBuf,
     /// The transcript's length when the prompt appeared.

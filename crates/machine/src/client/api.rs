@@ -14,10 +14,10 @@ use url::{Host, Url};
 
 use super::events::Events;
 
-/// How long any request but a held call or a stream may take.
+/// The timeout of every request, except a call that waits for a person and an event stream.
 const PATIENCE: Duration = Duration::from_secs(20);
 
-/// The server keeps a stream alive more often than this, so a longer silence is a dead connection.
+/// The server sends keep-alives more often than this, so a longer silence means a dead connection.
 const STREAM_SILENCE: Duration = Duration::from_secs(60);
 
 /// Why a request failed.
@@ -48,7 +48,7 @@ impl ApiError {
         matches!(self, Self::Refused { problem, .. } if problem.code == code)
     }
 
-    /// Whether the same request could succeed later.
+    /// Whether a retry could succeed.
     pub fn may_pass(&self) -> bool {
         self.status().is_none_or(|status| status >= 500)
     }
@@ -80,7 +80,7 @@ impl ApiError {
     }
 }
 
-/// Checks a server's address as a person typed it, and drops any final slash.
+/// Validates a server's URL as a person typed it, and drops any trailing slash.
 pub fn server_url(text: &str) -> anyhow::Result<String> {
     match Url::parse(text.trim()) {
         Ok(url) if matches!(url.scheme(), "http" | "https") && url.query().is_none() && url.fragment().is_none() => {
@@ -90,7 +90,7 @@ pub fn server_url(text: &str) -> anyhow::Result<String> {
     }
 }
 
-/// One server, and the token to show it.
+/// A client for one server, with the token to send it.
 #[derive(Clone)]
 pub struct Api {
     url: String,
@@ -119,7 +119,7 @@ impl Api {
         &self.token
     }
 
-    /// Whether others on the network could read the token on its way.
+    /// Whether the token would cross the network unencrypted.
     pub fn is_exposed(&self) -> bool {
         self.url.starts_with("http:") && !is_loopback(&self.url)
     }
@@ -146,7 +146,7 @@ impl Api {
         self.accept(self.prepare(self.http.delete(self.route(path)), Some(PATIENCE)).call()).map(drop)
     }
 
-    /// Puts a call to the gate, and waits with no limit: a person may take up to an hour.
+    /// Sends a call to the gate, and waits with no timeout: a person may take up to an hour.
     pub fn decide(&self, call: &DecideRequest) -> Result<Outcome, ApiError> {
         // `send_json` indents, which would count against the server's limit on a request's size.
         let body = serde_json::to_vec(call).map_err(|cause| self.garbled(cause))?;
@@ -177,7 +177,7 @@ impl Api {
         Ok((self.read(Ok(response))?, tag))
     }
 
-    /// The policy that lies over every project. A server of the first release has none.
+    /// The baseline, which applies to every project. A 0.1.0 server has none.
     pub fn baseline(&self) -> Result<Policy, ApiError> {
         match self.get("/baseline") {
             Err(error) if error.status() == Some(404) => Ok(Policy::default()),

@@ -1,4 +1,4 @@
-//! What this machine remembers, in files that only their owner can read. None of it is in a checkout.
+//! This machine's configuration, in files that only their owner can read. None of it is in a checkout.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{DirBuilder, File};
@@ -17,28 +17,28 @@ use crate::project::{Checkout, read_optional, write_private};
 #[derive(Default, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Config {
-    /// By the real path of the project's root.
+    /// The registered projects, keyed by the real path of the root.
     pub projects: BTreeMap<PathBuf, Registration>,
     /// The agents that are gated in every other directory too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub everywhere: Option<Registration>,
-    /// The agents' directories that a variable had moved when a hook was installed. Another agent's hook may not
-    /// have that variable, and must protect them all the same. Each is given with its agent's name.
+    /// The agents' settings directories that an environment variable had moved at install time, each with its agent's
+    /// name. Another agent's hook may run without that variable, and must still protect them.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub moved_settings: BTreeSet<(String, PathBuf)>,
 }
 
-/// A place on a server, of one directory or of the whole machine.
+/// The registration of one directory, or of the whole machine, with a server.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Registration {
     pub url: String,
-    /// The project. The whole machine has none, and it is unknown if an agent token was all that `sayso install` had.
+    /// The project. This is `None` for the whole machine, and when `sayso install` had only an agent token.
     pub id: Option<ProjectId>,
     /// The server's data directory, if it is on this machine.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub data: Option<PathBuf>,
-    /// By the agent's name.
+    /// The agents' tokens, keyed by the agent's name.
     #[serde(default)]
     pub agents: BTreeMap<String, Installation>,
 }
@@ -101,7 +101,7 @@ impl Config {
         Ok(Self::read(&Self::path()?)?.unwrap_or_default())
     }
 
-    /// Reads, changes and saves under a lock, so that two commands at once lose nothing.
+    /// Reads, changes and saves under a lock, so that concurrent commands do not overwrite each other.
     pub fn update<T>(change: impl FnOnce(&mut Self) -> T) -> anyhow::Result<T> {
         let path = Self::path()?.with_extension("lock");
         make_directory_for(&path)?;
@@ -137,7 +137,7 @@ impl Config {
     }
 }
 
-/// An environment variable that is set to something.
+/// The value of an environment variable, unless it is unset or empty.
 pub fn variable(name: &str) -> Option<String> {
     env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }

@@ -1,7 +1,8 @@
-//! What a directory was when an agent was first started in it.
+//! A directory's root and origin, as they were when an agent was first started in it.
 //!
-//! The root and the origin choose the policy, and an agent can change both with `git init` or `git remote set-url`. So
-//! they are read once and kept beside `config.json`, in a file for each directory, where no agent may write unasked.
+//! The root and the origin select the policy, and an agent can change both with `git init` or `git remote set-url`. So
+//! they are read once and stored beside `config.json`, in one file for each directory, which an agent needs approval to
+//! write.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -28,13 +29,14 @@ impl FirstSight {
         config.with_file_name("directories")
     }
 
-    /// What was recorded for a real path, else what would be recorded now.
+    /// Returns the record of a real path, or a new unsaved record if there is none.
     pub fn of(directory: &Path, config: &Path) -> anyhow::Result<Self> {
         let file = record_of(directory, config);
         if let Some(known) = Self::read(&file)? {
             return Ok(known);
         }
-        // A new subdirectory or worktree of a repository that is known keeps the origin that it had then.
+        // A new subdirectory or worktree of a known repository inherits the origin that was recorded for that
+        // repository.
         let checkout = Checkout::around(directory);
         let repository = checkout.lasting_root();
         let repository_file = record_of(&repository, config);

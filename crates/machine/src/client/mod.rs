@@ -1,4 +1,4 @@
-//! Talking to a server from a command: the blocking HTTP client, and what this machine remembers.
+//! The blocking HTTP client that commands and hooks use, and this machine's configuration.
 
 mod api;
 mod config;

@@ -27,10 +27,10 @@ use super::tools::{
 
 const DEFAULT_TIMEOUT_MS: u64 = 60_000;
 const MAX_RUNNING: usize = 8;
-/// Running or ended. Past this, the oldest that has ended is forgotten.
+/// How many processes are tracked, running or exited. Past this, the oldest exited process is dropped.
 const MAX_REMEMBERED: usize = 32;
 const KEPT_BYTES: usize = 256_000;
-/// How long output may trail its shell. A process that the shell left behind can hold the pipes for ever.
+/// How long to keep reading output after the shell exits. A background process can hold the pipes open for ever.
 const TRAILING: Duration = Duration::from_millis(500);
 const INPUT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -66,7 +66,7 @@ pub(super) async fn run(launcher: &Launcher, cleared: &Cleared, input: RunComman
     Ok(CommandRun { command: input.command, exit_code, stdout, stderr, truncated, timed_out })
 }
 
-/// The processes of one connection. Dropping it kills them.
+/// The processes of one connection. Dropping this value kills them.
 pub(super) struct Processes {
     places: Arc<Semaphore>,
     started: Mutex<Vec<Arc<Process>>>,
@@ -76,7 +76,7 @@ struct Process {
     id: String,
     output: Arc<Mutex<Tail>>,
     stdin: tokio::sync::Mutex<ChildStdin>,
-    /// Once it has ended, its exit code if it had one.
+    /// `None` while the process runs. Afterwards its exit status, which is `None` if a signal killed it.
     ended: watch::Receiver<Option<Option<i32>>>,
     stop: CancellationToken,
     _keeper: AbortOnDropHandle<()>,
@@ -113,7 +113,8 @@ impl Processes {
             let (output, stop) = (output.clone(), stop.clone());
             async move {
                 let drained = drain(reader, |bytes| output.lock().push(bytes)).shared();
-                // `server &` is still running when its shell has gone, for as long as it holds the pipe.
+                // A command such as `server &` counts as running after its shell exits, for as long as it holds the
+                // pipe.
                 let finished = async { tokio::join!(group.exit_code(), drained.clone()).0 };
                 let code = match stop.run_until_cancelled(finished).await {
                     Some(code) => code,
@@ -137,7 +138,7 @@ impl Processes {
 
     pub(super) fn output(&self, input: GetCommandOutput) -> Result<CommandOutput, Failure> {
         let process = self.find(&input.process_id)?;
-        // Read before the output, so that "ended" always comes with the last of it.
+        // The status is read before the output, so that a reply that says "ended" has all of the output.
         let ended = *process.ended.borrow();
         let (mut output, cursor) = (process.output.lock(), input.cursor.unwrap_or(0));
         if cursor > output.total() {

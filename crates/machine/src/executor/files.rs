@@ -15,7 +15,7 @@ use super::tools::{EditFile, FileEdited, FileRead, FileWritten, ReadFile, WriteF
 const MAX_READ_BYTES: usize = 500_000;
 const MAX_EDIT_BYTES: u64 = 8 << 20;
 
-/// Held from an edit's read to its write, so that two edits of one file cannot lose either.
+/// This lock is held from an edit's read to its write, so that concurrent edits cannot overwrite each other.
 static WRITING: Mutex<()> = Mutex::new(());
 
 pub(super) fn read(root: &Root, file: &Inside, input: &ReadFile) -> io::Result<FileRead> {
@@ -81,7 +81,7 @@ fn replace_once(text: &str, old: &str, new: &str) -> Result<String, &'static str
     if old.is_empty() {
         return Err("oldString is empty; write_file replaces a whole file");
     }
-    // Models write LF whatever the file has.
+    // Models write LF line endings, even for a file that has CRLF.
     let all_crlf = text.contains("\r\n") && text.matches('\n').count() == text.matches("\r\n").count();
     let fit = |part: &str| if all_crlf { part.replace("\r\n", "\n").replace('\n', "\r\n") } else { part.to_owned() };
     let old = fit(old);
@@ -103,7 +103,7 @@ pub(super) fn write(root: &Root, file: &Inside, input: &WriteFile) -> io::Result
     Ok(FileWritten { path: input.path.clone(), bytes_written: input.content.len(), created: existing.is_none() })
 }
 
-/// Writes beside the file and renames, so that a reader or a crash sees the old text or the new.
+/// Writes a temporary file and renames it, so that the change is atomic.
 fn replace(dir: &Dir, name: &OsStr, existing: Option<&File>, text: &str) -> io::Result<()> {
     let permissions = existing.map(File::metadata).transpose()?.map(|metadata| metadata.permissions());
     if permissions.as_ref().is_some_and(|permissions| permissions.readonly()) {

@@ -1,7 +1,7 @@
 //! Starts bash in a session of its own, and makes sure that its process group ends.
 //!
-//! A command starts as `sayso connect --launch`, which leaves the terminal and then becomes bash, or runs it in the
-//! sandbox. Leaving must come between fork and exec, where safe Rust cannot run.
+//! A command starts as `sayso connect --launch`, which calls `setsid` and then executes bash, or runs bash in the
+//! sandbox. The extra step is needed because safe Rust cannot run code between fork and exec.
 
 use std::convert::Infallible;
 use std::ffi::OsString;
@@ -22,7 +22,7 @@ use crate::sandbox::{self, SandboxSpec};
 /// How long a command has between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// Waits on a pipe that only the executor holds, so it acts even if the executor is killed outright.
+/// A script that kills the command when the executor's pipe closes, so it works even if the executor gets SIGKILL.
 const WATCHDOG: &str = r#"read -r pid || exit; read -r _; kill -s KILL -- "$pid" "-$pid""#;
 
 /// Sayso's own variables, and those that make bash run something other than what the policy read.
@@ -45,7 +45,7 @@ impl Launcher {
         // Otherwise a command could read the token in its parent's /proc entry.
         #[cfg(target_os = "linux")]
         rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
-        // That link still leads to this very program after an upgrade has replaced the file.
+        // `/proc/self/exe` still leads to the running program after an upgrade has replaced the file.
         let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
         Ok(Self { program, sandbox, environment })
     }
@@ -95,7 +95,7 @@ pub fn become_shell(spec: &str, command: &str) -> anyhow::Result<Infallible> {
     Err(error).context("could not start bash")
 }
 
-/// A shell and all that it has started. Dropping it kills them.
+/// A shell and its process group. Dropping this value kills them.
 pub(super) struct Group {
     pub(super) shell: Child,
     pid: Pid,
@@ -107,12 +107,12 @@ impl Group {
         self.pid.as_raw_pid()
     }
 
-    /// Waits for the shell. There is no code if a signal ended it.
+    /// Waits for the shell, and returns its exit status, or `None` if a signal killed it.
     pub(super) async fn exit_code(&mut self) -> Option<i32> {
         self.shell.wait().await.ok()?.code()
     }
 
-    /// Asks the group to end, and kills it if `ended` does not come soon.
+    /// Sends the group SIGTERM, and then SIGKILL unless `ended` resolves within the grace period.
     pub(super) async fn stop(mut self, ended: impl Future) -> Option<i32> {
         _ = kill_process_group(self.pid, Signal::TERM);
         _ = tokio::time::timeout(GRACE, async { tokio::join!(self.exit_code(), ended) }).await;
@@ -121,7 +121,7 @@ impl Group {
     }
 
     fn kill(&mut self) {
-        // The shell first: it may not have made its group yet.
+        // Kill the shell first, since it may not have created its process group yet.
         _ = self.shell.start_kill();
         _ = kill_process_group(self.pid, Signal::KILL);
     }

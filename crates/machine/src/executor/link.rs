@@ -29,21 +29,21 @@ const MAX_IN_FLIGHT: usize = 64;
 
 type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
 
-/// What the person who started the executor should hear of.
+/// An event to show to the person who started the executor.
 pub enum News<'a> {
-    /// With the server's address.
+    /// The executor has connected to the server at this address.
     Connected(&'a str),
-    /// Said once for each outage.
+    /// The connection was lost. This is reported once for each outage.
     Lost(&'a str),
     Running(&'a Call),
     Failed(&'a Failure),
-    /// A problem in the local files, said once.
+    /// A problem in the local files. Each is reported once.
     Warning(&'a str),
 }
 
 enum End {
     Lost(String),
-    /// Trying again would not help.
+    /// The server refused the executor, and a retry would not help.
     Refused(anyhow::Error),
 }
 
@@ -51,13 +51,13 @@ fn lost(error: impl ToString) -> End {
     End::Lost(error.to_string())
 }
 
-/// Finds the server and a token. It is asked again and again: a local server may be back on another port, and its
-/// owner's token lasts only minutes.
+/// Finds the server and a token. This is called repeatedly, since a local server may restart on another port, and its
+/// owner's token expires within minutes.
 pub trait Server: Fn() -> anyhow::Result<Api> + Clone + Send + 'static {}
 
 impl<F: Fn() -> anyhow::Result<Api> + Clone + Send + 'static> Server for F {}
 
-/// Serves a project's calls, and reconnects until the server turns it away.
+/// Serves a project's calls, and reconnects until the server refuses the executor.
 pub async fn serve(
     executor: Executor,
     server: impl Server,
@@ -108,7 +108,7 @@ async fn send(socket: &mut Socket, message: &ToServer) -> Result<(), End> {
     timeout(SILENCE, socket.send(Message::text(encode(message)))).await.map_err(lost)?.map_err(lost)
 }
 
-/// Serves one connection. When it returns, every command that came by it is killed.
+/// Serves one connection, and kills every command that it started before returning.
 async fn attend(
     executor: &Arc<Executor>,
     mut socket: Socket,

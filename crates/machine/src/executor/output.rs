@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-/// What `run_command` returns of stdout and stderr together.
+/// The limit on the stdout and stderr that `run_command` returns, together.
 const MAX_OUTPUT_BYTES: usize = 200_000;
-/// Room for the line that stands for what is left out.
+/// Room for the line that marks where output was left out.
 const NOTE_BYTES: usize = 64;
 
 /// The last bytes of a stream.
@@ -31,7 +31,7 @@ impl Tail {
         self.total
     }
 
-    /// The bytes still kept from `position` on, starting at a character, and where they start.
+    /// Returns the retained bytes from `position` on, aligned to a character, with the position where they start.
     pub(super) fn since(&mut self, position: u64) -> (u64, &[u8]) {
         let oldest = self.total - self.bytes.len() as u64;
         let start = position.clamp(oldest, self.total);
@@ -41,7 +41,7 @@ impl Tail {
     }
 }
 
-/// Both ends of a stream: a build's first error and its summary are usually there.
+/// The head and the tail of a stream, where a build's first error and its summary usually are.
 pub(super) struct Ends {
     head: Vec<u8>,
     tail: Tail,
@@ -57,7 +57,7 @@ impl Ends {
         self.tail.push(bytes);
     }
 
-    /// The text of two streams within one limit, and whether any was left out. Each may use what the other does not.
+    /// Fits two streams into one limit, and says whether any text was cut. Each stream may use the other's spare room.
     pub(super) fn share(mut first: Self, mut second: Self) -> (String, String, bool) {
         let beside = |other: &Self| MAX_OUTPUT_BYTES - other.head.len().min(MAX_OUTPUT_BYTES / 2);
         let (for_first, for_second) = (beside(&second), beside(&first));
@@ -78,14 +78,14 @@ impl Ends {
     }
 }
 
-/// The length of `bytes` without a character that is cut short at its end.
+/// The length of `bytes`, without an incomplete UTF-8 character at the end.
 pub(super) fn whole_characters(bytes: &[u8]) -> usize {
     let last = bytes.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
     let cut_short = str::from_utf8(last).is_err_and(|error| error.error_len().is_none());
     bytes.len() - if cut_short { last.len() } else { 0 }
 }
 
-/// Hands `keep` everything that `reader` gives.
+/// Reads `reader` to its end, and passes each chunk to `keep`.
 pub(super) async fn drain(mut reader: impl AsyncRead + Unpin, mut keep: impl FnMut(&[u8])) {
     let mut buffer = vec![0; 64 << 10];
     while let Ok(count @ 1..) = reader.read(&mut buffer).await {

@@ -1,4 +1,4 @@
-//! The executor's own look at a call. It reads the local files itself, so no server can widen them.
+//! The executor's own check of a call. The executor reads the local files itself, so no server can widen them.
 
 use std::path::{Path, PathBuf};
 
@@ -11,7 +11,7 @@ use super::tools::Tool;
 use super::wire::Order;
 use super::{Executor, Failure};
 
-/// A call, and where it leads on the disk as it is now.
+/// A call, with its paths resolved against the filesystem as it is now.
 pub(super) struct Inspected {
     tool: Tool,
     pub(super) facts: Facts,
@@ -19,7 +19,7 @@ pub(super) struct Inspected {
     cwd: PathBuf,
 }
 
-/// The terms on which a call may run.
+/// A call that has passed the executor's check, with what is needed to run it.
 pub(super) struct Cleared {
     pub(super) target: Inside,
     pub(super) cwd: PathBuf,
@@ -76,7 +76,7 @@ impl Cleared {
         self.engine.path_limits(&self.facts)
     }
 
-    /// Whether a search must leave out this path: a rule denies it, or asks what this call was not asked.
+    /// Whether a search must leave out this path: a rule denies it, or wants an approval that this call did not get.
     pub(super) fn withholds(&self, root: &Root, path: &Path) -> bool {
         let path = root.path().join(path);
         let alone = self.judge(&self.tool, &path);

@@ -1,7 +1,7 @@
 //! Keeps the file tools inside the project.
 //!
-//! A path is resolved once, to the real path that the policy judged. It is then opened one name at a time from the
-//! root's handle, following no symlink, so whatever is swapped in meanwhile is refused.
+//! A path is resolved once, to the real path that the policy judged. It is then opened one component at a time from the
+//! root's handle, without following symlinks, so a symlink that is swapped in meanwhile is refused.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -19,7 +19,7 @@ pub(super) struct Root {
     dir: Dir,
 }
 
-/// A path from the root, made of plain names. The root itself is empty.
+/// A path relative to the root, with no `.` or `..`. The root itself is the empty path.
 pub(super) struct Inside(PathBuf);
 
 impl Inside {
@@ -42,14 +42,14 @@ impl Root {
         &self.dir
     }
 
-    /// Where `written` leads according to `facts`.
+    /// Resolves the path `written` as `facts` do.
     pub(super) fn locate(&self, written: &str, facts: &Facts) -> Result<Inside, Failure> {
         let absolute = self.absolute(written)?;
         let real = absolute.to_str().and_then(|key| facts.real_paths.get(key)).map_or(absolute.clone(), PathBuf::from);
         self.inside(&real, written)
     }
 
-    /// A command's starting directory. Through a symlink, `..` would not be where the policy took it to be.
+    /// A command's working directory. Symlinks are refused, since `..` would then not be where the policy expects.
     pub(super) fn working_directory(&self, written: &str) -> Result<PathBuf, Failure> {
         let absolute = self.absolute(written)?;
         let real = absolute.canonicalize().map_err(|error| Failure::io(written, &error))?;
@@ -94,7 +94,7 @@ impl Root {
         Ok((self.directory(parent)?, name))
     }
 
-    /// As [`Self::parent`], making the directories that are missing.
+    /// Like [`Self::parent`], but creates the missing directories.
     pub(super) fn make_parent<'a>(&self, file: &'a Inside) -> io::Result<(Dir, &'a OsStr)> {
         let (parent, name) = split(file)?;
         let dir = parent.iter().try_fold(self.dir.try_clone()?, |dir, name| match dir.create_dir(name) {

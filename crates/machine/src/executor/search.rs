@@ -86,7 +86,7 @@ impl<'a> Search<'a> {
             });
             // As in ripgrep, a file that cannot be read does not end the search.
             _ = open_file(found.dir, found.name).and_then(|file| searcher.search_file(&matcher, &file, sink));
-            // Judged only once it matches, which few files do. Nothing in the result shows that it did.
+            // Few files match, so a file is judged only after it has. The result shows no trace of a withheld match.
             if matches.len() > earlier && self.call.withholds(self.root, found.path) {
                 matches.truncate(earlier);
             }
@@ -96,7 +96,8 @@ impl<'a> Search<'a> {
         Ok(Matches { matches, truncated: walked.is_break() })
     }
 
-    /// A glob with no slash matches a name at any depth; any other, the path from the start or from the root.
+    /// A glob with no slash matches a name at any depth. Any other glob matches the path relative to the search's
+    /// starting directory or to the root.
     fn filter(&self, glob: Option<&str>) -> io::Result<impl Fn(&Path) -> bool + use<>> {
         let glob = glob.filter(|glob| !glob.is_empty()).unwrap_or("*");
         let anchored = if glob.contains('/') { glob.trim_start_matches("./").into() } else { format!("**/{glob}") };
@@ -107,7 +108,7 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// The start is never ignored: whoever names `node_modules/x` wants it.
+    /// The starting directory is never ignored: a caller who names `node_modules/x` wants it searched.
     fn walk(&self, recursive: bool, visit: &mut Visit) -> io::Result<ControlFlow<()>> {
         let mut dir = self.root.handle().try_clone()?;
         let exclude = [".git", "info"].iter().try_fold(dir.try_clone()?, |dir, name| open_dir(&dir, name.as_ref()));

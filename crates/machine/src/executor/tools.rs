@@ -56,7 +56,7 @@ impl Tool {
         }
     }
 
-    /// The file or directory that it works on.
+    /// The file or directory that the tool works on.
     pub(super) fn path(&self) -> Option<&str> {
         match self {
             Self::ReadFile(ReadFile { path, .. })
@@ -67,7 +67,7 @@ impl Tool {
         }
     }
 
-    /// The directory that its command starts in.
+    /// The working directory of the tool's command.
     pub(super) fn cwd(&self) -> Option<&str> {
         match self {
             Self::RunCommand(RunCommand { cwd, .. }) | Self::StartCommand(StartCommand { cwd, .. }) => cwd.as_deref(),

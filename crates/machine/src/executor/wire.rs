@@ -1,4 +1,4 @@
-//! What the server and the executor say to each other, as JSON text on a WebSocket.
+//! The messages between the server and the executor, which are JSON text on a WebSocket.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use super::Failure;
 pub const PROTOCOL: &str = "sayso-executor.1";
 /// How often the server pings.
 pub const HEARTBEAT: Duration = Duration::from_secs(10);
-/// Either side gives up on the other after this long without a word.
+/// Either side closes the connection after this long with no message.
 pub const SILENCE: Duration = Duration::from_secs(35);
 
 #[derive(Serialize, Deserialize)]
@@ -24,11 +24,11 @@ pub enum ToExecutor {
         id: u64,
         request: Box<Request>,
     },
-    /// Nobody waits for that reply any more.
+    /// The caller no longer waits for this request's reply.
     Cancel {
         id: u64,
     },
-    /// That person's executor has taken over, so this one must not come back.
+    /// Another executor, run by this person, has taken over, so this executor must not reconnect.
     Replaced {
         by: String,
     },
@@ -60,7 +60,7 @@ pub struct Order {
 #[serde(rename_all = "snake_case")]
 pub enum ToServer {
     Reply(Reply),
-    /// A newer token of the same person. That of a local server's owner lasts only minutes.
+    /// A fresh token for the same person. The token of a local server's owner expires within minutes.
     Renew {
         token: String,
     },
