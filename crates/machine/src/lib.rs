@@ -5,6 +5,7 @@
 
 pub mod agents;
 pub mod client;
+pub mod diff;
 pub mod executor;
 pub mod outbound;
 pub mod project;

@@ -13,7 +13,6 @@ use sayso_machine::client::Api;
 use sayso_machine::project::{decode, read_text, write_text};
 use sayso_model::ProjectId;
 use sayso_policy::{Policy, lint, starters};
-use similar::TextDiff;
 
 use self::base::WorkingCopy;
 use super::access::{Access, here};
@@ -202,7 +201,7 @@ fn parse(file: &Path) -> anyhow::Result<Policy> {
 
 fn difference(old: &Policy, new: &Policy) -> serde_json::Result<String> {
     let (old, new) = (as_text(old)?, as_text(new)?);
-    Ok(TextDiff::from_lines(&old, &new).unified_diff().to_string().trim_end().to_owned())
+    Ok(sayso_machine::diff::unified(&old, &new).trim_end().to_owned())
 }
 
 fn as_text(policy: &Policy) -> serde_json::Result<String> {

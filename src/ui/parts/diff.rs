@@ -2,14 +2,11 @@
 
 use std::ops::Range;
 
+use imara_diff::{Algorithm, InternedInput};
 use leptos::prelude::*;
-use similar::{DiffOp, DiffTag, TextDiff};
 
 use super::Tone;
 use super::code::{marked, push_code};
-
-/// Past this many lines in all, finding the shortest diff could take seconds, so all of each side is shown.
-const MAX_LINES: usize = 4000;
 
 /// What changes from `old` to `new`.
 #[component]
@@ -53,21 +50,19 @@ fn diff(old: &str, new: &str) -> String {
     let [old, new] = [old, new].map(|text| -> Vec<_> {
         if uneven { text.split('\n').collect() } else { text.split_terminator('\n').collect() }
     });
-    let mut html = String::new();
-    if old.len() + new.len() > MAX_LINES {
-        old.iter().for_each(|line| push_line(&mut html, "del", line));
-        new.iter().for_each(|line| push_line(&mut html, "ins", line));
-        return html;
-    }
-    for (tag, before, after) in TextDiff::from_slices(&old, &new).ops().iter().map(DiffOp::as_tag_tuple) {
+    let mut input = InternedInput::default();
+    input.update_before(old.iter().copied());
+    input.update_after(new.iter().copied());
+    let (mut html, mut shown) = (String::new(), 0);
+    for change in imara_diff::Diff::compute(Algorithm::Myers, &input).hunks() {
+        let [before, after] = [change.before, change.after].map(|lines| lines.start as usize..lines.end as usize);
+        old[shown..before.start].iter().for_each(|line| push_line(&mut html, "div", line));
+        shown = before.end;
         let (before, after) = (&old[before], &new[after]);
-        if tag == DiffTag::Equal {
-            before.iter().for_each(|line| push_line(&mut html, "div", line));
-        } else {
-            push_side(&mut html, "del", Tone::Deny, before, after);
-            push_side(&mut html, "ins", Tone::Allow, after, before);
-        }
+        push_side(&mut html, "del", Tone::Deny, before, after);
+        push_side(&mut html, "ins", Tone::Allow, after, before);
     }
+    old[shown..].iter().for_each(|line| push_line(&mut html, "div", line));
     html
 }
 

@@ -3,7 +3,6 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::time::Duration;
 
 use cap_std::fs::{Dir, OpenOptions};
 use parking_lot::Mutex;
@@ -64,12 +63,10 @@ pub(super) fn edit(root: &Root, file: &Inside, input: &EditFile) -> io::Result<F
     let after = replace_once(&before, &input.old_string, &input.new_string).map_err(io::Error::other)?;
     replace(&dir, name, Some(&existing), &after)?;
 
-    let mut diff = similar::TextDiff::configure()
-        .timeout(Duration::from_secs(1))
-        .diff_lines(&before, &after)
-        .unified_diff()
-        .header(&input.path, &input.path)
-        .to_string();
+    let mut diff = crate::diff::unified(&before, &after);
+    if !diff.is_empty() {
+        diff.insert_str(0, &format!("--- {0}\n+++ {0}\n", input.path));
+    }
     if diff.len() > MAX_READ_BYTES {
         diff.truncate(diff.floor_char_boundary(MAX_READ_BYTES));
         diff.push_str("\n[the rest of the diff is left out]\n");
