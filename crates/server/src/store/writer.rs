@@ -7,10 +7,10 @@ use sayso_policy::Phase;
 use tokio::sync::{mpsc, oneshot};
 
 use super::sql::sql;
-use super::{Dialect, Error, Head, PATIENCE, PendingAsk, Presence, Result, Row, Scope, Store, Tx};
+use super::{Error, PATIENCE, PendingAsk, Presence, Result, Row, Scope, Store, Tx};
 
 const LARGEST_GROUP: usize = 128;
-/// A write that is more than a row takes statements of its own, and a whole group must be done in time.
+/// A write that does more than add a row needs extra statements, and its whole group must commit within [`PATIENCE`].
 const MOST_SLOW_WRITES: usize = 32;
 
 /// One row for the log, and what must happen with it or not at all.
@@ -95,37 +95,13 @@ impl Writer {
     }
 }
 
-/// The database as this writer left it.
-struct Known {
-    head: Head,
-    /// The epochs of the projects that it has read. They hold for as long as the head's does.
-    epochs: HashMap<ProjectId, i64>,
-}
-
-impl Known {
-    /// Whether the write is only a row, judged in its project's present epoch.
-    fn admits(&self, write: &Write) -> bool {
-        let epoch = self.epochs.get(&write.row.project_id);
-        !write.is_slow() && epoch.is_some_and(|epoch| write.condition == Condition::Epoch(*epoch))
-    }
-
-    async fn epoch_of(&mut self, tx: &mut Tx, project: &ProjectId) -> Result<i64> {
-        if let Some(epoch) = self.epochs.get(project) {
-            return Ok(*epoch);
-        }
-        let (epoch,) = sql("SELECT epoch FROM projects WHERE id = $1", &[project]).one(tx.conn()).await?;
-        self.epochs.insert(project.clone(), epoch);
-        Ok(epoch)
-    }
-}
-
 async fn write_groups(store: Store, mut queue: mpsc::Receiver<Queued>) {
-    let (mut waiting, mut known) = (Vec::<Queued>::new(), None);
+    let mut waiting = Vec::<Queued>::new();
     while !waiting.is_empty() || queue.recv_many(&mut waiting, LARGEST_GROUP).await > 0 {
         let mut slow = (0..waiting.len()).filter(|&place| waiting[place].0.is_slow());
         let end = slow.nth(MOST_SLOW_WRITES).unwrap_or(waiting.len());
         let (writes, mut callers): (Vec<_>, Vec<_>) = waiting.drain(..end).unzip();
-        let results = tokio::time::timeout(PATIENCE, commit(&store, &mut known, writes)).await;
+        let results = tokio::time::timeout(PATIENCE, commit(&store, writes)).await;
         let results = results.unwrap_or_else(|_| Err(Error::silent()));
         if results.is_err() {
             // The database has failed, so fail the queued writes now instead of one group at a time.
@@ -138,52 +114,34 @@ async fn write_groups(store: Store, mut queue: mpsc::Receiver<Queued>) {
     }
 }
 
-/// `known` is emptied meanwhile, so that nothing is taken as known after a failure.
-async fn commit(store: &Store, known: &mut Option<Known>, mut writes: Vec<Write>) -> Result<Vec<Written>> {
-    let mut before = known.take();
-    // Each statement is a trip to SQLite's thread and back, so the usual group takes only one.
-    if store.dialect == Dialect::Sqlite
-        && let Some(state) = &mut before
-        && writes.iter().all(|write| state.admits(write))
-    {
-        let rows = writes.iter_mut().map(|write| &mut write.row).collect();
-        if let Some(after) = store.append_alone(&state.head, rows).await? {
-            state.head = after;
-            *known = before;
-            return Ok(writes.iter().map(|write| Ok(write.row.id)).collect());
-        }
-    }
-
-    let tx = store.write().await?;
-    let epochs = before.filter(|before| before.head.epoch == tx.head.epoch).map(|before| before.epochs);
-    let mut state = Known { head: tx.head.clone(), epochs: epochs.unwrap_or_default() };
-    let results = commit_in(tx, &mut state, &mut writes).await?;
-    *known = Some(state);
-    Ok(results)
-}
-
-async fn commit_in(mut tx: Tx, known: &mut Known, writes: &mut [Write]) -> Result<Vec<Written>> {
+async fn commit(store: &Store, mut writes: Vec<Write>) -> Result<Vec<Written>> {
+    let mut tx = store.write().await?;
     let (mut results, mut rows, mut has_news) = (Vec::new(), Vec::new(), false);
-    for write in writes {
+    let mut epochs = HashMap::new();
+    for write in &mut writes {
         let project = &write.row.project_id;
-        let epoch = known.epoch_of(&mut tx, project).await?;
+        let epoch = match epochs.get(project) {
+            Some(epoch) => *epoch,
+            None => sql("SELECT epoch FROM projects WHERE id = $1", &[project]).one::<(i64,)>(tx.conn()).await?.0,
+        };
+        epochs.insert(project.clone(), epoch);
         if let Some(refusal) = admit(&mut tx, write, epoch).await? {
             results.push(Err(refusal));
             continue;
         }
         if apply(&mut tx, project, &write.consequences).await? {
             tx.begin_epoch(Scope::Project(project)).await?;
-            known.epochs.insert(project.clone(), tx.head.epoch);
+            epochs.insert(project.clone(), tx.head.epoch);
             has_news = true;
         }
         has_news |= write.settles.is_some() || write.raises.is_some();
         rows.push(&mut write.row);
-        results.push(Ok(known.head.last_id + rows.len() as i64));
+        results.push(Ok(tx.head.last_id + rows.len() as i64));
     }
     if rows.is_empty() {
         return Ok(results);
     }
-    known.head = tx.append(rows).await?;
+    tx.append(rows).await?;
     if has_news {
         tx.commit_news().await?;
     } else {
@@ -209,7 +167,7 @@ async fn admit(tx: &mut Tx, write: &Write, epoch: i64) -> Result<Option<Refusal>
     })
 }
 
-/// Says whether later verdicts depend on any of them.
+/// Applies the consequences, and returns whether later verdicts depend on any of them.
 async fn apply(tx: &mut Tx, project: &ProjectId, consequences: &[Consequence]) -> Result<bool> {
     for consequence in consequences {
         match consequence {
