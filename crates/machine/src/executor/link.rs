@@ -87,7 +87,7 @@ pub async fn serve(
 }
 
 async fn dial(api: &Api, project: &ProjectId, shared: bool) -> Result<Socket, End> {
-    let address = format!("{}/p/{project}/executor?shared={shared}&baseline=true", api.url().replacen("http", "ws", 1));
+    let address = format!("{}/p/{project}/executor?shared={shared}", api.url().replacen("http", "ws", 1));
     let request = ClientRequestBuilder::new(address.parse().map_err(lost)?)
         .with_header("Authorization", format!("Bearer {}", api.token()))
         .with_sub_protocol(PROTOCOL);

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::Failure;
 
 /// The WebSocket subprotocol. It changes when an older side could not read these messages.
-pub const PROTOCOL: &str = "sayso-executor.1";
+pub const PROTOCOL: &str = "sayso-executor.2";
 /// How often the server pings.
 pub const HEARTBEAT: Duration = Duration::from_secs(10);
 /// Either side closes the connection after this long with no message.
@@ -51,7 +51,6 @@ pub struct Order {
     pub call: Call,
     pub facts: Facts,
     pub policy: Policy,
-    #[serde(default)]
     pub baseline: Policy,
     pub code: Code,
 }

@@ -15,7 +15,7 @@ use sayso_machine::executor::wire::{
     HEARTBEAT, Order, PROTOCOL, Reply, Request, SILENCE, ToExecutor, ToServer, encode,
 };
 use sayso_model::{PersonId, ProjectId, Role};
-use sayso_policy::{Call, Facts, Policy};
+use sayso_policy::{Call, Facts};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -45,7 +45,6 @@ struct Seat {
 pub(super) struct Connection {
     outbox: mpsc::UnboundedSender<Outgoing>,
     next_id: AtomicU64,
-    knows_baseline: bool,
 }
 
 type Waiter = oneshot::Sender<Result<Value, Failure>>;
@@ -71,9 +70,6 @@ impl Executors {
 pub(super) struct Offer {
     #[serde(default)]
     shared: bool,
-    /// It holds calls to the baseline too, which the executor of version 0.1.0 does not.
-    #[serde(default)]
-    baseline: bool,
 }
 
 /// `/p/{id}/executor`. An executor supplies the facts that calls are judged with, so an agent must never be one.
@@ -94,7 +90,7 @@ pub(super) async fn accept(
     let seat = Seat { project: project.clone(), person: (!offer.shared).then_some(person.id) };
     Ok(upgrade.on_upgrade(move |socket| async move {
         let (outbox, outgoing) = mpsc::unbounded_channel();
-        let connection = Arc::new(Connection { outbox, next_id: AtomicU64::new(0), knows_baseline: offer.baseline });
+        let connection = Arc::new(Connection { outbox, next_id: AtomicU64::new(0)});
         connection.post(ToExecutor::Welcome);
         tracing::info!(%project, person = person.name, "an executor connected");
         // The newest wins: the one before is often the same executor, on a connection that died unnoticed.
@@ -177,9 +173,6 @@ impl Connection {
 
     /// The only way to have anything run. Dropping the future kills its command.
     pub(super) async fn run(&self, permit: Permit) -> Result<Value, Failure> {
-        if !self.knows_baseline && *permit.baseline() != Policy::default() {
-            return Err(Failure("This executor is too old to keep to the baseline. Upgrade `sayso connect`.".into()));
-        }
         let order = Order {
             call: permit.call().clone(),
             facts: permit.facts().into_owned(),
