@@ -78,6 +78,24 @@ fn a_standing_approval_of_the_first_release_starts_with_the_uses_that_its_log_ha
 }
 
 #[test]
+fn a_standing_approval_whose_maker_had_left_passes_to_an_owner_and_still_answers() {
+    for release in fs::read_dir(FIXTURES).unwrap().map(|entry| entry.unwrap().path()) {
+        let database = Arc::new(Database::new());
+        let [backup, record] = files(&release, &database);
+        database.restore(&backup);
+        database.query("UPDATE standing_approvals SET created_by = 'gone'");
+        if release.ends_with("0.2.0") {
+            database.query("UPDATE standing_approvals SET created_by_id = NULL");
+        }
+        let then: Value = serde_json::from_str(&fs::read_to_string(record).unwrap()).unwrap();
+        let server = Server::start_on(database.clone(), &[]);
+        let outcome = server.client(then["agent"].as_str().unwrap()).post("/decide", bash("cargo test cart")).body;
+        assert_eq!(verdict(&outcome), "allow standing_approval");
+        assert_eq!(database.query("SELECT created_by, created_by_id FROM standing_approvals"), [["gone", "owner"]]);
+    }
+}
+
+#[test]
 fn a_damaged_row_does_not_stop_an_upgrade_and_is_still_found() {
     let database = Arc::new(Database::new());
     database.restore(&files(&Path::new(FIXTURES).join("0.1.0"), &database)[0]);

@@ -185,8 +185,7 @@ pub struct Standing {
     pub expires_at: Option<Time>,
     pub reach: Reach,
     pub created_by: String,
-    /// Null only for one from version 0.1.0 whose maker had left.
-    pub created_by_id: Option<PersonId>,
+    pub created_by_id: PersonId,
     pub created_at: Time,
     /// How many calls it has answered. A call that needs several approvals counts for the first.
     pub uses: i64,
@@ -211,7 +210,7 @@ crate::from_row!(Standing {
 impl Standing {
     /// Whether it answers that person's agents.
     pub fn reaches(&self, person: &PersonId) -> bool {
-        self.reach == Reach::Project || self.created_by_id.as_ref() == Some(person)
+        self.reach == Reach::Project || self.created_by_id == *person
     }
 }
 

@@ -80,7 +80,7 @@ pub(super) fn make(
         expires_at: (new.span == Span::Hour).then(|| Time::in_seconds(3600)),
         reach: new.reach,
         created_by: person.name.clone(),
-        created_by_id: Some(person.id.clone()),
+        created_by_id: person.id.clone(),
         created_at: Time::now(),
         uses: 0,
         last_used_at: None,

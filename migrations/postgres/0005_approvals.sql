@@ -1,0 +1,7 @@
+-- Every standing approval has a maker. One whose maker left under version 0.1.0 passes to the first owner of every
+-- project, and keeps the name that it was made under.
+UPDATE standing_approvals SET created_by_id = (
+    SELECT id FROM people WHERE roles_json LIKE '%"everywhere":"owner"%' ORDER BY created_at, id LIMIT 1
+) WHERE created_by_id IS NULL;
+DELETE FROM standing_approvals WHERE created_by_id IS NULL;
+ALTER TABLE standing_approvals ALTER COLUMN created_by_id SET NOT NULL;
