@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use axum::response::Response;
-use futures::StreamExt;
-use sayso_model::{Ask, AskId};
-use sayso_server::web::event_stream;
+use futures::{StreamExt, stream};
+use sayso_model::{Ask, AskId, Event};
+use sayso_server::web::{event, event_stream};
 
 use super::card::Card;
 use super::describe;
@@ -17,18 +17,15 @@ use crate::ui::{Failure, Visit};
 const PATIENCE: Duration = Duration::from_secs(1);
 
 pub(super) async fn events(visit: Visit) -> Result<Response, Failure> {
-    let messages = visit.server.gate.events(&visit.caller, None).await?;
-    Ok(event_stream(messages.then(move |mut message| {
+    let events = visit.server.gate.events(&visit.caller, None).await?;
+    let with_cards = events.then(move |next| {
         let visit = visit.clone();
         async move {
-            if let Some(id) = &message.asked
-                && let Some(card) = own_card(&visit, id).await
-            {
-                message.append("card", &card);
-            }
-            message
+            let card = if let Event::Asked(ask) = &*next { own_card(&visit, &ask.id).await } else { None };
+            stream::iter([event(next.name(), &next)].into_iter().chain(card.map(|card| event("card", &card))))
         }
-    })))
+    });
+    Ok(event_stream(with_cards.flatten()))
 }
 
 /// A card is drawn for one reader, so drawing it for all who may see the ask would take as long as the team is large.

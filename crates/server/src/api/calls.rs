@@ -4,6 +4,7 @@ use axum::Json;
 use axum::extract::{FromRequest, Request, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use futures::StreamExt;
 use sayso_model::{
     Ask, AskId, DecideRequest, Entry, Filter, Items, Missed, NewAnswer, Outcome, Page, ProjectId, Session,
     SessionChange, Settled,
@@ -14,7 +15,7 @@ use serde_json::json;
 use super::{Person, Reply, done, items};
 use crate::error::Result;
 use crate::web::extract::{Body, Id, Query};
-use crate::web::{Server, event_stream, session};
+use crate::web::{Server, event, event_stream, session};
 
 #[derive(Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -88,7 +89,8 @@ pub(super) async fn dismiss_missed(Person(server, caller): Person, Id(id): Id<As
 /// Server-sent events: `pending` first, then `asked`, `settled`, `logged` and `changed`.
 #[utoipa::path(get, path = "/events", params(Scope), responses((status = 200, content_type = "text/event-stream")))]
 pub(super) async fn events(Person(server, caller): Person, Query(scope): Query<Scope>) -> Result<Response> {
-    server.gate.events(&caller, scope.project.as_ref()).await.map(event_stream)
+    let events = server.gate.events(&caller, scope.project.as_ref()).await?;
+    Ok(event_stream(events.map(|next| event(next.name(), &next))))
 }
 
 /// The log, newest first.

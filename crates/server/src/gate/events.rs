@@ -3,45 +3,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Bytes;
 use futures::{Stream, StreamExt, stream};
-use sayso_model::{AskId, ProjectId};
+use sayso_model::{Event, ProjectId};
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
 
 use super::Gate;
-use super::inbox::{Notice, follows, json};
+use super::inbox::{Notice, follows};
 use crate::accounts::Caller;
 use crate::error::{Fault, Result};
 
-/// How long a stream stays silent at most.
-const HEARTBEAT: Duration = Duration::from_secs(5);
-/// How long a credential that has run out can go unnoticed by an open stream.
+/// How long an expired credential can go unnoticed by an open stream.
 const EXPIRY_POLL: Duration = Duration::from_secs(10);
 
-/// What a stream sends at one time, in pieces that all streams share.
-pub struct Message {
-    /// The new ask that it tells of.
-    pub asked: Option<AskId>,
-    pub pieces: Vec<Bytes>,
-}
-
-impl Message {
-    const fn of(pieces: Vec<Bytes>) -> Self {
-        Self { asked: None, pieces }
-    }
-
-    /// Adds an event of this stream's own.
-    pub fn append(&mut self, name: &str, data: &impl serde::Serialize) {
-        self.pieces.extend(event(name, json(data)));
-    }
-}
-
-fn event(name: &str, json: Bytes) -> Vec<Bytes> {
-    vec![format!("event: {name}\ndata: ").into(), json, Bytes::from_static(b"\n\n")]
-}
-
-/// Whose stream it is, and of which project if not of all.
+/// The person who reads a stream, and the project that the stream is limited to, if any.
 struct Reader {
     gate: Arc<Gate>,
     caller: Caller,
@@ -50,28 +25,23 @@ struct Reader {
 
 impl Reader {
     /// The `pending` event, and the notices that follow it.
-    fn start(&self) -> (Message, Receiver<Notice>) {
+    fn start(&self) -> (Arc<Event>, Receiver<Notice>) {
         let (cards, notices) = self.gate.inbox.subscribe();
         let visible = cards.iter().filter(|card| card.is_for(&self.caller, self.only.as_ref()));
-        let items = visible.flat_map(|card| [Bytes::from_static(b","), card.json.clone()]).skip(1);
-        let open = Bytes::from_static(b"event: pending\ndata: {\"type\":\"pending\",\"items\":[");
-        (Message::of(std::iter::once(open).chain(items).chain([Bytes::from_static(b"]}\n\n")]).collect()), notices)
+        (Arc::new(Event::Pending { items: visible.map(|card| card.ask.clone()).collect() }), notices)
     }
 
-    async fn next(&self, notices: &mut Receiver<Notice>) -> Option<Message> {
-        let quiet_until = tokio::time::Instant::now() + HEARTBEAT;
+    async fn next(&self, notices: &mut Receiver<Notice>) -> Option<Arc<Event>> {
         loop {
-            match tokio::time::timeout_at(quiet_until, notices.recv()).await {
-                Err(_) => return Some(Message::of(vec![Bytes::from_static(b":\n\n")])),
-                Ok(Ok(Notice { project: Some(project), .. }))
-                    if !follows(&self.caller, self.only.as_ref(), &project) => {}
-                Ok(Ok(Notice { asked, name, json, .. })) => return Some(Message { asked, pieces: event(name, json) }),
-                Ok(Err(RecvError::Lagged(_))) => {
+            match notices.recv().await {
+                Ok(Notice { project: Some(project), .. }) if !follows(&self.caller, self.only.as_ref(), &project) => {}
+                Ok(Notice { event, .. }) => return Some(event),
+                Err(RecvError::Lagged(_)) => {
                     let pending;
                     (pending, *notices) = self.start();
                     return Some(pending);
                 }
-                Ok(Err(RecvError::Closed)) => return None,
+                Err(RecvError::Closed) => return None,
             }
         }
     }
@@ -83,7 +53,7 @@ impl Gate {
         self: &Arc<Self>,
         caller: &Caller,
         project: Option<&ProjectId>,
-    ) -> Result<impl Stream<Item = Message> + use<>> {
+    ) -> Result<impl Stream<Item = Arc<Event>> + use<>> {
         caller.readable(project)?;
         self.catch_up().await?;
         let reader = Reader { gate: self.clone(), caller: caller.clone(), only: project.cloned() };
@@ -92,7 +62,7 @@ impl Gate {
             Some((reader.next(&mut notices).await?, (reader, notices)))
         });
         let (gate, caller) = (self.clone(), caller.clone());
-        // A task of its own, as a stalled stream is not polled and would keep a database connection meanwhile.
+        // The check runs in its own task, because a stalled stream is not polled and would hold a database connection.
         let closed =
             tokio_util::task::AbortOnDropHandle::new(tokio::spawn(async move { gate.until_revoked(&caller).await }));
         Ok(stream::iter([pending]).chain(later).take_until(closed))
@@ -100,7 +70,7 @@ impl Gate {
 
     /// Returns when the caller's credential is revoked or runs out, their roles change, or the server stops.
     pub(crate) async fn until_revoked(&self, caller: &Caller) {
-        // A change to people or to their own credentials begins an epoch everywhere, so the baseline's tells of it.
+        // A change to people or their credentials begins an epoch in every project, so watching the baseline's detects it.
         let watched = caller.credential().project_id.clone().unwrap_or_else(ProjectId::baseline);
         let mut epochs = self.snapshots.watch(&watched);
         let revoked = async {

@@ -40,7 +40,7 @@ impl Gate {
             position.row = self.pass_on_asks(position.row, head.last_id).await?;
         }
         if has_grown {
-            self.inbox.publish(None, &Event::Logged);
+            self.inbox.publish(None, Event::Logged);
         }
         if head.epoch != position.epoch {
             self.pass_on_changes(position.epoch).await?;
@@ -54,7 +54,7 @@ impl Gate {
         let mut changed = self.refresh_snapshots().await?;
         changed.retain(|(_, epoch)| *epoch > after);
         let only = changed.pop().filter(|(project, _)| changed.is_empty() && !project.is_baseline());
-        self.inbox.publish(only.map(|(project, _)| project), &Event::Changed);
+        self.inbox.publish(only.map(|(project, _)| project), Event::Changed);
         Ok(())
     }
 

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use axum::body::Bytes;
 use parking_lot::Mutex;
 use sayso_model::{Ask, AskId, Event, ProjectId, Settled};
 use tokio::sync::broadcast;
@@ -16,15 +15,13 @@ const BACKLOG: usize = 256;
 /// A pending ask.
 pub(super) struct Card {
     pub(super) ask: Ask,
-    /// The ask serialised once, however many streams send it.
-    pub(super) json: Bytes,
     /// The server that holds the caller, or none if the ask was put in the agent's own conversation.
     pub(super) instance: Option<String>,
 }
 
 impl Card {
     fn new(PendingAsk { card, instance_id, .. }: PendingAsk) -> Arc<Self> {
-        Arc::new(Self { json: json(&card), ask: card, instance: instance_id })
+        Arc::new(Self { ask: card, instance: instance_id })
     }
 
     /// Whether it belongs in that person's inbox, of one project or of all.
@@ -41,9 +38,7 @@ pub(super) fn follows(caller: &Caller, only: Option<&ProjectId>, project: &Proje
 #[derive(Clone)]
 pub(super) struct Notice {
     pub(super) project: Option<ProjectId>,
-    pub(super) asked: Option<AskId>,
-    pub(super) name: &'static str,
-    pub(super) json: Bytes,
+    pub(super) event: Arc<Event>,
 }
 
 pub(super) struct Inbox {
@@ -78,10 +73,9 @@ impl Inbox {
         self.notices.receiver_count()
     }
 
-    pub(super) fn publish(&self, project: Option<ProjectId>, event: &Event) {
-        let asked = if let Event::Asked(ask) = event { Some(ask.id.clone()) } else { None };
-        // It fails only when nobody listens.
-        let _ = self.notices.send(Notice { project, asked, name: event.name(), json: json(event) });
+    pub(super) fn publish(&self, project: Option<ProjectId>, event: Event) {
+        // Sending fails only when no stream is open.
+        let _ = self.notices.send(Notice { project, event: Arc::new(event) });
     }
 
     pub(super) fn add(&self, ask: PendingAsk) {
@@ -91,7 +85,7 @@ impl Inbox {
             return;
         }
         if card.instance.is_some() {
-            self.publish(Some(card.ask.project_id.clone()), &Event::Asked(Box::new(card.ask.clone())));
+            self.publish(Some(card.ask.project_id.clone()), Event::Asked(Box::new(card.ask.clone())));
         }
         cards.push(card);
     }
@@ -99,10 +93,6 @@ impl Inbox {
     pub(super) fn remove(&self, settled: Settled) {
         let mut cards = self.cards.lock();
         cards.retain(|card| card.ask.id != settled.id);
-        self.publish(Some(settled.project_id.clone()), &Event::Settled(settled));
+        self.publish(Some(settled.project_id.clone()), Event::Settled(settled));
     }
-}
-
-pub(super) fn json(value: &impl serde::Serialize) -> Bytes {
-    serde_json::to_vec(value).expect("plain data with text keys serialises").into_boxed_slice().into()
 }

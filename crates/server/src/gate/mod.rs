@@ -30,7 +30,6 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::conversation::Conversation;
-pub use self::events::Message;
 pub use self::permit::Decided;
 pub(crate) use self::permit::Permit;
 use crate::accounts::{Accounts, Projects};

@@ -4,21 +4,21 @@ pub mod extract;
 pub mod resource;
 pub mod session;
 
-use std::convert::Infallible;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Json;
-use axum::body::Body;
 use axum::http::{StatusCode, header};
+use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
-use futures::{Stream, StreamExt, stream};
+use futures::Stream;
 use openidconnect::IssuerUrl;
 use rmcp::model::RequestStateCodec;
 use url::Url;
 
 use crate::accounts::{Accounts, Projects};
 use crate::error::{Error, Fault};
-use crate::gate::{Gate, Message};
+use crate::gate::Gate;
 use crate::insight::Insight;
 use crate::notify::Notifier;
 
@@ -76,9 +76,14 @@ impl IntoResponse for Error {
     }
 }
 
-pub fn event_stream(messages: impl Stream<Item = Message> + Send + 'static) -> Response {
-    let pieces = messages.flat_map(|message| stream::iter(message.pieces)).map(Ok::<_, Infallible>);
-    // The second tells nginx not to hold events back.
-    let headers = [(header::CONTENT_TYPE.as_str(), "text/event-stream"), ("x-accel-buffering", "no")];
-    (headers, Body::from_stream(pieces)).into_response()
+/// A server-sent event with `data` as its JSON.
+pub fn event(name: &str, data: &impl serde::Serialize) -> Result<sse::Event, axum::Error> {
+    sse::Event::default().event(name).json_data(data)
+}
+
+pub fn event_stream(events: impl Stream<Item = Result<sse::Event, axum::Error>> + Send + 'static) -> Response {
+    const KEEP_ALIVE: Duration = Duration::from_secs(5);
+    // `x-accel-buffering` tells nginx not to hold events back.
+    let headers = [("cache-control", "no-store"), ("x-accel-buffering", "no")];
+    (headers, Sse::new(events).keep_alive(KeepAlive::new().interval(KEEP_ALIVE))).into_response()
 }
