@@ -41,6 +41,15 @@ impl FromServerFnError for Failure {
             other => Self::new(500, "unavailable", other),
         }
     }
+
+    /// Every error of a server function is encoded here, so this is where the response gets its status.
+    #[cfg(feature = "ssr")]
+    fn ser(&self) -> axum::body::Bytes {
+        if let Some(response) = leptos::prelude::use_context::<leptos_axum::ResponseOptions>() {
+            response.set_status(self.status());
+        }
+        serde_json::json!(self).to_string().into()
+    }
 }
 
 server_only! {

@@ -3,8 +3,8 @@
 use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::extract::{Request, State};
-use axum::http::header::{ACCEPT, CACHE_CONTROL, REFERER, SET_COOKIE};
-use axum::http::{HeaderValue, Uri};
+use axum::http::header::{REFERER, SET_COOKIE};
+use axum::http::Uri;
 use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use axum::routing::post;
 use leptos::prelude::*;
@@ -22,17 +22,15 @@ pub(super) fn routes() -> Router<Server> {
     paths.fold(Router::new(), |router, (path, _)| router.route(path, post(serve)))
 }
 
-async fn serve(State(server): State<Server>, mut request: Request) -> Response {
+async fn serve(State(server): State<Server>, request: Request) -> Response {
     let browsing = wants_html(request.headers());
-    // With this header, Leptos would answer an error by putting it in a URL, and the form's text would be lost.
-    request.headers_mut().remove(ACCEPT);
     let referer = request.headers().get(REFERER).and_then(|value| Uri::try_from(value.as_bytes()).ok());
     let from = referer.as_ref().and_then(Uri::path_and_query).map(|path| path.as_str());
     // A plain form's undo is posted from a function's answer, which is no page to go back to.
     let back = local_path(from.filter(|path| !path.starts_with("/ui/"))).to_owned();
     match call(server, request).await {
         Ok(response) if browsing => follow(response, back).await,
-        Ok(response) => ([(CACHE_CONTROL, HeaderValue::from_static("no-store"))], response).into_response(),
+        Ok(response) => response,
         Err(failure) if browsing => explain(failure, GO_BACK).await,
         Err(failure) => failure.into_response(),
     }
@@ -51,17 +49,15 @@ async fn call(server: Server, request: Request) -> Result<Response, Failure> {
             provide_context(visit.clone());
         }
     };
-    let response = leptos_axum::handle_server_fns_with_context(provide, request).await.into_response();
-    if response.status().is_success() {
-        return Ok(response);
-    }
-    // Leptos gives every error the status 500.
-    Err(read(response.into_body()).await.unwrap_or_else(|| Failure::invalid("The request could not be read.")))
+    Ok(leptos_axum::handle_server_fns_with_context(provide, request).await.into_response())
 }
 
-/// Does for a plain form what the wasm would have done.
+/// Turns a server function's answer into what a plain form needs: a redirect, or a page.
 async fn follow(response: Response, back: String) -> Response {
     let (head, body) = response.into_parts();
+    if head.status.is_client_error() || head.status.is_server_error() {
+        return explain(read(body).await.unwrap_or_else(Failure::unanswered), GO_BACK).await;
+    }
     let cookies: Vec<_> = head.headers.get_all(SET_COOKIE).iter().map(|value| (SET_COOKIE, value.clone())).collect();
     let Done { notice, undo, location, panel } = read(body).await.unwrap_or_default();
     let next = location.unwrap_or(back);

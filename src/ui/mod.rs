@@ -51,8 +51,8 @@ server_only! {
 /// Every page and server function.
 #[cfg(feature = "ssr")]
 pub(crate) fn routes(server: &sayso_server::web::Server) -> axum::Router {
-    // axum does the routing, but this is also what starts the executor that Leptos renders on.
-    leptos_axum::generate_route_list(|| ());
+    // Leptos renders on a global executor. Setting it fails only if it is set already.
+    let _ = any_spawner::Executor::init_tokio();
     axum::Router::new()
         .merge(account::routes())
         .merge(editor::routes())
