@@ -55,12 +55,11 @@ fn a_new_baseline_ends_the_pending_asks_that_it_denies() {
 }
 
 #[test]
-fn a_saved_rule_that_cannot_be_parsed_is_named_in_a_header() {
+fn a_deny_rule_that_cannot_be_parsed_is_refused_by_name() {
     let server = Server::start();
     let (project, policy) = (server.project(json!({})), json!({"permissions": {"deny": ["Bash(rm für"]}}));
     for path in [project.path("/policy"), "/baseline".into()] {
-        let saved = server.owner.put(&path, policy.clone()).expect(200);
-        assert!(saved.body == policy && saved.header("sayso-warning").contains("Bash(rm f\\u{fc}r"), "{saved:?}");
-        assert!(!server.owner.put(&path, json!({"deny": ["rm"]})).headers.contains_key("sayso-warning"));
+        server.owner.put(&path, policy.clone()).refused(400, "Bash(rm für");
+        assert_eq!(server.owner.get(&path).body, json!({}));
     }
 }

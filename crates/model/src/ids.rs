@@ -43,9 +43,14 @@ identifiers! {
     StandingId,
     /// A browser that takes push notifications.
     DeviceId,
-    /// UTC with microseconds, always the same width, so it sorts as text: `2026-01-31T09:30:00.000000Z`.
-    Time,
-}
+    }
+
+/// An instant, to the microsecond. Its text is in UTC and of one width, so that it sorts in time order:
+/// `2026-01-31T09:30:00.000000Z`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(value_type = String))]
+#[serde(try_from = "String", into = "String")]
+pub struct Time(jiff::Timestamp);
 
 impl ProjectId {
     const BASELINE: &str = "baseline";
@@ -104,13 +109,48 @@ impl Time {
         (jiff::Timestamp::now() + span).into()
     }
 
-    pub fn timestamp(&self) -> jiff::Timestamp {
-        self.0.parse().unwrap_or(jiff::Timestamp::UNIX_EPOCH)
+    pub const fn timestamp(&self) -> jiff::Timestamp {
+        self.0
     }
 }
 
 impl From<jiff::Timestamp> for Time {
     fn from(instant: jiff::Timestamp) -> Self {
-        Self(format!("{instant:.6}"))
+        Self(instant - jiff::SignedDuration::from_nanos((instant.subsec_nanosecond() % 1000).into()))
+    }
+}
+
+impl TryFrom<String> for Time {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse::<jiff::Timestamp>().map(Self::from).map_err(|_| format!("{text:?} is not an instant in RFC 3339"))
+    }
+}
+
+impl From<Time> for String {
+    fn from(time: Time) -> Self {
+        time.to_string()
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.6}", self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::Time;
+
+    #[test]
+    fn a_time_survives_its_text_and_a_bad_one_is_an_error() {
+        let now = Time::now();
+        assert_eq!(from_value::<Time>(json!(now)).unwrap(), now);
+        assert_eq!(json!(Time::start_of("2026-01-31").unwrap()), "2026-01-31T00:00:00.000000Z");
+        assert!(from_value::<Time>(json!("soon")).unwrap_err().to_string().contains("\"soon\" is not an instant"));
     }
 }

@@ -7,7 +7,7 @@ use sayso_policy::{Import, Policy, PolicyError, Starter, import_settings, import
 use super::action::{Action, ActionButton, Saved, Sheet};
 use super::draft::Fields;
 use super::merge::merge;
-use super::{replay, revisions, save};
+use super::{replay, revisions};
 use crate::ui::parts::{Code, Html, LocalTime, Notice, Reason, Tone, count, shown};
 use crate::ui::{Failure, Visit};
 
@@ -35,7 +35,7 @@ impl Sheet {
         match action {
             Action::Check => {}
             Action::Save => {
-                let number = save::save(visit, project, &policy?, self.base.number).await?;
+                let number = visit.projects().save_policy(&visit.caller, project, &policy?, Some(self.base.number)).await?;
                 self.base = revisions::numbered(visit, project, number).await?.into();
                 self.current = self.base.clone();
             }

@@ -20,12 +20,12 @@ mod trial;
 
 server_only! {
     mod apply;
+    mod config_set;
     mod local;
     mod merge;
     mod page;
     mod replay;
     mod revisions;
-    mod save;
     mod shelf;
     mod usage;
     mod views;

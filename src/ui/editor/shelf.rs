@@ -11,7 +11,7 @@ use sayso_policy::{starters, to_toml};
 use super::action::{Action, ActionButton};
 use super::draft::Fields;
 use super::views::pretty;
-use super::save::ConfigSet;
+use super::config_set::ConfigSet;
 use crate::ui::parts::{Button, Field, Form, Select, text_area};
 use crate::ui::{Failure, Visit};
 

@@ -139,7 +139,7 @@ impl Projects {
     }
 
     /// Saves a policy, which decides the next call, and gives its revision's number. With `based_on`, it is refused
-    /// if another revision is in force.
+    /// if another revision is in force. So is a deny or ask rule that cannot be parsed, since it would stop nothing.
     pub async fn save_policy(
         &self,
         caller: &Caller,
@@ -149,6 +149,7 @@ impl Projects {
     ) -> Result<i64> {
         let person = caller.in_project(project, Role::Owner)?;
         policy.validate()?;
+        policy.check_rules()?;
         let Some(revision) = self.store.save_policy(project, policy, based_on, person).await? else {
             let Revision { number, author, .. } = self.policy(caller, project).await?;
             return Err(Error::new(

@@ -10,18 +10,14 @@ use super::{Person, Reply};
 use crate::error::Result;
 use crate::web::extract::{Id, Text};
 
-/// Names a deny or ask rule that cannot be parsed. The body is the saved policy, and has no room for that.
-const WARNING: &str = "sayso-warning";
-const LONGEST_WARNING: usize = 1000;
-
 /// The policy in force.
 #[utoipa::path(get, path = "/projects/{id}/policy", params(("id" = String, Path)), responses((status = 200, body = Object)))]
 pub(super) async fn of_project(Person(server, caller): Person, Id(id): Id<ProjectId>) -> Result<Response> {
     server.projects.policy(&caller, &id).await.map(|revision| tagged(revision.number, &revision.policy))
 }
 
-/// Saves a policy, which decides the next call. A stale If-Match gets 412. The header Sayso-Warning names a deny or ask
-/// rule that cannot be parsed.
+/// Saves a policy, which decides the next call. A stale If-Match gets 412. A deny or ask rule that cannot be parsed
+/// gets 400.
 #[utoipa::path(
     put, path = "/projects/{id}/policy", params(("id" = String, Path), ("If-Match" = Option<String>, Header)),
     request_body = Object, responses((status = 200, body = Object))
@@ -39,8 +35,7 @@ pub(super) async fn save_for_project(
     let based_on =
         headers.get(header::IF_MATCH).filter(|tag| *tag != "*").map(|tag| tag.to_str().map_or(0, revision_of));
     let revision = server.projects.save_policy(&caller, &id, &policy, based_on).await?;
-    let warning = policy.check_rules().err().map(|problem| [(WARNING, as_header(&problem.to_string()))]);
-    Ok((warning, tagged(revision, &policy)).into_response())
+    Ok(tagged(revision, &policy))
 }
 
 /// The policy over every project.
@@ -64,10 +59,4 @@ pub(super) async fn replay(Person(server, caller): Person, Id(id): Id<ProjectId>
 
 fn tagged(revision: i64, policy: &Policy) -> Response {
     ([(header::ETAG, format!("\"{revision}\""))], Json(policy)).into_response()
-}
-
-/// In printable ASCII, with anything else escaped.
-fn as_header(text: &str) -> String {
-    let printable = |c: char| if c == ' ' || c.is_ascii_graphic() { c.into() } else { c.escape_default().to_string() };
-    text.chars().take(LONGEST_WARNING).map(printable).collect()
 }

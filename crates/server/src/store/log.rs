@@ -134,7 +134,7 @@ impl Row {
         let StoredContext { context, person, machine } = serde_json::from_str(&self.context_json)?;
         Ok(Entry {
             id: self.id,
-            created_at: Time::start_of(&self.created_at).map_err(super::Error)?,
+            created_at: Time::try_from(self.created_at).map_err(super::Error)?,
             project_id: self.project_id,
             agent: self.agent,
             person,

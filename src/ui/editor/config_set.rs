@@ -1,4 +1,4 @@
-//! Saving a policy: from the editor, or by `/config set`.
+//! `/config set`, which saves one key of a policy.
 
 use leptos::prelude::*;
 use serde_json::Value;
@@ -8,18 +8,12 @@ use sayso_policy::Policy;
 use super::draft::{choose_shell, is_shell_unchosen};
 use crate::ui::{Done, Failure, Visit};
 
-/// Gives the new revision's number. A deny or ask rule that would stop nothing is refused by name.
-pub(super) async fn save(visit: &Visit, project: &ProjectId, policy: &Policy, based_on: i64) -> Result<i64, Failure> {
-    policy.check_rules().map_err(Failure::invalid)?;
-    Ok(visit.projects().save_policy(&visit.caller, project, policy, Some(based_on)).await?)
-}
-
 #[server(prefix = "/ui", endpoint = "config_set")]
 pub(super) async fn config_set(project: ProjectId, command: String) -> Result<Done, Failure> {
     let visit = Visit::current()?;
     let current = visit.projects().policy(&visit.caller, &project).await?;
     let policy = configured(&current.policy, &command).map_err(Failure::invalid)?;
-    let number = save(&visit, &project, &policy, current.number).await?;
+    let number = visit.projects().save_policy(&visit.caller, &project, &policy, Some(current.number)).await?;
     Ok(Done::notice(format!("Saved as revision {number}. It decides the next call.")))
 }
 
