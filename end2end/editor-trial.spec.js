@@ -18,13 +18,33 @@ test("the tester shows each part's verdict and rule under the unsaved draft, and
   expect((await server.api("GET", "/decisions")).items).toEqual([]);
 });
 
-test("the wasm judges with no server, and refuses input past the limits without a crash", { tag: "@wasm" }, async ({ page, project, expectedErrors }) => {
+test("the tester drops a stale answer, says when the server is away, and follows the baseline", { tag: "@wasm" }, async ({ page, server, project, expectedErrors }) => {
   expectedErrors.push(/ERR_FAILED/);
+  await project.setPolicy({ shell: "parsed", deny: ["sudo"] });
+  await openEditor(page, project);
+  const held = [];
+  await page.route("**/ui/assess_draft", (route) => (route.request().postDataJSON().trial.text ? held.push(route) : route.continue()));
+  await tester(page).fill("ls");
+  await expect.poll(() => held.length).toBe(1);
+  await tester(page).fill("sudo ls");
+  await held[0].continue();
+  await expect.poll(() => held.length).toBe(2);
+  await expect(page.locator(".verdict-head")).toHaveCount(0);
+  await held[1].abort();
+  await expect(page.locator("#verdict")).toContainText("Sayso did not answer");
+
+  await page.unroute("**/ui/assess_draft");
+  await tester(page).fill("make");
+  await expect(page.locator(".verdict-head .badge")).toHaveText("allow");
+  await server.api("PUT", "/baseline", { deny: ["make"] });
+  await expect(page.locator(".verdict-head")).toContainText("make in the baseline");
+});
+
+test("the tester refuses input past the limits without a crash", { tag: "@wasm" }, async ({ page, project }) => {
   await project.setPolicy({ shell: "parsed", deny: ["sudo"] });
   await openEditor(page, project);
   const verdict = page.locator("#verdict");
   await expect(verdict).toBeVisible();
-  await page.route("**/*", (route) => route.abort());
   for (const [command, limit] of [["$(".repeat(10_000), /16/], [`echo ${"a ".repeat(512 * 1024)}`, /256 KiB/]]) {
     await tester(page).evaluate((box, text) => {
       box.value = text;

@@ -31,12 +31,6 @@ async function timeCalls({ token, selector, calls }) {
   return times.sort((a, b) => a - b);
 }
 
-test("the wasm's size", async ({ page }) => {
-  await page.goto("/");
-  const wasm = await page.request.get(await page.locator("link[href$='.wasm']").getAttribute("href"));
-  console.log(`wasm, as it is served: ${Math.round(Number(wasm.headers()["content-length"]) / 1024)} KiB`);
-});
-
 test("from a call to its card", async ({ page, project, server }) => {
   test.setTimeout(600_000);
   await project.setPolicy(POLICY);

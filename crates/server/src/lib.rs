@@ -9,6 +9,7 @@ pub mod crypto;
 pub mod error;
 pub mod gate;
 pub mod insight;
+pub mod judge;
 pub mod mcp;
 pub mod notify;
 pub mod store;

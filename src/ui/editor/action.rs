@@ -13,7 +13,7 @@ use crate::ui::parts::{Html, Tone};
 /// It travels as JSON, in the value of the button that was pressed. Only `Save` changes anything but the draft.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Action {
+pub enum EditorAction {
     #[default]
     Check,
     Save,
@@ -52,7 +52,7 @@ pub struct Sheet {
 }
 
 #[component]
-pub(super) fn ActionButton(action: Action, #[prop(optional)] tone: Tone, children: Children) -> impl IntoView {
+pub(super) fn ActionButton(action: EditorAction, #[prop(optional)] tone: Tone, children: Children) -> impl IntoView {
     let value = serde_json::to_string(&action).unwrap_or_default();
     view! { <button class="button" name="do" value=value data-tone=tone.as_str()>{children()}</button> }.into_any()
 }
@@ -63,7 +63,7 @@ pub(super) async fn edit_policy(
     based_on: i64,
     draft: Fields,
     import: Fields,
-    action: Action,
+    action: EditorAction,
 ) -> Result<Sheet, Failure> {
     let visit = crate::ui::Visit::current()?;
     let mut sheet = Sheet::load(&visit, &project, Some((based_on, draft))).await?;

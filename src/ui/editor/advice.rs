@@ -1,31 +1,50 @@
 //! What is said under a control: the linter's findings, and the setting that stops a rule from working.
 
+use std::collections::BTreeMap;
+
+use leptos::prelude::*;
 use sayso_policy::{Call, Code, Decision, Engine, Facts, Kind, Layer, Lint, Policy, Verdict, lint};
 
-use super::action::Action;
+use super::action::{EditorAction, ActionButton};
 use super::lines::{lists_of, looks_like_tool_rule};
 use super::trial;
-use crate::ui::parts::{count, decision_in_words, layer_in_words};
+use crate::ui::parts::{self, Html, Reason, count, decision_in_words, layer_in_words};
 
 /// Each keystroke tries this many rules of a list. New ones are typed at its end.
 const MOST_TRIED: usize = 200;
+/// More advice than this on one key would bury the form.
+const MOST_SHOWN: usize = 8;
 
-#[derive(Debug, Clone, PartialEq)]
 pub(super) struct Advice {
     /// The key of the control that it goes under.
-    pub(super) key: String,
-    pub(super) message: String,
+    key: String,
+    message: String,
     /// A rule to use instead, and the action that puts it there.
-    pub(super) fix: Option<(String, Action)>,
+    fix: Option<(String, EditorAction)>,
 }
 
 impl From<Lint> for Advice {
     fn from(Lint { key, rule, message, fix, .. }: Lint) -> Self {
         let fix =
-            key.parse().ok().zip(rule).zip(fix).map(|((list, old), new)| (new.clone(), Action::Fix(list, old, new)));
+            key.parse().ok().zip(rule).zip(fix).map(|((list, old), new)| (new.clone(), EditorAction::Fix(list, old, new)));
         let in_box = Decision::ALL.iter().find(|decision| lists_of(**decision).iter().any(|list| list.as_str() == key));
         Self { key: in_box.map_or(key, Decision::to_string), message, fix }
     }
+}
+
+/// The list items to show under each control.
+pub(super) fn by_key(all: Vec<Advice>) -> BTreeMap<String, Html> {
+    let mut groups = BTreeMap::<String, Vec<Advice>>::new();
+    all.into_iter().for_each(|advice| groups.entry(advice.key.clone()).or_default().push(advice));
+    let item = |Advice { message, fix, .. }| {
+        let fix = fix.map(|(text, action)| view! { <ActionButton action>"Use "<parts::Code text /></ActionButton> });
+        view! { <li><Reason text=message />{fix}</li> }
+    };
+    let items = |group: Vec<Advice>| {
+        let more = (group.len() > MOST_SHOWN).then(|| format!("And {} more. “sayso check --lint” lists the linter’s.", group.len() - MOST_SHOWN));
+        Html::of((group.into_iter().take(MOST_SHOWN).map(item).collect_view(), more.map(|text| view! { <li>{text}</li> })))
+    };
+    groups.into_iter().map(|(key, group)| (key, items(group))).collect()
 }
 
 /// `engine` is that of `policy` under the baseline.

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use sayso_model::{ProjectId, Revision};
 use sayso_policy::{Import, Policy, PolicyError, Starter, import_settings, import_toml, starter};
 
-use super::action::{Action, ActionButton, Saved, Sheet};
+use super::action::{EditorAction, ActionButton, Saved, Sheet};
 use super::draft::Fields;
 use super::merge::merge;
 use super::{replay, revisions};
@@ -30,36 +30,36 @@ impl Sheet {
     }
 
     /// After a failure the sheet is as it was.
-    pub(super) async fn apply(&mut self, visit: &Visit, project: &ProjectId, action: Action, import: &Fields) -> Result<(), Failure> {
+    pub(super) async fn apply(&mut self, visit: &Visit, project: &ProjectId, action: EditorAction, import: &Fields) -> Result<(), Failure> {
         let policy = self.draft.policy().map_err(Failure::invalid);
         match action {
-            Action::Check => {}
-            Action::Save => {
+            EditorAction::Check => {}
+            EditorAction::Save => {
                 let number = visit.projects().save_policy(&visit.caller, project, &policy?, Some(self.base.number)).await?;
                 self.base = revisions::numbered(visit, project, number).await?.into();
                 self.current = self.base.clone();
             }
-            Action::Replay(all) => self.replay = Html::of(replay::view(visit.insight().replay(&visit.caller, project, policy?).await?, all)),
-            Action::Discard => self.replace(&self.base.policy.clone(), "Your edits are discarded.", ()),
-            Action::Undo(draft) => {
+            EditorAction::Replay(all) => self.replay = Html::of(replay::view(visit.insight().replay(&visit.caller, project, policy?).await?, all)),
+            EditorAction::Discard => self.replace(&self.base.policy.clone(), "Your edits are discarded.", ()),
+            EditorAction::Undo(draft) => {
                 self.report = Html::of(undoable("The earlier draft is back.", std::mem::replace(&mut self.draft, draft)));
             }
-            Action::Merge => {
+            EditorAction::Merge => {
                 let merged = merge(&self.base.policy, &policy?, &self.current.policy).map_err(Failure::invalid)?;
                 let text = format!("Your edits are now on top of revision {}. Review them, then save.", self.current.number);
                 (self.base, self.draft) = (self.current.clone(), Fields::from(&merged));
                 self.report = Html::of(view! { <Notice tone=Tone::Accent>{text}</Notice> });
             }
-            Action::Starter(id) => {
+            EditorAction::Starter(id) => {
                 let Starter { name, policy, .. } = starter_named(&id)?;
                 self.replace(&policy, &format!("The draft is now “{name}”. Change what you like, then save."), ());
             }
-            Action::RecommendedEffects => {
+            EditorAction::RecommendedEffects => {
                 let policy = Policy { effects: starter_named("recommended")?.policy.effects, ..policy? };
                 self.replace(&policy, "The recommended effects now decide what no rule does. Review them, then save.", ());
             }
-            Action::Import => self.import(policy, import)?,
-            Action::Fix(list, old, new) => {
+            EditorAction::Import => self.import(policy, import)?,
+            EditorAction::Fix(list, old, new) => {
                 let mut policy = policy?;
                 policy.list_mut(list).iter_mut().filter(|rule| **rule == old).for_each(|rule| rule.clone_from(&new));
                 self.draft = Fields::from(&policy);
@@ -111,7 +111,7 @@ fn format_of(text: &str) -> &'static str {
 
 fn undoable(text: &str, before: Fields) -> AnyView {
     let text = text.to_owned();
-    view! { <Notice tone=Tone::Accent><span>{text}</span><ActionButton action=Action::Undo(before)>"Undo"</ActionButton></Notice> }.into_any()
+    view! { <Notice tone=Tone::Accent><span>{text}</span><ActionButton action=EditorAction::Undo(before)>"Undo"</ActionButton></Notice> }.into_any()
 }
 
 /// Claude Code asks about what its settings leave out. A policy with the same rules and no mode allows it.
@@ -121,7 +121,7 @@ fn left_open(policy: &Policy) -> Option<AnyView> {
         view! {
             <Notice tone=Tone::Ask>
                 <span>"Nothing says what happens to a call that no rule matches, so all of those are allowed."</span>
-                <ActionButton action=Action::RecommendedEffects>"Use the recommended effects"</ActionButton>
+                <ActionButton action=EditorAction::RecommendedEffects>"Use the recommended effects"</ActionButton>
             </Notice>
         }
         .into_any()

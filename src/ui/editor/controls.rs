@@ -2,14 +2,9 @@
 
 use leptos::prelude::*;
 
-use super::action::ActionButton;
-use super::advice::Advice;
 use super::draft::Fields;
 use super::state::Editor;
-use crate::ui::parts::{Code, Reason, text_area};
-
-/// More advice than this on one key would bury the form.
-const MOST_ADVICE: usize = 8;
+use crate::ui::parts::text_area;
 
 /// The fields named `name[key]`.
 #[derive(Clone, Copy)]
@@ -87,30 +82,13 @@ pub(super) type Meaning = (&'static str, &'static str, &'static str);
 /// A named control, with the advice on its key under it.
 #[component]
 pub(super) fn Setting(editor: Editor, key: &'static str, label: &'static str, children: Children) -> impl IntoView {
+    let advice = Memo::new(move |_| editor.assessment.read().advice.get(key).cloned().unwrap_or_default().into_string());
     view! {
         <div class="setting" role="group" aria-label=format!("Setting {key}") data-key=key>
             <p class="setting-name"><label class="label" for=format!("draft-{key}")>{label}</label><code>{key}</code></p>
             {children()}
-            <AdviceList editor key />
+            <ul class="advice" id=format!("advice-{key}") inner_html=advice></ul>
         </div>
     }
     .into_any()
-}
-
-#[component]
-fn AdviceList(editor: Editor, key: &'static str) -> impl IntoView {
-    let advice =
-        Memo::new(move |_| editor.advice.read().iter().filter(|advice| advice.key == key).cloned().collect::<Vec<_>>());
-    let item = |Advice { message, fix, .. }: Advice| {
-        let fix = fix.map(|(text, action)| view! { <ActionButton action>"Use "<Code text /></ActionButton> });
-        view! { <li><Reason text=message />{fix}</li> }
-    };
-    let items = move || {
-        let mut advice = advice.get();
-        let more = advice.split_off(advice.len().min(MOST_ADVICE)).len();
-        let message = format!("And {more} more. “sayso check --lint” lists the linter’s.");
-        advice.extend((more > 0).then(|| Advice { key: key.to_owned(), message, fix: None }));
-        advice.into_iter().map(item).collect_view()
-    };
-    view! { <ul class="advice" id=format!("advice-{key}")>{items}</ul> }.into_any()
 }

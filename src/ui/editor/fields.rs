@@ -31,7 +31,7 @@ const DEFAULT_MODES: &[(&str, &str)] = &[
 
 #[component]
 pub(super) fn Effects(editor: Editor) -> impl IntoView {
-    let counts = editor.setting.read_value().effect_counts.clone();
+    let counts = editor.props.read_value().effect_counts.clone();
     let row = |(&effect, calls): (&Effect, usize)| {
         view! {
             <li class="effect">

@@ -6,24 +6,26 @@ use leptos::prelude::*;
 use web_sys::wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlInputElement};
 
-use super::action::{Action, EditPolicy, Sheet};
+use super::action::{EditorAction, EditPolicy, Sheet};
+use super::assess::Assessment;
 use super::draft::{Fields, key_in};
 use super::fields::{Effects, OtherSettings, Rules};
 use super::review::{Changes, Conflict, SaveBar, Summary};
-use super::state::{Editor, Setting};
+use super::state::{Editor, EditorProps};
 use super::tester::Tester;
 use crate::ui::parts::{Html, shown};
 use crate::ui::{browser, news};
 
 /// Children are the starters, import and export, which the server draws.
 #[island]
-pub fn PolicyForm(setting: Setting, sheet: Sheet, trial: Fields, problem: String, children: Children) -> impl IntoView {
-    let (editor, trial, problem) = (Editor::new(setting, sheet), RwSignal::new(trial), RwSignal::new(problem));
+pub fn PolicyForm(fixed: EditorProps, sheet: Sheet, assessment: Assessment, trial: Fields, problem: String, children: Children) -> impl IntoView {
+    let (editor, trial, problem) = (Editor::new(fixed, sheet, assessment), RwSignal::new(trial), RwSignal::new(problem));
     let edit = ServerAction::<EditPolicy>::new();
-    let sent = StoredValue::new(None::<(Action, Fields)>);
+    let sent = StoredValue::new(None::<(EditorAction, Fields)>);
     if cfg!(feature = "hydrate") {
         keep_early_typing(editor, trial);
         let look_again = editor.follow_saves(edit.pending());
+        editor.follow_typing(trial, look_again);
         Effect::new(move || match (edit.value().get(), sent.get_value()) {
             (Some(Ok(sheet)), Some((action, draft))) => untrack(|| finish(editor, &action, &draft, sheet)),
             (Some(Err(failure)), _) => {
@@ -91,12 +93,12 @@ fn typed(event: &web_sys::Event, editor: Editor, trial: RwSignal<Fields>) {
     }
 }
 
-/// What to ask of the server for the button that was pressed. The browser does its own checking.
+/// What to ask of the server for the button that was pressed. Check needs no request: the draft is assessed as it is typed.
 fn request(editor: Editor, event: &SubmitEvent) -> Option<EditPolicy> {
     let form = browser::fields_of(&form_data_from_event(event).ok()?);
     let action = serde_json::from_str(&form.iter().find(|(name, _)| name == "do")?.1).ok()?;
-    (action != Action::Check).then(|| EditPolicy {
-        project: editor.setting.read_value().project.clone(),
+    (action != EditorAction::Check).then(|| EditPolicy {
+        project: editor.props.read_value().project.clone(),
         based_on: editor.base.read_untracked().number,
         draft: editor.draft.get_untracked(),
         import: Fields::of_group("import", &form),
@@ -104,8 +106,8 @@ fn request(editor: Editor, event: &SubmitEvent) -> Option<EditPolicy> {
     })
 }
 
-fn finish(editor: Editor, action: &Action, sent: &Fields, sheet: Sheet) {
-    if *action == Action::Save {
+fn finish(editor: Editor, action: &EditorAction, sent: &Fields, sheet: Sheet) {
+    if *action == EditorAction::Save {
         news::say(format!("Saved as revision {}. It decides the next call.", sheet.current.number));
         // The fields stay as they were typed, and so does whatever was typed since.
         return editor.take(Sheet { draft: editor.draft.get(), ..sheet });
@@ -116,7 +118,7 @@ fn finish(editor: Editor, action: &Action, sent: &Fields, sheet: Sheet) {
     editor.take(sheet);
     browser::find("#policy [popover]:popover-open").inspect(|drawer| drawer.hide_popover().unwrap_or_default());
     browser::find(".starters[open]").inspect(|starters| starters.remove_attribute("open").unwrap_or_default());
-    let outcome = if matches!(action, Action::Replay(_)) { "#replay > *" } else { "#report > *" };
+    let outcome = if matches!(action, EditorAction::Replay(_)) { "#replay > *" } else { "#report > *" };
     request_animation_frame(move || browser::reveal(outcome));
 }
 

@@ -1,32 +1,34 @@
 //! The policy editor, for a project or for the baseline.
 //!
-//! It is one real form around a draft. The island judges the draft as it is typed. Each button is an `Action`, which
-//! the server applies: through a server function if the wasm runs, and else by drawing the page again.
+//! It is one real form around a draft. The island holds the draft, and the server assesses it as it is typed. Each button
+//! is an `EditorAction`, which the server applies: through a server function if the wasm runs, and otherwise by
+//! rendering the page again.
 
 mod action;
-mod advice;
+mod assess;
 mod controls;
 mod difference;
 mod draft;
-mod explain;
 mod fields;
 mod form;
 mod lines;
 mod review;
-mod sentence;
 mod state;
 mod tester;
-mod trial;
 
 server_only! {
+    mod advice;
     mod apply;
     mod config_set;
+    mod explain;
     mod local;
     mod merge;
     mod page;
     mod replay;
     mod revisions;
+    mod sentence;
     mod shelf;
+    mod trial;
     mod usage;
     mod views;
 

@@ -1,17 +1,20 @@
 //! The editor's page, around the saved policy or a draft that a plain form has posted back.
 
+use std::collections::BTreeSet;
+
 use axum::extract::rejection::FormRejection;
 use axum::extract::{Form, Path};
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
 use sayso_model::{ProjectId, Role};
-use sayso_policy::{Effect, Policy};
+use sayso_policy::{Effect, Facts, Policy};
 
-use super::action::{Action, Sheet};
+use super::action::{EditorAction, Sheet};
+use super::assess::assess;
 use super::draft::Fields;
 use super::form::PolicyForm;
-use super::state::Setting;
-use super::trial::Surroundings;
+use super::state::EditorProps;
+use super::trial::known_tools;
 use super::views::{PolicyHeader, section_of};
 use super::{local, shelf};
 use crate::ui::parts::shown;
@@ -37,11 +40,11 @@ pub(super) async fn redraw(
     let Form(form) = form.map_err(Failure::invalid)?;
     let field = |wanted: &str| form.iter().find(|(name, _)| name == wanted).map_or("", |(_, value)| value);
     let based_on = field("based_on").parse().map_err(|_| Failure::invalid("based_on is not a revision's number."))?;
-    let action: Action = serde_json::from_str(field("do")).unwrap_or_default();
+    let action: EditorAction = serde_json::from_str(field("do")).unwrap_or_default();
     let [draft, trial, import] = ["draft", "try", "import"].map(|group| Fields::of_group(group, &form));
 
     let mut sheet = Sheet::load(&visit, &id, Some((based_on, draft))).await?;
-    let saving = action == Action::Save;
+    let saving = action == EditorAction::Save;
     match sheet.apply(&visit, &id, action, &import).await {
         Ok(()) if saving => Ok(Redirect::to(&format!("/projects/{id}/policy")).into_response()),
         Ok(()) => respond(&visit, &id, sheet, Posted { trial, ..Posted::default() }).await,
@@ -54,32 +57,34 @@ pub(super) async fn redraw(
 
 async fn respond(visit: &Visit, id: &ProjectId, sheet: Sheet, Posted { trial, import, problem }: Posted) -> Result<Response, Failure> {
     let project = visit.projects().get(&visit.caller, id).await?;
-    let setting = setting(visit, id, project.role).await?;
+    let latest = visit.insight().latest_facts(&visit.caller, id).await?;
+    let fixed = props(visit, id, project.role, &latest).await?;
+    let assessment = assess(visit, id, &sheet.draft, trial.clone()).await?;
     let title = format!("Policy of {}", project.name);
     let body = move || {
-        let problems = local::problems(&sheet.current.policy, &setting.around.facts.files);
-        let command_line = setting.may_save.then(|| shelf::command_line(&project.id));
+        let problems = local::problems(&sheet.current.policy, &latest.files);
+        let command_line = fixed.may_save.then(|| shelf::command_line(&project.id));
         let shelf = shelf::view(&project.id, &import, sheet.draft.policy() == Ok(Policy::default()));
         view! {
             <PolicyHeader project at="">{command_line}</PolicyHeader>
             {problems}
-            <PolicyForm setting sheet trial problem>{shelf}</PolicyForm>
+            <PolicyForm fixed sheet assessment trial problem>{shelf}</PolicyForm>
         }
         .into_any()
     };
     Ok(visit.page(section_of(id), &title, body).await)
 }
 
-async fn setting(visit: &Visit, id: &ProjectId, role: Role) -> Result<Setting, Failure> {
-    let project = Some(id).filter(|id| !id.is_baseline());
-    let week = projects::last_week(visit, project).await?;
+async fn props(visit: &Visit, id: &ProjectId, role: Role, latest: &Facts) -> Result<EditorProps, Failure> {
+    let week = projects::last_week(visit, Some(id).filter(|id| !id.is_baseline())).await?;
     let effect_counts = Effect::ALL.iter().map(|effect| week.effects.get(effect).map_or(0, |count| count.calls)).collect();
-    let (mut baseline, mut around) = (None, Surroundings::default());
-    if let Some(project) = project {
-        let standing = visit.gate().standing(&visit.caller, project).await?.into_iter().filter(|approval| approval.session_id.is_none() && approval.reaches(&visit.person.id));
-        around.standing = standing.map(|approval| approval.rule).collect();
-        around.facts = visit.insight().latest_facts(&visit.caller, project).await?;
-        baseline = Some(visit.projects().policy(&visit.caller, &ProjectId::baseline()).await?.policy);
-    }
-    Ok(Setting { project: id.clone(), may_save: role == Role::Owner, baseline, around, effect_counts })
+    Ok(EditorProps {
+        project: id.clone(),
+        may_save: role == Role::Owner,
+        tools: BTreeSet::from_iter(known_tools()).into_iter().map(String::from).collect(),
+        root: latest.root.clone(),
+        has_local_files: !latest.files.is_empty(),
+        can_confine: latest.can_confine,
+        effect_counts,
+    })
 }

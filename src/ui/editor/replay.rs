@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use sayso_server::insight::{Change, Replay};
 use sayso_policy::Decision;
 
-use super::action::{Action, ActionButton};
+use super::action::{EditorAction, ActionButton};
 use crate::ui::parts::{Badge, CallLine, Code, Panel, code_in_words, count, number};
 
 /// How many are listed at first, for each pair of old and new decision.
@@ -22,7 +22,7 @@ pub(super) fn view(Replay { calls, totals, mut examples, .. }: Replay, all: bool
     let (distinct, mut listed) = (examples.len(), BTreeMap::<_, usize>::new());
     examples.retain(|change| all || *listed.entry((change.from, change.to.decision)).and_modify(|seen| *seen += 1).or_default() < FIRST_FEW);
     let rest = (examples.len() < distinct).then(|| {
-        view! { <footer><ActionButton action=Action::Replay(true)>{format!("Show all {}", number(distinct))}</ActionButton></footer> }
+        view! { <footer><ActionButton action=EditorAction::Replay(true)>{format!("Show all {}", number(distinct))}</ActionButton></footer> }
     });
     let totals = totals.into_iter().map(|((from, to), times)| view! { <li>{shift(from, to)}<strong>{number(times)}</strong></li> });
     let (totals, rows) = (totals.collect_view(), examples.into_iter().map(change).collect_view());

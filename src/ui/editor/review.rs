@@ -2,33 +2,26 @@
 
 use leptos::prelude::*;
 
-use super::action::{Action, ActionButton};
+use super::action::{EditorAction, ActionButton};
 use super::difference::policy_diff;
-use super::sentence::sentence;
 use super::state::Editor;
 use crate::ui::browser;
-use crate::ui::parts::{Notice, Problem, Tone, shown};
+use crate::ui::parts::{Html, Notice, Problem, Tone, shown};
 
 #[component]
 pub(super) fn Summary(editor: Editor) -> impl IntoView {
-    // While a half-typed field makes the draft no policy, the last sentence stays, and nothing jumps.
-    let text = Memo::new(move |last: Option<&String>| {
-        editor.policy.read().as_ref().ok().map(sentence).or_else(|| last.cloned()).unwrap_or_default()
+    // While a half-typed field makes the draft invalid, the last summary stays, so that the page does not jump.
+    let summary = Memo::new(move |last: Option<&String>| {
+        editor.assessment.read().summary.clone().map(Html::into_string).or_else(|| last.cloned()).unwrap_or_default()
     });
-    let has_baseline =
-        editor.setting.read_value().baseline.as_ref().is_some_and(|baseline| !baseline.allows_everything());
-    let baseline = has_baseline.then(|| view! { <p class="hint"><a href="/projects/baseline/policy">"The baseline"</a>" also holds, and may be stricter."</p> });
-    view! { <div><p class="sentence" id="sentence">{text}</p>{baseline}</div> }.into_any()
+    view! { <div inner_html=summary></div> }.into_any()
 }
 
 #[component]
 pub(super) fn Changes(editor: Editor) -> impl IntoView {
+    let refusal = Memo::new(move |_| editor.assessment.read().refusal.clone());
     let changes = move || {
-        let checked = editor
-            .policy
-            .get()
-            .and_then(|policy| policy.check_rules().map(|()| policy).map_err(|error| error.to_string()));
-        match checked {
+        match editor.policy.get().and_then(|policy| refusal.get().map_or(Ok(policy), Err)) {
             Err(problem) => Some(view! { <Notice tone=Tone::Deny>{format!("The draft cannot be saved. {}", shown(&problem))}</Notice> }.into_any()),
             Ok(policy) => editor.dirty.get().then(|| {
                 let diff = policy_diff(&editor.base.read().policy, &policy);
@@ -67,7 +60,7 @@ pub(super) fn SaveBar(editor: Editor, problem: RwSignal<String>) -> impl IntoVie
             request_animation_frame(|| browser::reveal("#conflict"));
         }
     });
-    let save = if editor.setting.read_value().may_save {
+    let save = if editor.props.read_value().may_save {
         let idle = move || running.get() && !editor.dirty.get();
         view! { <button class="button" id="save" name="do" value="\"save\"" data-tone="accent" disabled=idle aria-keyshortcuts="Control+S Meta+S">"Save policy"</button> }.into_any()
     } else {
@@ -78,9 +71,9 @@ pub(super) fn SaveBar(editor: Editor, problem: RwSignal<String>) -> impl IntoVie
             <Problem text=problem />
             <p class="muted text-sm when-clean" id="in-force" inner_html=move || editor.current.get().byline.into_string()></p>
             <p class="label dotted when-dirty" data-tone="ask">"Not saved yet"</p>
-            <span hidden=move || !in_conflict.get()><ActionButton action=Action::Merge tone=Tone::Accent>"Merge my edits"</ActionButton></span>
-            <span class="when-dirty"><ActionButton action=Action::Discard>"Discard"</ActionButton></span>
-            <ActionButton action=Action::Replay(false)>"Replay"</ActionButton>
+            <span hidden=move || !in_conflict.get()><ActionButton action=EditorAction::Merge tone=Tone::Accent>"Merge my edits"</ActionButton></span>
+            <span class="when-dirty"><ActionButton action=EditorAction::Discard>"Discard"</ActionButton></span>
+            <ActionButton action=EditorAction::Replay(false)>"Replay"</ActionButton>
             {save}
         </div>
     }

@@ -8,7 +8,7 @@ use leptos::server_fn::ServerFn;
 use sayso_model::ProjectId;
 use sayso_policy::{starters, to_toml};
 
-use super::action::{Action, ActionButton};
+use super::action::{EditorAction, ActionButton};
 use super::draft::Fields;
 use super::views::pretty;
 use super::config_set::ConfigSet;
@@ -25,7 +25,7 @@ const FORMATS: &[(&str, &str)] = &[
 /// An empty policy opens on the starters.
 pub(super) fn view(project: &ProjectId, import: &Fields, is_empty: bool) -> AnyView {
     let starters = starters().into_iter().map(|starter| {
-        let action = Action::Starter(starter.id.to_owned());
+        let action = EditorAction::Starter(starter.id.to_owned());
         view! {
             <li class="row">
                 <div><p class="label">{starter.name}</p><p class="hint">{starter.summary}</p></div>
@@ -61,7 +61,7 @@ fn import_drawer(import: &Fields) -> AnyView {
                     <textarea class="typed" id="import-text" name="import[text]" rows="6" spellcheck="false" inner_html=text></textarea>
                 </div>
                 <Field label="Format"><Select name="import[format]" options=FORMATS chosen /></Field>
-                <p><ActionButton action=Action::Import>"Import into the draft"</ActionButton></p>
+                <p><ActionButton action=EditorAction::Import>"Import into the draft"</ActionButton></p>
             </div>
         </div>
     }

@@ -1,34 +1,34 @@
 //! The editor's state in the browser: the draft, the revisions around it, and what follows from them.
 
-use std::sync::Arc;
-
 use leptos::prelude::*;
 use sayso_model::{Event, ProjectId};
-use sayso_policy::{Engine, Policy};
+use sayso_policy::Policy;
 use serde::{Deserialize, Serialize};
 
 use super::action::{Saved, Sheet, saved_policy};
-use super::advice::{Advice, advise};
+use super::assess::{Assessment, assess_draft};
 use super::draft::Fields;
-use super::trial::Surroundings;
 use crate::ui::news;
 use crate::ui::parts::Html;
 
 /// What does not change while the page is open.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Setting {
+pub struct EditorProps {
     pub(super) project: ProjectId,
     pub(super) may_save: bool,
-    /// `None` while the baseline itself is being edited.
-    pub(super) baseline: Option<Policy>,
-    pub(super) around: Surroundings,
+    /// The tools that "Try a call" offers.
+    pub(super) tools: Vec<String>,
+    /// The directory of the project's latest call.
+    pub(super) root: Option<String>,
+    pub(super) has_local_files: bool,
+    pub(super) can_confine: bool,
     /// Last week's calls with each of `Effect::ALL`.
     pub(super) effect_counts: Vec<usize>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Editor {
-    pub(super) setting: StoredValue<Setting>,
+    pub(super) props: StoredValue<EditorProps>,
     pub(super) draft: RwSignal<Fields>,
     /// The revision that the draft began from.
     pub(super) base: RwSignal<Saved>,
@@ -37,30 +37,34 @@ pub(super) struct Editor {
     pub(super) replay: RwSignal<Html>,
     /// The draft as a policy, or why it is none.
     pub(super) policy: Memo<Result<Policy, String>>,
-    /// Compiling costs more than judging, so typing a call to try does not repeat it.
-    pub(super) engine: Memo<Option<Arc<Engine>>>,
-    pub(super) advice: Memo<Vec<Advice>>,
+    pub(super) assessment: RwSignal<Assessment>,
     /// The draft means something other than its base does. How it is spelled does not count.
     pub(super) dirty: Memo<bool>,
 }
 
 impl Editor {
-    pub(super) fn new(setting: Setting, Sheet { base, current, draft, report, replay }: Sheet) -> Self {
-        let (setting, draft, base) = (StoredValue::new(setting), RwSignal::new(draft), RwSignal::new(base));
-        let policy = Memo::new(move |_| draft.read().policy());
-        let compile = move |policy: &Policy| match &setting.read_value().baseline {
-            Some(baseline) => Engine::with_baseline(policy, baseline),
-            None => Engine::with_baseline(&Policy::default(), policy),
-        };
-        let engine =
-            Memo::new_with_compare(move |_| policy.read().as_ref().ok().map(compile).map(Arc::new), |_, _| true);
-        let advice = Memo::new(move |_| match (&*policy.read(), engine.get()) {
-            (Ok(policy), Some(engine)) => advise(policy, &engine, &setting.read_value().around.facts),
-            _ => Vec::new(),
-        });
+    pub(super) fn new(props: EditorProps, sheet: Sheet, assessment: Assessment) -> Self {
+        let Sheet { base, current, draft, report, replay } = sheet;
+        let (props, draft, base) = (StoredValue::new(props), RwSignal::new(draft), RwSignal::new(base));
+        let (policy, assessment) = (Memo::new(move |_| draft.read().policy()), RwSignal::new(assessment));
         let dirty = Memo::new(move |_| policy.read().as_ref() != Ok(&base.read().policy));
         let (current, report, replay) = (RwSignal::new(current), RwSignal::new(report), RwSignal::new(replay));
-        Self { setting, draft, base, current, report, replay, policy, engine, advice, dirty }
+        Self { props, draft, base, current, report, replay, policy, assessment, dirty }
+    }
+
+    /// Asks the server for a new assessment after each edit, and whenever `changes` grows.
+    pub(super) fn follow_typing(self, trial: RwSignal<Fields>, changes: RwSignal<u32>) {
+        let typed = move || (self.draft.get(), trial.get());
+        let answer = LocalResource::new(move || {
+            changes.track();
+            let (project, sent) = (self.props.read_value().project.clone(), typed());
+            async move { (assess_draft(project, sent.0.clone(), sent.1.clone()).await, sent) }
+        });
+        Effect::new(move || {
+            // An answer about text that has changed since is dropped. The resource asks again.
+            let Some((result, _)) = answer.get().filter(|(_, sent)| *sent == untrack(typed)) else { return };
+            self.assessment.set(result.unwrap_or_else(|failure| Assessment { problem: failure.error, ..Assessment::default() }));
+        });
     }
 
     /// Takes the answer to an action other than saving.
@@ -74,11 +78,11 @@ impl Editor {
 
     /// Follows saves made elsewhere, except while `busy`. With no edits here the draft follows too.
     ///
-    /// Raising the number that it gives makes it look again.
+    /// Incrementing the returned signal makes it fetch the saved policy again.
     pub(super) fn follow_saves(self, busy: Memo<bool>) -> RwSignal<u32> {
         let changes = news::changes(|event| matches!(event, Event::Changed));
         let latest = LocalResource::new(move || {
-            let (project, changes) = (self.setting.read_value().project.clone(), changes.get());
+            let (project, changes) = (self.props.read_value().project.clone(), changes.get());
             async move { if changes > 0 { saved_policy(project).await.ok() } else { None } }
         });
         Effect::new(move || {

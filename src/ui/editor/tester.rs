@@ -1,28 +1,25 @@
 //! The tester: the verdict of the unsaved draft on a call that someone types.
 
-use std::collections::BTreeSet;
-
 use leptos::prelude::*;
 use sayso_policy::Phase;
 
-use super::action::{Action, ActionButton};
+use super::action::{EditorAction, ActionButton};
 use super::controls::Group;
 use super::draft::Fields;
-use super::explain::Explanation;
 use super::state::Editor;
-use super::trial::{judge, known_tools};
 use crate::ui::parts::{Panel, shown};
 
 #[component]
 pub(super) fn Tester(editor: Editor, trial: RwSignal<Fields>) -> impl IntoView {
     let group = Group { name: "try", fields: trial };
-    let facts = editor.setting.read_value().around.facts.clone();
+    let props = editor.props.get_value();
+    let verdict = Memo::new(move |_| editor.assessment.read().verdict.clone().into_string());
+    let problem = Memo::new(move |_| shown(&editor.assessment.read().problem));
     let phases: Vec<_> = Phase::ALL
         .iter()
         .map(|phase| if *phase == Phase::Idle { ("", "No phase") } else { (phase.as_str(), phase.as_str()) })
         .collect();
-    let tools = known_tools()
-        .collect::<BTreeSet<_>>()
+    let tools = props.tools
         .into_iter()
         .map(|tool| view! { <option value=tool></option> })
         .collect_view();
@@ -32,12 +29,12 @@ pub(super) fn Tester(editor: Editor, trial: RwSignal<Fields>) -> impl IntoView {
         group.line(
             "root",
             "The project’s directory".into(),
-            facts.root.as_deref().unwrap_or("The project’s directory"),
+            props.root.as_deref().unwrap_or("The project’s directory"),
         ),
         group.switch("pipe", "Pipe mode", ""),
     ];
-    controls.extend((!facts.files.is_empty()).then(|| group.switch("without_files", "Without local files", "")));
-    controls.extend(facts.can_confine.then(|| group.switch("without_sandbox", "Without a sandbox", "")));
+    controls.extend(props.has_local_files.then(|| group.switch("without_files", "Without local files", "")));
+    controls.extend(props.can_confine.then(|| group.switch("without_sandbox", "Without a sandbox", "")));
     view! {
         <Panel title="Try a call" about="Judged by the draft, the baseline and the standing approvals.">
             <div class="settings tester">
@@ -47,20 +44,10 @@ pub(super) fn Tester(editor: Editor, trial: RwSignal<Fields>) -> impl IntoView {
                     {controls}
                     <datalist id="known-tools">{tools}</datalist>
                 </div>
-                <p class="without-wasm"><ActionButton action=Action::Check>"Check"</ActionButton></p>
-                <div id="verdict" aria-live="polite">{move || result(editor, &trial.read())}</div>
+                <p class="without-wasm"><ActionButton action=EditorAction::Check>"Check"</ActionButton></p>
+                <div id="verdict" aria-live="polite"><div inner_html=verdict></div><p class="problem" hidden=move || problem.read().is_empty()>{problem}</p></div>
             </div>
         </Panel>
     }
     .into_any()
-}
-
-fn result(editor: Editor, trial: &Fields) -> AnyView {
-    let hint = |text: &'static str| view! { <p class="hint">{text}</p> }.into_any();
-    let Some(engine) = editor.engine.get() else { return hint("The draft is not a policy yet, so it judges nothing.") };
-    match judge(&engine, trial, &editor.setting.read_value().around) {
-        None => hint("Each part’s verdict and rule show here. Nothing is run or logged."),
-        Some(Ok(verdict)) => view! { <Explanation verdict /> }.into_any(),
-        Some(Err(problem)) => view! { <p class="problem">{shown(&problem)}</p> }.into_any(),
-    }
 }

@@ -1,7 +1,8 @@
 //! "Try a call": from what a person types to the call that an agent would make, and the gate's verdict on it.
 
-use sayso_policy::{Call, Code, Decision, Engine, FAMILIES, Facts, Kind, Standings, Verdict};
-use serde::{Deserialize, Serialize};
+use sayso_model::PersonId;
+use sayso_policy::{Call, Decision, FAMILIES, Facts, Kind, Verdict};
+use sayso_server::judge::{Asker, Judge};
 use serde_json::{Value, json};
 
 use super::draft::Fields;
@@ -18,31 +19,16 @@ const SUBJECT_FIELDS: [(&str, &str); 8] = [
     ("apply_patch", "command"),
 ];
 
-/// What the gate would judge a call with, beside the policy.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Surroundings {
-    /// Those of the project's latest call.
-    pub(super) facts: Facts,
-    /// The rules of the standing approvals that hold for every session.
-    pub(super) standing: Vec<String>,
-}
-
-/// The verdict on the tester's fields, or why there can be none. `None` while they are empty.
-pub(super) fn judge(engine: &Engine, trial: &Fields, around: &Surroundings) -> Option<Result<Verdict, String>> {
+/// The verdict on the tester's fields for an agent of `person`, or why there can be none. `None` while they are empty.
+/// `latest` holds the facts of the project's latest call.
+pub(super) fn judge(judge: &Judge, person: &PersonId, trial: &Fields, latest: &Facts) -> Option<Result<Verdict, String>> {
     let (tool, text) = (trial.text("tool").trim(), trial.text("text").replace("\r\n", "\n"));
     if text.trim().is_empty() && (tool.is_empty() || Kind::of(known_as(tool)) == Kind::Command) {
         return None;
     }
-    let facts = facts(trial, &around.facts);
+    let facts = facts(trial, latest);
     Some(call(if tool.is_empty() { "Bash" } else { tool }, &text).and_then(|call| {
-        let mut verdict = engine.judge(&call, &facts);
-        if let Some(rule) =
-            Standings::new(&around.standing).ok().as_ref().and_then(|all| all.answer(&call, &facts, &verdict))
-        {
-            (verdict.decision, verdict.code, verdict.layer) = (Decision::Allow, Code::StandingApproval, None);
-            (verdict.rule, verdict.reason) =
-                (Some(rule.to_owned()), format!("Calls that match `{rule}` have been approved."));
-        }
+        let (verdict, _) = judge.judge(&call, &facts, Asker { person, session: None });
         if verdict.decision == Decision::Allow && facts.root.is_none() && names_absolute_path(&text) {
             return Err(
                 "An absolute path can be judged only against the project’s directory. Fill that in above.".to_owned()

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use sayso_model::Entry;
-use sayso_policy::{Code, Effect, Effects};
+use sayso_policy::{Code, Decision, Effect, Effects};
 
 use super::{Badge, Tone, code_in_words, shown};
 
@@ -12,6 +12,15 @@ pub(crate) fn why(entry: &Entry) -> String {
     match (entry.verdict.code, &entry.answered_by) {
         (Code::Approved | Code::Rejected, Some(name)) => format!("{words} by {}", shown(name)),
         _ => words.to_owned(),
+    }
+}
+
+/// What happens to a call, to follow "is" or "would be".
+pub(crate) const fn decision_in_words(decision: Decision) -> &'static str {
+    match decision {
+        Decision::Allow => "allowed",
+        Decision::Ask => "asked about",
+        Decision::Deny => "denied",
     }
 }
 

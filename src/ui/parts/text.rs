@@ -5,6 +5,15 @@ use sayso_model::Time;
 
 use super::Code;
 
+/// `a`, `a and b`, `a, b and c`.
+pub(crate) fn listed(items: &[String]) -> String {
+    match items {
+        [] => String::new(),
+        [only] => only.clone(),
+        [most @ .., last] => format!("{} and {last}", most.join(", ")),
+    }
+}
+
 /// A page's heading. Children go at the other end of its line.
 #[component]
 pub(crate) fn PageHeader(

@@ -1,6 +1,6 @@
 //! Numbers, lists and the engine's codes, in words.
 
-use sayso_policy::{Code, Decision, Layer};
+use sayso_policy::{Code, Layer};
 
 /// `12345` as `12,345`.
 pub(crate) fn number(value: usize) -> String {
@@ -13,15 +13,6 @@ pub(crate) fn number(value: usize) -> String {
 /// `1 call`, `2 calls`.
 pub(crate) fn count(value: usize, noun: &str) -> String {
     format!("{} {noun}{}", number(value), if value == 1 { "" } else { "s" })
-}
-
-/// `a`, `a and b`, `a, b and c`.
-pub(crate) fn listed(items: &[String]) -> String {
-    match items {
-        [] => String::new(),
-        [only] => only.clone(),
-        [most @ .., last] => format!("{} and {last}", most.join(", ")),
-    }
 }
 
 /// The text with a capital at its start.
@@ -73,14 +64,5 @@ pub(crate) const fn layer_in_words(layer: Layer) -> &'static str {
         Layer::Baseline => "the baseline",
         Layer::Exeora => "exeora.toml",
         Layer::Settings => "the checkout’s settings",
-    }
-}
-
-/// What happens to a call, to follow "is" or "would be".
-pub(crate) const fn decision_in_words(decision: Decision) -> &'static str {
-    match decision {
-        Decision::Allow => "allowed",
-        Decision::Ask => "asked about",
-        Decision::Deny => "denied",
     }
 }

@@ -37,6 +37,12 @@ pub(super) async fn allows_everything(visit: &Visit, project: &ProjectId) -> Res
     Ok(visit.projects().policy(&visit.caller, project).await?.policy.allows_everything())
 }
 
+/// Says that the baseline also applies to the project, unless the baseline allows everything.
+pub(super) async fn baseline_note(visit: &Visit, project: &ProjectId) -> Result<Option<AnyView>, Failure> {
+    let applies = !project.is_baseline() && !allows_everything(visit, &ProjectId::baseline()).await?;
+    Ok(applies.then(|| view! { <p class="hint"><a href="/projects/baseline/policy">"The baseline"</a>" also holds, and may be stricter."</p> }.into_any()))
+}
+
 async fn page(visit: Visit) -> Result<Response, Failure> {
     let listing = Listing::read(&visit, Source::Projects).await?;
     let may_add = visit.owns_all();

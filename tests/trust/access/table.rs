@@ -160,6 +160,7 @@ pub(super) const ROUTES: &[Route] = &[
     form(InProject(Approver), "/ui/add_agent_token", "project={project}&name=new&pipe=off"),
     form(InProject(Approver), "/ui/accept_suggestion", "project={project}&rule=Bash(ls)"),
     form(InProject(Viewer), "/ui/saved_policy", "project={project}"),
+    form(InProject(Viewer), "/ui/assess_draft", r#"{"project": "{project}", "draft": {}, "trial": {}}"#),
     form(InProject(Owner), "/ui/edit_policy", r#"{"project": "{project}", "based_on": {revision}, "action": "save", "import": {},
         "draft": {"mode": "allow_all", "shell": "false", "ask": "touch", "deny": "{unique}", "approval_timeout": "600"}}"#),
     form(InProject(Owner), "/ui/restore_policy", "project={project}&based_on={revision}&number=2"),

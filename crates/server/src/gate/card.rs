@@ -41,7 +41,7 @@ pub(super) fn card(id: AskId, call: &CheckedCall, judgement: &Judgement, entry: 
             .filter(|width| can_offer(&width.rules))
             .collect(),
         created_at: entry.created_at.clone(),
-        expires_at: Time::in_seconds(judgement.rules.engine.policy().approval_timeout.into()),
+        expires_at: Time::in_seconds(judgement.rules.judge.engine.policy().approval_timeout.into()),
     };
     // Writing to a buffer fails once it is full.
     if serde_json::to_writer(vec![0; Ask::LONGEST_WHOLE].as_mut_slice(), &ask).is_err() {

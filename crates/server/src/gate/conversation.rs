@@ -84,6 +84,6 @@ impl Gate {
         self.refresh_snapshots().await?;
         let rules = self.rules_in(&self.snapshots.of(caller.agent_project()?)).await?;
         rules.project.require_active()?;
-        Ok(tools.iter().copied().filter(|tool| rules.engine.offers(tool, facts)).collect())
+        Ok(tools.iter().copied().filter(|tool| rules.judge.engine.offers(tool, facts)).collect())
     }
 }

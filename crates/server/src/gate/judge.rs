@@ -10,6 +10,7 @@ use super::call::CheckedCall;
 use super::snapshot::{Rules, Snapshot};
 use super::{Gate, sessions};
 use crate::error::Result;
+use crate::judge::{Asker, overrule};
 use crate::store::{Allowance, StoredProject};
 
 /// A command this long is judged without holding up other calls.
@@ -41,13 +42,6 @@ impl Judgement {
     pub(super) fn overrule(&mut self, decision: Decision, code: Code, reason: impl Into<String>) {
         overrule(&mut self.verdict, decision, code, reason);
     }
-}
-
-/// Gives another answer, and keeps the explanation of how it came to that.
-pub(super) fn overrule(verdict: &mut Verdict, decision: Decision, code: Code, reason: impl Into<String>) {
-    (verdict.decision, verdict.code, verdict.reason) = (decision, code, reason.into());
-    verdict.explicit = decision == Decision::Allow;
-    verdict.routine = false;
 }
 
 impl CheckedCall {
@@ -97,16 +91,13 @@ impl Gate {
         let phase = moves_to.filter(|_| !starts_plan).unwrap_or(present);
 
         let by_the_rules = || {
-            let facts = call.facts_in(phase);
-            let mut judgement = judgement(rules.engine.judge(&call.call, &facts), phase, moves_to);
-            if let Some(standing) = rules.standing.answer(call, &facts, &judgement.verdict) {
-                let reason = format!("{} has approved calls that match {}.", standing.created_by, standing.rule);
-                judgement.overrule(Decision::Allow, Code::StandingApproval, reason);
-                judgement.verdict.rule = Some(standing.rule.clone());
-                judgement.answered_by = Some(standing.created_by.clone());
-                judgement.standing = Some(standing.id.clone());
+            let asker = Asker { person: &caller.credential().person_id, session: call.session_id.as_deref() };
+            let (verdict, approval) = rules.judge.judge(&call.call, &call.facts_in(phase), asker);
+            Judgement {
+                answered_by: approval.map(|approval| approval.created_by.clone()),
+                standing: approval.map(|approval| approval.id.clone()),
+                ..judgement(verdict, phase, moves_to)
             }
-            judgement
         };
         let is_long = call.call.command().is_some_and(|command| command.len() > LONG_COMMAND);
         Ok(if is_long { tokio::task::block_in_place(by_the_rules) } else { by_the_rules() })

@@ -23,7 +23,7 @@ impl Decided {
     pub(super) fn new(mut outcome: Outcome, call: Arc<CheckedCall>, judgement: Judgement, store: &Store) -> Self {
         let Verdict { confinement, effects, .. } = judgement.verdict;
         if outcome.decision == Ruling::Allow && (confinement.is_some() || effects.contains(Effect::Discard)) {
-            let mut limits = judgement.rules.engine.path_limits(&call.facts);
+            let mut limits = judgement.rules.judge.engine.path_limits(&call.facts);
             limits.database = store.file().map(|file| file.to_string_lossy().into_owned());
             outcome.input = confinement.as_ref().and_then(|places| places.input_for(&call.call, &call.facts, &limits));
             (outcome.confinement, outcome.limits) = (confinement.map(Box::new), Some(limits.into()));
@@ -58,7 +58,7 @@ impl Permit {
 
     /// The project's policy that it was judged under.
     pub fn policy(&self) -> &Policy {
-        self.rules.engine.policy()
+        self.rules.judge.engine.policy()
     }
 
     pub fn baseline(&self) -> &Policy {

@@ -5,10 +5,11 @@ use sayso_model::{AskId, Entry, PersonId, Ruling};
 use sayso_policy::{Code, Decision, Verdict};
 
 use super::call::{CheckedCall, for_the_log};
-use super::judge::{Judgement, overrule};
+use super::judge::Judgement;
 use super::mask::Masker;
 use super::{Gate, missed};
 use crate::error::Result;
+use crate::judge::overrule;
 use crate::store::{Condition, Consequence, Refusal, Row, Write};
 
 const SETTLED_AT_ONCE: usize = 16;

@@ -14,10 +14,10 @@ use tokio::sync::{Notify, OnceCell, watch};
 
 use super::Gate;
 use super::call::Target;
-use super::standing::Approvals;
 use crate::accounts::Caller;
 use crate::crypto::hash_of;
 use crate::error::{Error, Result};
+use crate::judge::Judge;
 use crate::store::{Allowance, SessionState, StoredProject};
 
 /// No project is ever in this epoch, so nothing that is judged in it is written.
@@ -73,10 +73,8 @@ impl Snapshot {
 /// What decides a project's calls.
 pub(super) struct Rules {
     pub(super) project: StoredProject,
-    /// The project's policy under the baseline.
-    pub(super) engine: Arc<Engine>,
+    pub(super) judge: Judge,
     pub(super) baseline: Arc<Policy>,
-    pub(super) standing: Approvals,
     pub(super) allowances: Vec<Allowance>,
 }
 
@@ -191,9 +189,9 @@ impl Gate {
             let project = self.store.project(&snapshot.project).await?.filter(|project| !project.id.is_baseline());
             let project = project.ok_or_else(|| Error::no_such("project"))?;
             let Compiled { engine, baseline, .. } = self.compiled(&project).await?;
-            let standing = Approvals::new(self.store.standing(&project.id).await?);
+            let judge = Judge::new(engine,self.store.standing(&project.id).await?);
             let allowances = self.store.allowances(&project.id).await?;
-            Ok(Arc::new(Rules { project, engine, baseline, standing, allowances }))
+            Ok(Arc::new(Rules { project, judge, baseline, allowances }))
         };
         snapshot.rules.get(&(), load).await
     }

@@ -1,58 +1,16 @@
 //! Standing approvals: a person's yes to every later ask that matches a rule.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
-use parking_lot::Mutex;
-use sayso_model::{AskId, NewStanding, Person, PersonId, ProjectId, Reach, Role, Span, Standing, StandingId, Time};
-use sayso_policy::{Call, Facts, Standings, Verdict};
+use sayso_model::{AskId, NewStanding, Person, ProjectId, Reach, Role, Span, Standing, StandingId, Time};
+use sayso_policy::{Call, Standings};
 
 use super::Gate;
-use super::call::CheckedCall;
 use crate::accounts::Caller;
 use crate::crypto::new_id;
 use crate::error::{Error, Fault, Result};
+use crate::judge::Asker;
 
 const MOST_AT_ONCE: usize = 100;
 const LONGEST_RULE: usize = 8 * 1024;
-
-/// A project's standing approvals.
-pub(super) struct Approvals {
-    all: Vec<Standing>,
-    /// Each set that has been in force for some call, by its members' places in `all`.
-    compiled: Mutex<HashMap<Vec<usize>, Arc<Standings>>>,
-}
-
-impl Approvals {
-    pub(super) fn new(all: Vec<Standing>) -> Self {
-        Self { all, compiled: Mutex::default() }
-    }
-
-    /// The approval that answers this verdict's ask, if those in force for the session cover the whole call.
-    pub(super) fn answer(&self, call: &CheckedCall, facts: &Facts, verdict: &Verdict) -> Option<&Standing> {
-        if !verdict.routine || self.all.is_empty() {
-            return None;
-        }
-        let (person, session) = (&call.caller.credential().person_id, call.session_id.as_ref());
-        let in_force: Vec<usize> =
-            (0..self.all.len()).filter(|&place| holds(&self.all[place], person, session)).collect();
-        let members = || in_force.iter().map(|&place| &self.all[place]);
-        let known = self.compiled.lock().get(&in_force).cloned();
-        let compiled = known.or_else(|| {
-            let compiled = Arc::new(Standings::new(members().map(|standing| &standing.rule)).ok()?);
-            self.compiled.lock().insert(in_force.clone(), compiled.clone());
-            Some(compiled)
-        })?;
-        let rule = compiled.answer(&call.call, facts, verdict)?;
-        members().find(|standing| standing.rule == rule)
-    }
-}
-
-fn holds(standing: &Standing, person: &PersonId, session: Option<&String>) -> bool {
-    standing.reaches(person)
-        && standing.expires_at.as_ref().is_none_or(|end| *end > Time::now())
-        && standing.session_id.as_ref().is_none_or(|only| Some(only) == session)
-}
 
 /// Checks what a person asked for. `session` is that of the ask which they are answering.
 pub(super) fn make(
@@ -115,8 +73,8 @@ impl Gate {
     pub async fn rules_cover(&self, caller: &Caller, ask: &AskId, rules: &[String]) -> Result<bool> {
         let entry = self.entry_of_pending(caller, ask).await?;
         let in_force = self.store.standing(&entry.project_id).await?;
-        let person = &caller.person()?.id;
-        let in_force = in_force.iter().filter(|standing| holds(standing, person, entry.session_id.as_ref()));
+        let asker = Asker { person: &caller.person()?.id, session: entry.session_id.as_deref() };
+        let in_force = in_force.iter().filter(|standing| asker.is_covered_by(standing));
         let given = rules.iter().map(|rule| rule.trim()).filter(|rule| !rule.is_empty());
         let standings = Standings::new(given.chain(in_force.map(|standing| standing.rule.as_str())))?;
         let files = self.store.local_files(&entry.project_id).await?.map(|seen| seen.files).unwrap_or_default();

@@ -9,6 +9,7 @@ mod usage;
 
 #[allow(unused_imports)]
 pub use self::counts::{Choices, Digest, MOST_CHARTED, Timeline};
+pub use self::past::off_the_runtime;
 pub use self::replay::{Change, Replay};
 pub use self::suggestions::{FEWEST_APPROVALS, Suggestion};
 pub use self::usage::{RuleUse, Usage};

@@ -1,14 +1,16 @@
 //! Logged calls, made ready to be judged again.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use sayso_model::{Context, ProjectId, Time};
-use sayso_policy::{Call, Code, Facts, Policy};
+use sayso_policy::{Call, Code, Engine, Facts, Policy};
 use serde_json::Value;
 
 use super::Insight;
 use crate::accounts::Caller;
 use crate::error::{Error, Fault, Result};
+use crate::judge::Judge;
 use crate::store::insight::{Rows, StoredCall};
 
 /// How far back a study looks.
@@ -67,8 +69,8 @@ fn unstarred_text(mut text: &str) -> String {
     plain + text
 }
 
-/// Runs `work` where it holds up no other request.
-pub(super) async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+/// Runs `work` on a blocking thread, so that it delays no other request.
+pub async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
     let done = tokio::task::spawn_blocking(work).await;
     done.map_err(|error| Error::new(Fault::Unavailable, format!("the history could not be studied: {error}")))
 }
@@ -109,6 +111,20 @@ impl Insight {
             study = off_the_runtime(see_batch).await??;
         }
         Ok(study)
+    }
+
+    /// The judge that the gate would have for `project` once `draft` was saved: a policy, with the id of the project or
+    /// baseline that it is for. For the baseline itself, it is the judge of a project with the empty policy.
+    pub async fn judge(&self, caller: &Caller, project: &ProjectId, draft: Option<(&ProjectId, &Policy)>) -> Result<Judge> {
+        let (mut own, mut baseline) = self.policies(caller, project).await?;
+        if project.is_baseline() {
+            own = Policy::default();
+        }
+        if let Some((drafted, draft)) = draft {
+            draft.clone_into(if drafted.is_baseline() { &mut baseline } else { &mut own });
+        }
+        let engine = off_the_runtime(move || Engine::with_baseline(&own, &baseline)).await?;
+        Ok(Judge::new(Arc::new(engine), self.store.standing(project).await?))
     }
 
     /// The policy in force in the project, and the baseline over it.
