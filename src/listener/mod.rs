@@ -1,4 +1,4 @@
-//! Puts the services and the doors together behind one listener, with the sign-in flows that need a page.
+//! Puts the services and their routes together behind one listener, with the sign-in flows that need a page.
 
 mod connections;
 mod guard;

@@ -20,7 +20,7 @@ use openidconnect::{
     TokenResponse,
 };
 use sayso_policy::visible;
-use sayso_server::accounts::Vouched;
+use sayso_server::accounts::VerifiedIdentity;
 use sayso_server::error::{Error, Fault, Result};
 use sayso_server::web::extract::Query;
 use sayso_server::web::{Provider, Server, session};
@@ -103,15 +103,15 @@ async fn finish(State(server): State<Server>, headers: HeaderMap, Query(query): 
         .code
         .ok_or_else(|| refused(format!("the identity provider said: {}", query.error.unwrap_or_default())))?;
 
-    let vouched =
+    let identity =
         with_provider(&server, move |provider, public_url| vouch(provider, public_url, code, verifier, &nonce)).await?;
     let mut cookies = vec![server.set_cookie(&headers, "oidc", "", 0)];
     if let Some(proof) = bind {
         let caller = server.caller(&headers).await.ok().filter(|caller| server.binding_proof(caller) == proof);
         let caller = caller.ok_or_else(|| refused("this link was not made for this browser's session".into()))?;
-        server.accounts.bind_to_provider(&caller, &vouched).await?;
+        server.accounts.bind_to_provider(&caller, &identity).await?;
     } else {
-        let issued = server.accounts.sign_in_with_provider(&vouched, &session::browser_name(&headers)).await?;
+        let issued = server.accounts.sign_in_with_provider(&identity, &session::browser_name(&headers)).await?;
         cookies.push(server.sign_in_cookie(&headers, &issued.token));
     }
     let cookies = AppendHeaders(cookies.into_iter().map(|cookie| (header::SET_COOKIE, cookie)));
@@ -138,7 +138,7 @@ fn vouch(
     code: AuthorizationCode,
     verifier: PkceCodeVerifier,
     nonce: &Nonce,
-) -> anyhow::Result<Vouched> {
+) -> anyhow::Result<VerifiedIdentity> {
     let client = client_of(provider, public_url)?;
     let tokens = client.exchange_code(code)?.set_pkce_verifier(verifier).request(&fetch)?;
     let claims = tokens.id_token().context("it sent no ID token")?.claims(&client.id_token_verifier(), nonce)?;
@@ -151,7 +151,7 @@ fn vouch(
     };
     let email = claims.email().filter(|_| claims.email_verified() == Some(true)).cloned().or_else(from_user_info);
     let (issuer, subject) = (provider.issuer.to_string(), claims.subject().to_string());
-    Ok(Vouched { issuer, subject, verified_email: email.map(|email| email.to_string()) })
+    Ok(VerifiedIdentity { issuer, subject, verified_email: email.map(|email| email.to_string()) })
 }
 
 /// Runs discovery each time, so the provider's keys are never stale.

@@ -1,4 +1,4 @@
-//! How notices to one address have fared, in words.
+//! How notices to one address have succeeded or failed, in words.
 
 use leptos::prelude::*;
 use sayso_model::Deliveries;

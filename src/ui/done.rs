@@ -9,14 +9,14 @@ use super::parts::{Control, Html};
 #[serde(default)]
 pub struct Done {
     pub(super) notice: Option<String>,
-    /// The button that takes it back.
+    /// The button that undoes the action.
     pub(super) undo: Option<Control>,
     pub(super) location: Option<String>,
     pub(super) panel: Option<Html>,
 }
 
 impl Done {
-    /// Says a few words.
+    /// Shows a toast.
     pub(super) fn notice(text: impl Into<String>) -> Self {
         Self { notice: Some(text.into()), ..Self::default() }
     }
@@ -37,12 +37,12 @@ impl Done {
         Self { panel: Some(Html::of(panel)), ..Self::default() }
     }
 
-    /// Also goes to a page, and says its words there.
+    /// Also navigates to a page, and shows the toast there.
     pub(super) fn then_go(self, path: impl Into<String>) -> Self {
         Self { location: Some(path.into()), ..self }
     }
 
-    /// Offers to take it back.
+    /// Adds an Undo button.
     pub(super) fn undone_by(self, control: Control) -> Self {
         Self { undo: Some(control), ..self }
     }

@@ -18,7 +18,7 @@ pub(super) fn routes() -> Router {
 
 async fn page(visit: Visit) -> Result<Response, Failure> {
     let listing = Listing::read(&visit, Source::Machines).await?;
-    let about = "Where agents are gated, and when each machine last put a call.";
+    let about = "Where agents are gated, and when each machine last made a call.";
     let body = move || view! { <PageHeader title="Machines" about /><div class="panel"><Live listing /></div> }.into_any();
     Ok(visit.page(Section::Machines, "Machines", body).await)
 }

@@ -1,4 +1,4 @@
-//! How islands hear that something has changed, on the server or in this tab.
+//! How islands learn that something has changed, on the server or in this tab.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -45,12 +45,13 @@ pub(super) fn tell(news: &News) {
     }
 }
 
-/// Shows a few words at the foot of the page.
+/// Shows a toast.
 pub(super) fn say(text: impl Into<String>) {
     tell(&News::Done(Done::notice(text)));
 }
 
-/// A number that grows when something may be out of date: after an event that `matters`, after a gap in the stream,
+/// A counter that is incremented when something may be out of date: after an event that `matters`, after a gap in the
+/// stream,
 /// and after an action in this tab. A resource that reads it is fetched again, though not while the tab is hidden.
 pub(super) fn changes(matters: impl Fn(&Event) -> bool + 'static) -> RwSignal<u32> {
     let (count, stale, resting) = (RwSignal::new(0), RwSignal::new(false), RwSignal::new(false));

@@ -1,4 +1,4 @@
-//! What floats over a page after an action: a few words with their undo, or a panel.
+//! The overlays that follow an action: a toast with its undo, or a dialog.
 
 use std::time::Duration;
 

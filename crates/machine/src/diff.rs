@@ -24,7 +24,8 @@ pub fn unified(old: &str, new: &str) -> String {
     let mut text = String::new();
     for group in changes.chunk_by(|earlier, later| later.before.start - earlier.before.end <= 2 * CONTEXT) {
         let (first, last) = (&group[0], &group[group.len() - 1]);
-        let (above, below) = (first.before.start.min(CONTEXT), (input.before.len() as u32 - last.before.end).min(CONTEXT));
+        let (above, below) =
+            (first.before.start.min(CONTEXT), (input.before.len() as u32 - last.before.end).min(CONTEXT));
         let before = first.before.start - above..last.before.end + below;
         text += &format!("@@ -{} +{} @@\n", span(&before), span(&(first.after.start - above..last.after.end + below)));
         let mut shown = before.start;

@@ -1,4 +1,4 @@
-//! A call put to the gate, and its final answer.
+//! A call submitted to the gate, and its final answer.
 
 use std::collections::BTreeMap;
 
@@ -59,13 +59,13 @@ pub struct DecideRequest {
     /// What the person last asked the agent to do.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompt: Option<String>,
-    /// The caller could send `prompt`. If the server wants it, it answers 428, and the caller puts the call again.
+    /// The caller could send `prompt`. If the server wants it, it answers 428, and the caller resends the request.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_prompt: bool,
     /// The caller's sandbox works, and it will run the answer's `input` in place of this one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub can_confine: bool,
-    /// The caller could find that out. If it matters, the server answers 428, and the caller puts the call again.
+    /// The caller could test its sandbox. If that matters, the server answers 428, and the caller resends the request.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub may_confine: bool,
     /// The call is a confined program's request for a host, and this is the program's name.
@@ -74,7 +74,7 @@ pub struct DecideRequest {
     /// What the call would discard, and whether undo covers it, in words for its card.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub loss: Option<String>,
-    /// The caller could send `loss`. If the server wants it, it answers 428, and the caller puts the call again.
+    /// The caller could send `loss`. If the server wants it, it answers 428, and the caller resends the request.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub can_tell_loss: bool,
 }
@@ -88,7 +88,7 @@ pub enum Ruling {
     Deny,
 }
 
-/// What the caller hears, once it is in the log.
+/// The answer to a call, which is sent once it is in the log.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Outcome {
@@ -102,7 +102,7 @@ pub struct Outcome {
     pub warnings: Vec<String>,
     /// The row of the log that holds this answer.
     pub id: i64,
-    /// The server stopped before anyone answered, so the call is worth putting again.
+    /// The server stopped before anyone answered, so the caller should retry.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub retry: bool,
     /// What the call does.

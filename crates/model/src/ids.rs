@@ -35,15 +35,15 @@ macro_rules! identifiers {
 }
 
 identifiers! {
-    ProjectId,
-    AskId,
-    PersonId,
-    /// A token, a browser's session, a sign-in link or an invitation. Not the secret itself.
-    CredentialId,
-    StandingId,
-    /// A browser that takes push notifications.
-    DeviceId,
-    }
+ProjectId,
+AskId,
+PersonId,
+/// A token, a browser's session, a sign-in link or an invitation. Not the secret itself.
+CredentialId,
+StandingId,
+/// A browser that takes push notifications.
+DeviceId,
+}
 
 /// An instant, to the microsecond. Its text is in UTC and of one width, so that it sorts in time order:
 /// `2026-01-31T09:30:00.000000Z`.

@@ -1,10 +1,10 @@
-//! The browsers that notices are pushed to, and how notices have fared.
+//! The browsers that notices are pushed to, and how notices have succeeded or failed.
 
 use serde::{Deserialize, Serialize};
 
 use super::{DeviceId, Time};
 
-/// The last notice that one address took, and the last that it did not.
+/// The last successful delivery to one address, and the last failure.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Deliveries {

@@ -84,7 +84,7 @@ pub struct Invitation {
     pub link: String,
 }
 
-/// A password, traded for a personal token.
+/// A password, exchanged for a personal token.
 #[derive(Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]

@@ -1,4 +1,4 @@
-//! What whoever can open the database may do without signing in: they could do all of it with SQL.
+//! Administration with no credential, for anyone who can open the database and so could do the same with SQL.
 //!
 //! Only the command line imports this, so nothing that serves a request can make an owner's token.
 
@@ -29,8 +29,8 @@ impl Admin {
         self.link_for(&self.person_named_after(Role::Owner).await?).await
     }
 
-    /// Forgets how a person signs in, signs their browsers out, and gives the secret of a one-time link for them.
-    /// The built-in owner has no address, so it goes by its name, and always gets its role back.
+    /// Forgets how a person signs in, signs their browsers out, and returns the secret of a one-time link for them.
+    /// The built-in owner has no address, so it is found by name, and its role is always restored.
     pub async fn recover(&self, email: &str, make_owner: bool) -> Result<String> {
         if email == Role::Owner.as_str() {
             return self.link().await;

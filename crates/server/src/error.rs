@@ -5,7 +5,7 @@ use sayso_policy::PolicyError;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// A refusal, with words for whoever asked.
+/// A refusal, with a message for the caller.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
@@ -21,16 +21,16 @@ pub enum Fault {
     NotFound,
     Invalid,
     Conflict,
-    /// Someone else has changed it meanwhile.
+    /// Someone else has changed the resource since the caller read it.
     Stale,
     TooLarge,
     /// The request did not arrive in time.
     TooSlow,
-    /// The call must be put again, with the prompt that it offered.
+    /// The caller must resend the request with `prompt` set.
     PromptWanted,
-    /// The same, once the caller knows whether its sandbox works.
+    /// The caller must test its sandbox, then resend the request.
     SandboxWanted,
-    /// The same, with what it would discard.
+    /// The caller must resend the request with `loss` set.
     LossWanted,
     TooMany,
     Unavailable,

@@ -1,4 +1,4 @@
-//! The server's services and its two programmatic doors, the JSON API and MCP.
+//! The server's services and its two programmatic interfaces, the JSON API and MCP.
 //!
 //! This crate draws no page and never reads an agent's disk. Every method that acts for someone takes a `Caller`.
 

@@ -42,7 +42,10 @@ pub(super) async fn assess(
     let hint = |text: &'static str| Html::of(view! { <p class="hint">{text}</p> });
     let facts = visit.insight().latest_facts(&visit.caller, project).await?;
     let Ok(policy) = draft.policy() else {
-        return Ok(Assessment { verdict: hint("The draft is not a policy yet, so it judges nothing."), ..Assessment::default() });
+        return Ok(Assessment {
+            verdict: hint("The draft is not a policy yet, so it judges nothing."),
+            ..Assessment::default()
+        });
     };
     let judge = visit.insight().judge(&visit.caller, project, Some((project, &policy))).await?;
     let baseline = crate::ui::projects::baseline_note(visit, project).await?;

@@ -82,7 +82,8 @@ pub(super) type Meaning = (&'static str, &'static str, &'static str);
 /// A named control, with the advice on its key under it.
 #[component]
 pub(super) fn Setting(editor: Editor, key: &'static str, label: &'static str, children: Children) -> impl IntoView {
-    let advice = Memo::new(move |_| editor.assessment.read().advice.get(key).cloned().unwrap_or_default().into_string());
+    let advice =
+        Memo::new(move |_| editor.assessment.read().advice.get(key).cloned().unwrap_or_default().into_string());
     view! {
         <div class="setting" role="group" aria-label=format!("Setting {key}") data-key=key>
             <p class="setting-name"><label class="label" for=format!("draft-{key}")>{label}</label><code>{key}</code></p>

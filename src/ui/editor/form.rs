@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use web_sys::wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlInputElement};
 
-use super::action::{EditorAction, EditPolicy, Sheet};
+use super::action::{EditPolicy, EditorAction, Sheet};
 use super::assess::Assessment;
 use super::draft::{Fields, key_in};
 use super::fields::{Effects, OtherSettings, Rules};
@@ -18,8 +18,16 @@ use crate::ui::{browser, news};
 
 /// Children are the starters, import and export, which the server draws.
 #[island]
-pub fn PolicyForm(fixed: EditorProps, sheet: Sheet, assessment: Assessment, trial: Fields, problem: String, children: Children) -> impl IntoView {
-    let (editor, trial, problem) = (Editor::new(fixed, sheet, assessment), RwSignal::new(trial), RwSignal::new(problem));
+pub fn PolicyForm(
+    fixed: EditorProps,
+    sheet: Sheet,
+    assessment: Assessment,
+    trial: Fields,
+    problem: String,
+    children: Children,
+) -> impl IntoView {
+    let (editor, trial, problem) =
+        (Editor::new(fixed, sheet, assessment), RwSignal::new(trial), RwSignal::new(problem));
     let edit = ServerAction::<EditPolicy>::new();
     let sent = StoredValue::new(None::<(EditorAction, Fields)>);
     if cfg!(feature = "hydrate") {

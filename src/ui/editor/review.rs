@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 
-use super::action::{EditorAction, ActionButton};
+use super::action::{ActionButton, EditorAction};
 use super::difference::policy_diff;
 use super::state::Editor;
 use crate::ui::browser;

@@ -63,7 +63,8 @@ impl Editor {
         Effect::new(move || {
             // An answer about text that has changed since is dropped. The resource asks again.
             let Some((result, _)) = answer.get().filter(|(_, sent)| *sent == untrack(typed)) else { return };
-            self.assessment.set(result.unwrap_or_else(|failure| Assessment { problem: failure.error, ..Assessment::default() }));
+            self.assessment
+                .set(result.unwrap_or_else(|failure| Assessment { problem: failure.error, ..Assessment::default() }));
         });
     }
 

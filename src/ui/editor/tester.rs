@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use sayso_policy::Phase;
 
-use super::action::{EditorAction, ActionButton};
+use super::action::{ActionButton, EditorAction};
 use super::controls::Group;
 use super::draft::Fields;
 use super::state::Editor;
@@ -19,10 +19,7 @@ pub(super) fn Tester(editor: Editor, trial: RwSignal<Fields>) -> impl IntoView {
         .iter()
         .map(|phase| if *phase == Phase::Idle { ("", "No phase") } else { (phase.as_str(), phase.as_str()) })
         .collect();
-    let tools = props.tools
-        .into_iter()
-        .map(|tool| view! { <option value=tool></option> })
-        .collect_view();
+    let tools = props.tools.into_iter().map(|tool| view! { <option value=tool></option> }).collect_view();
     let tool = group.text("tool");
     let mut controls = vec![
         group.select("phase", "Phase".into(), &phases),

@@ -29,7 +29,7 @@ pub(in crate::ui) async fn decision(visit: &Visit, id: i64) -> Result<Vec<Row>, 
     if entry.ask_id.is_none() {
         return Ok(Row::only(view(&project, entry, None)));
     }
-    // An ask and its answer are two rows and one story, so either's page tells all of it.
+    // An ask and its answer are two rows, and the page of either shows both.
     let filter = Filter { ask_id: entry.ask_id.clone(), ..Filter::default() };
     let mut rows = visit.insight().history_in_brief(&visit.caller, &filter).await?.items;
     let first = match rows.pop() {

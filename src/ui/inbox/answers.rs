@@ -88,7 +88,7 @@ fn reply_button(
     .into_any()
 }
 
-/// Stands where Approve will, and fetches the rest of the call. Without the wasm it is a link to the whole card.
+/// Takes the place of Approve, and fetches the rest of the call. Without the wasm it is a link to the whole card.
 fn read_first(id: AskId, deck: RwSignal<Deck>, problem: RwSignal<String>) -> AnyView {
     let href = format!("/?ask={id}#ask-{id}");
     let open = move |click: web_sys::MouseEvent| {
@@ -133,7 +133,7 @@ fn follow(result: Result<Done, Failure>, id: &AskId, deck: RwSignal<Deck>, probl
             keys::after_answer(id, &deck.read());
             news::tell(&News::Done(done));
         }
-        // The card is about to go, so the words must outlive it.
+        // The card is about to be removed, so the message goes in a toast.
         Err(failure) if failure.code == "conflict" => {
             news::say(format!("Your answer did not count. {}", failure.error))
         }

@@ -23,7 +23,7 @@ pub struct Card {
 /// What the reader may do with a card, beside denying it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) enum Answers {
-    /// Nothing, and not that either: they are a viewer.
+    /// The reader is a viewer, and cannot even deny.
     None,
     /// Open the rest of it, as only its start is shown.
     ReadFirst,

@@ -24,12 +24,12 @@ const TREMOR: i32 = 4;
 
 pub(super) type Point = (i32, i32);
 
-/// Where the pointer rested when something slid under it.
+/// Where the pointer was when a layout change moved a button under it.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Slide(Option<Point>);
 
 impl Slide {
-    /// Whether the pointer has not moved since. It says so once.
+    /// Whether the pointer has not moved since the layout change. Only the first check can be true.
     pub(super) fn take_surprise(&mut self, (x, y): Point) -> bool {
         self.0.take().is_some_and(|(was_x, was_y)| (x - was_x).abs().max((y - was_y).abs()) <= TREMOR)
     }
@@ -98,7 +98,7 @@ pub(super) struct Deck {
     pub(super) selected: Option<AskId>,
     /// Keys answer nothing before this time.
     pub(super) keys_at: Duration,
-    /// That of the lists under the cards.
+    /// The pointer's position when the lists under the cards last moved.
     pub(super) slide: Slide,
 }
 

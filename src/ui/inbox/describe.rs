@@ -1,4 +1,4 @@
-//! What a card says: what is at stake, the call, and what the agent was doing.
+//! The content of a card: what is at stake, the call, and what the agent was doing.
 
 use leptos::prelude::*;
 use sayso_model::{Ask, Entry, Filter, Role};

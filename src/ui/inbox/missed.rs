@@ -39,7 +39,7 @@ fn may_answer(visit: &Visit, ask: &Ask) -> bool {
     visit.person.roles.in_project(&ask.project_id) >= Some(Role::Approver)
 }
 
-/// Nobody allows what they have seen only the start of.
+/// A clipped call cannot be allowed from the list.
 fn controls(visit: &Visit, Missed { ask, allowed_by, .. }: &Missed) -> Vec<Control> {
     if !may_answer(visit, ask) {
         return Vec::new();

@@ -8,7 +8,7 @@ use crate::ui::parts::{Control, Html};
 /// A row as the server gives it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Row {
-    /// Names the thing that the row is about, for as long as that exists.
+    /// A stable key for the row's subject.
     key: String,
     pub(super) content: Html,
     pub(super) controls: Vec<Control>,
@@ -66,7 +66,7 @@ pub(super) enum Order {
     Frozen,
 }
 
-/// Brings each place up to date, and gives the places that the list has now.
+/// Brings each place up to date, and returns the places that the list has now.
 pub(super) fn rearranged(places: &[Place], fresh: Vec<Row>, order: Order) -> Vec<Place> {
     for place in places {
         let key = place.key();

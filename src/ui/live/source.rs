@@ -38,7 +38,7 @@ pub enum Source {
     OwnBrowsers,
     OwnTokens,
     OwnDevices,
-    /// How notices to a project's webhook have fared.
+    /// How notices to a project's webhook have succeeded or failed.
     Deliveries(ProjectId),
     CredentialsOf(PersonId),
     People,
@@ -50,7 +50,7 @@ impl Source {
     pub(super) fn follows(&self, event: &Event, is_empty: bool) -> bool {
         match self {
             Self::Standing | Self::Revisions(..) | Self::OwnBrowsers | Self::People => matches!(event, Event::Changed),
-            // Studying the log is too slow to repeat at every call, and only answers bear on it.
+            // Studying the log is too slow to repeat at every call, and only answers affect it.
             Self::Suggestions(_) | Self::Decision(_) => matches!(event, Event::Changed | Event::Settled(_)),
             Self::Missed(_) => match event {
                 Event::Settled(settled) => settled.code == Code::Timeout || !is_empty,

@@ -1,4 +1,4 @@
-//! Tones, and the badge and the notice that wear them.
+//! Tones, and the badge and the notice that use them.
 
 use leptos::prelude::*;
 use sayso_policy::Decision;

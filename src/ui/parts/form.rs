@@ -12,7 +12,7 @@ pub(crate) fn Form(
     /// Hidden fields.
     #[prop(optional, into)]
     with: Vec<(&'static str, String)>,
-    /// A question to put before sending.
+    /// A confirmation to ask for before sending.
     #[prop(optional, into)]
     confirm: Option<String>,
     /// Lays the fields out in a row.

@@ -19,13 +19,13 @@ use super::{Tone, shown};
 use crate::ui::news::{self, News};
 use crate::ui::{Done, Failure, browser};
 
-/// Where a form goes, and what it carries unseen.
+/// Where a form is posted, and its hidden fields.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Post {
     /// The server function's `PATH`.
     pub(super) action: String,
     pub(super) hidden: Vec<(String, String)>,
-    /// A question to put before sending.
+    /// A confirmation to ask for before sending.
     pub(super) confirm: Option<String>,
     /// Lays the fields out in a row.
     pub(super) inline: bool,

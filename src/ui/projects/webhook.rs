@@ -1,4 +1,4 @@
-//! A project's webhook: its address, a test of it, and how its notices have fared.
+//! A project's webhook: its address, a test of it, and how its notices have succeeded or failed.
 
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;

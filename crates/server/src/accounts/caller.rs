@@ -12,7 +12,7 @@ use crate::store::Identity;
 
 const NOTE_USE_EVERY: Duration = Duration::from_secs(60);
 
-/// Someone who has shown a live credential.
+/// Someone who has presented a valid credential.
 #[derive(Debug, Clone)]
 pub struct Caller(Arc<Identity>);
 
@@ -31,7 +31,7 @@ impl Caller {
         }
     }
 
-    /// Refuses a caller whose credential has run out since it was read.
+    /// Refuses a caller whose credential has expired since it was read.
     pub(crate) fn require_unexpired(&self) -> Result<()> {
         if self.credential().expires_at.as_ref().is_some_and(|end| *end <= Time::now()) {
             Err(unknown())
@@ -120,7 +120,7 @@ fn caller_of(identity: Option<Identity>) -> Result<Caller> {
 }
 
 impl Accounts {
-    /// Who holds that secret, as the database says now.
+    /// The present holder of that secret.
     pub async fn authenticate(&self, secret: &str) -> Result<Caller> {
         let caller = caller_of(self.store.identity_of_secret(&hash_of(secret)).await?)?;
         // An agent's use is noted with its calls.
@@ -130,7 +130,7 @@ impl Accounts {
         Ok(caller)
     }
 
-    /// It writes in the background, so that reading goes on while the database takes no writes.
+    /// The write runs in the background, so that requests still work while the database is read-only.
     fn note_use(&self, id: &CredentialId) {
         let mut noted = self.noted_uses.lock();
         if noted.get(id).is_some_and(|at| at.elapsed() < NOTE_USE_EVERY) {
@@ -142,7 +142,7 @@ impl Accounts {
         tokio::spawn(async move { store.note_use(&id).await });
     }
 
-    /// The same caller with today's rights.
+    /// The same caller, with their rights read again.
     pub(crate) async fn renew(&self, caller: &Caller) -> Result<Caller> {
         self.holder_of(&caller.credential().id).await
     }

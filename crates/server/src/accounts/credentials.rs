@@ -21,7 +21,7 @@ async fn issue(store: &Store, new: NewCredential) -> Result<Issued> {
     Ok(Issued { id: store.add_credential(&new, &hash_of(&token)).await?, token })
 }
 
-/// A credential that stands for a person, for `seconds` or for ever.
+/// A credential that acts as a person, for `seconds` or for ever.
 pub(crate) async fn issue_to(
     store: &Store,
     person: &PersonId,
@@ -106,7 +106,7 @@ impl Accounts {
         issue_to(&self.store, &caller.person()?.id, CredentialKind::Personal, name, None).await
     }
 
-    /// Those that the caller may revoke, newest first.
+    /// The credentials that the caller may revoke, newest first.
     pub async fn credentials(&self, caller: &Caller) -> Result<Vec<Credential>> {
         caller.person()?;
         let mut all = self.store.credentials().await?;

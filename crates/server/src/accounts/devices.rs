@@ -30,17 +30,17 @@ impl Accounts {
         removed.then_some(()).ok_or_else(|| Error::no_such("browser"))
     }
 
-    /// For the notifier, which acts for nobody.
+    /// Only the notifier calls this, so it takes no caller.
     pub(crate) async fn devices_of(&self, person: &PersonId) -> Result<Vec<Device>> {
         Ok(self.store.devices(person).await?)
     }
 
-    /// For the notifier too.
+    /// Only the notifier calls this, so it takes no caller.
     pub(crate) async fn note_pushes(&self, device: &DeviceId, latest: &Deliveries) -> Result<()> {
         Ok(self.store.note_device_deliveries(device, latest).await?)
     }
 
-    /// For the notifier too: the push service has said that the subscription is over.
+    /// The notifier calls this when the push service reports that a subscription has ended.
     pub(crate) async fn forget_device(&self, person: &PersonId, device: &DeviceId) -> Result<()> {
         Ok(self.store.remove_device(person, device).await.map(drop)?)
     }

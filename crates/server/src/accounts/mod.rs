@@ -1,4 +1,4 @@
-//! Who is who, and what is theirs: people, their credentials and machines, and projects with their policies.
+//! People, their credentials and machines, and projects with their policies.
 //!
 //! Each method takes a [`Caller`], which only authentication makes, and checks that caller's rights itself.
 
@@ -23,7 +23,7 @@ pub use self::people::sign_in_link;
 pub(crate) use self::people::{LINK_SECONDS, email_address};
 pub use self::projects::Projects;
 pub(crate) use self::sign_in::BROWSER_SECONDS;
-pub use self::sign_in::Vouched;
+pub use self::sign_in::VerifiedIdentity;
 use crate::store::Store;
 use sayso_model::CredentialId;
 
@@ -33,7 +33,7 @@ pub struct Accounts {
     projects: Projects,
     /// Where people reach the dashboard, for links.
     public_url: Url,
-    /// The credentials whose use this server has lately written down, and when.
+    /// The credentials whose use this server has recently recorded, and when.
     noted_uses: Mutex<HashMap<CredentialId, Instant>>,
 }
 

@@ -12,7 +12,7 @@ use super::credentials::new_secret;
 use super::{Accounts, Caller};
 use crate::crypto::hash_of;
 use crate::error::{Error, Fault, Result};
-use crate::store::oauth::{NewSecret, SecretKind, Terms};
+use crate::store::oauth::{GrantBinding, NewSecret, SecretKind};
 
 const CODE_SECONDS: i64 = 5 * 60;
 pub const ACCESS_SECONDS: i64 = 60 * 60;
@@ -27,7 +27,7 @@ pub struct Consent<'a> {
     pub challenge: &'a str,
 }
 
-/// What a client trades for tokens.
+/// What a client exchanges for tokens.
 pub enum Proof<'a> {
     Code { code: &'a str, verifier: &'a str, redirect_uri: Option<&'a str> },
     Refresh(&'a str),
@@ -58,12 +58,12 @@ impl Accounts {
         let (code, stored) = mint(SecretKind::Code, CODE_SECONDS);
         let token = NewToken { name: format!("{} (OAuth)", consent.client_name), pipe: Pipe::Off };
         let credential = self.add_agent_token(caller, consent.project, &token, Some(stored.expires_at.clone())).await?;
-        let terms = Terms {
+        let binding = GrantBinding {
             client_hash: hash_of(consent.client_id),
             redirect_uri: consent.redirect_uri.into(),
             challenge: consent.challenge.into(),
         };
-        self.store.add_grant(&credential.id, &terms, &stored).await?;
+        self.store.add_grant(&credential.id, &binding, &stored).await?;
         Ok(code)
     }
 
@@ -75,15 +75,15 @@ impl Accounts {
             Proof::Refresh(token) => (hash_of(token), SecretKind::Refresh),
         };
         let grant = self.store.grant(&hash).await?;
-        let Some(grant) = grant.filter(|grant| grant.kind.0 == kind && grant.terms.client_hash == hash_of(client_id))
+        let Some(grant) = grant.filter(|grant| grant.kind.0 == kind && grant.binding.client_hash == hash_of(client_id))
         else {
             return refuse("this code or token is unknown, revoked, expired or another client's");
         };
         if let Proof::Code { verifier, redirect_uri, .. } = proof {
-            if BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(verifier)) != grant.terms.challenge {
+            if BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(verifier)) != grant.binding.challenge {
                 return refuse("code_verifier does not match the challenge");
             }
-            if redirect_uri.is_some_and(|uri| uri != grant.terms.redirect_uri) {
+            if redirect_uri.is_some_and(|uri| uri != grant.binding.redirect_uri) {
                 return refuse("redirect_uri is not the one that the code was sent to");
             }
         }
@@ -95,7 +95,7 @@ impl Accounts {
         let (access, stored_access) = mint(SecretKind::Access, ACCESS_SECONDS);
         let (refresh, stored_refresh) = mint(SecretKind::Refresh, REFRESH_SECONDS);
         if !self.store.renew_grant(&grant.credential_id, &hash, &stored_access, &stored_refresh).await? {
-            // Two parties have held it, and either may be the thief.
+            // Two parties have used the secret, and either may have stolen it.
             self.store.remove_credential(&grant.credential_id).await?;
             tracing::warn!(credential = %grant.credential_id, "an OAuth secret was replayed, so its grant is revoked");
             return refuse("this code or token has been used before, so its grant is now revoked");
@@ -103,7 +103,7 @@ impl Accounts {
         Ok(Tokens { access, refresh })
     }
 
-    /// Ends the grant that a token belongs to, if there is one. Holding the token is right enough.
+    /// Ends the grant that a token belongs to, if there is one. Holding the token is all the authority needed.
     pub async fn give_up(&self, token: &str) -> Result<()> {
         if let Some(grant) = self.store.grant(&hash_of(token)).await? {
             self.store.remove_credential(&grant.credential_id).await?;

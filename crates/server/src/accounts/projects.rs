@@ -24,12 +24,12 @@ impl Projects {
         Self { store }
     }
 
-    /// Those that the caller has a role in and that take calls, by name.
+    /// The caller's projects that are not archived, sorted by name.
     pub async fn active(&self, caller: &Caller) -> Result<Vec<Project>> {
         Ok(self.list(caller).await?.into_iter().filter(|project| project.archived_at.is_none()).collect())
     }
 
-    /// The same with the archived ones, whose history can still be read.
+    /// The caller's projects, including the archived ones, whose history can still be read.
     pub async fn list(&self, caller: &Caller) -> Result<Vec<Project>> {
         let roles = &caller.person()?.roles;
         let (projects, origins) = (self.store.projects().await?, self.store.origins().await?);
@@ -138,7 +138,7 @@ impl Projects {
         Ok(self.store.revisions(project, newest, limit).await?)
     }
 
-    /// Saves a policy, which decides the next call, and gives its revision's number. With `based_on`, it is refused
+    /// Saves a policy, which decides the next call, and returns its revision's number. With `based_on`, it is refused
     /// if another revision is in force. So is a deny or ask rule that cannot be parsed, since it would stop nothing.
     pub async fn save_policy(
         &self,
@@ -191,13 +191,13 @@ impl Projects {
         complete_webhook(&mut hook, self.settings(caller, project).await?.webhook).map(|()| hook)
     }
 
-    /// How notices to the project's present webhook have fared.
+    /// How notices to the project's present webhook have succeeded or failed.
     pub async fn deliveries(&self, caller: &Caller, project: &ProjectId) -> Result<Deliveries> {
         let Some(hook) = self.settings(caller, project).await?.webhook else { return Ok(Deliveries::default()) };
         Ok(self.store.webhook_deliveries(project, &hook.url).await?)
     }
 
-    /// For the notifier, which acts for nobody.
+    /// Only the notifier calls this, so it takes no caller.
     pub(crate) async fn note_deliveries(&self, project: &ProjectId, url: &str, latest: &Deliveries) -> Result<()> {
         Ok(self.store.note_webhook_deliveries(project, url, latest).await?)
     }

@@ -20,14 +20,14 @@ const MOST_ATTEMPTS: i64 = 5;
 const ATTEMPT_MINUTES: i64 = 5;
 const PASSWORD_LENGTH: std::ops::RangeInclusive<usize> = 10..=1024;
 
-/// A hash takes 19 MiB and a core, so strangers get one at a time.
+/// A hash takes 19 MiB and a core, so only one is computed at a time.
 static HASHING: Semaphore = Semaphore::const_new(1);
 
 /// Each attempt writes to the database, so a flood of them would queue up in front of the log.
 static CHECKING: Semaphore = Semaphore::const_new(16);
 
-/// Whom an identity provider has vouched for.
-pub struct Vouched {
+/// An identity that a provider has verified.
+pub struct VerifiedIdentity {
     pub issuer: String,
     pub subject: String,
     pub verified_email: Option<String>,
@@ -63,10 +63,11 @@ impl Accounts {
         issue_to(&self.store, &person.id, CredentialKind::Personal, &login.name, None).await
     }
 
-    /// A session for someone whom the identity provider has vouched for. Only people who were invited get one.
-    pub async fn sign_in_with_provider(&self, vouched: &Vouched, name: &str) -> Result<Issued> {
-        let email = vouched.verified_email.as_deref().map(email_address).transpose()?;
-        let person = self.store.person_with_subject(&vouched.issuer, &vouched.subject, email.as_deref(), None).await?;
+    /// A session for someone whom the identity provider has verified. Only people who were invited get one.
+    pub async fn sign_in_with_provider(&self, identity: &VerifiedIdentity, name: &str) -> Result<Issued> {
+        let email = identity.verified_email.as_deref().map(email_address).transpose()?;
+        let person =
+            self.store.person_with_subject(&identity.issuer, &identity.subject, email.as_deref(), None).await?;
         let Some(person) = person else {
             let message = match email {
                 Some(email) => format!("{email} has not been invited, or is bound to another account; ask an owner"),
@@ -80,9 +81,9 @@ impl Accounts {
     }
 
     /// Lets the caller sign in with that account from now on, whatever its email address.
-    pub async fn bind_to_provider(&self, caller: &Caller, vouched: &Vouched) -> Result<()> {
+    pub async fn bind_to_provider(&self, caller: &Caller, identity: &VerifiedIdentity) -> Result<()> {
         let id = &caller.person()?.id;
-        let bound = self.store.person_with_subject(&vouched.issuer, &vouched.subject, None, Some(id.clone())).await?;
+        let bound = self.store.person_with_subject(&identity.issuer, &identity.subject, None, Some(id.clone())).await?;
         match bound {
             Some(person) if person.id == *id => Ok(()),
             Some(_) => Err(Error::new(Fault::Conflict, "that account at the identity provider is someone else's here")),

@@ -25,7 +25,7 @@ pub(super) struct Scope {
     project: Option<ProjectId>,
 }
 
-/// Puts a call to the gate, with an agent token. The answer comes when it is final; hanging up withdraws an ask.
+/// Submits a call to the gate, with an agent token. The answer comes when it is final; hanging up withdraws an ask.
 #[utoipa::path(post, path = "/decide", request_body = DecideRequest, responses((status = 200, body = Outcome)))]
 pub(super) async fn decide(State(server): State<Server>, request: Request) -> Response {
     let decided = async {

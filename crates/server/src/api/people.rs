@@ -56,7 +56,7 @@ pub(super) async fn restore(Person(server, caller): Person, Id(id): Id<Credentia
     server.accounts.restore(&caller, &id).await.map(done)
 }
 
-/// Trades a password for a personal token.
+/// Exchanges a password for a personal token.
 #[utoipa::path(post, path = "/login", security(()), request_body = Login, responses((status = 201, body = Issued)))]
 pub(super) async fn log_in(
     State(server): State<Server>,

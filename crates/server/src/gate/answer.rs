@@ -12,7 +12,7 @@ use crate::error::{Error, Fault, Result};
 use crate::store::{Consequence, PATIENCE, PendingAsk};
 
 const LONGEST_MESSAGE: usize = 8 * 1024;
-/// How long an approval waits before it looks again whether its ask has been reviewed.
+/// How often an approval checks whether its ask has been judged again.
 const REVIEW_POLL: Duration = Duration::from_millis(10);
 
 impl Gate {

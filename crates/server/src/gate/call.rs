@@ -18,11 +18,11 @@ const LONGEST_DETAIL: usize = 256;
 const LONGEST_PROMPT: usize = 4096;
 
 pub(super) struct CheckedCall {
-    /// As it was when the call came. Its rights are read again for each verdict.
+    /// The caller as of the call's arrival. Its rights are read again for each verdict.
     pub(super) caller: Caller,
     pub(super) target: Target,
     pub(super) call: Call,
-    /// The phase is the session's to say, and is left idle here.
+    /// The phase comes from the session, and is left idle here.
     pub(super) facts: Facts,
     pub(super) agent: String,
     pub(super) session_id: Option<String>,
@@ -32,7 +32,7 @@ pub(super) struct CheckedCall {
     /// The facts say that the caller can confine, but it has yet to try its sandbox.
     pub(super) sandbox_is_untried: bool,
     pub(super) details: Details,
-    /// About how many bytes of memory it takes.
+    /// Roughly how many bytes of memory the call takes.
     pub(super) size: usize,
 }
 
@@ -43,7 +43,7 @@ pub(super) enum Target {
     Origin(String),
 }
 
-/// What helps a person to answer. No verdict depends on it, so what is too long is cut and not refused.
+/// Context for the approver. No verdict depends on it, so a long value is truncated and not refused.
 pub(super) struct Details {
     pub(super) host: Option<String>,
     pub(super) version: Option<String>,
@@ -114,7 +114,7 @@ impl CheckedCall {
         self.details.prompt.clone().filter(|prompt| !prompt.is_empty() && !judgement.project().settings.omit_prompts)
     }
 
-    /// Stands for one exact call of one token, and tells nothing of the secrets in it.
+    /// A keyed hash of one exact call of one token. It reveals none of the call's secrets.
     pub(super) fn fingerprint(&self, key: &[u8]) -> String {
         let (token, Facts { root, cwd, .. }) = (&self.caller.credential().id, &self.facts);
         let mut call = serde_json::json!([token, self.session_id, self.call.tool, self.call.input, root, cwd]);

@@ -59,21 +59,21 @@ impl Gate {
         Ok(cards.iter().filter(|card| card.is_for(caller, project)).map(|card| card.ask.clone()).collect())
     }
 
-    /// One of them, if it is among the oldest `most` of those that count.
+    /// A pending ask, if it is among the oldest `most` of those that `counts` accepts.
     pub fn among_oldest(&self, caller: &Caller, id: &AskId, most: usize, counts: impl Fn(&Ask) -> bool) -> Option<Ask> {
         let cards = self.inbox.cards();
         let counted = cards.iter().filter(|card| card.is_for(caller, None) && counts(&card.ask));
         counted.take(most).find(|card| card.ask.id == *id).map(|card| card.ask.clone())
     }
 
-    /// One of them, if it still waits and the caller may see it.
+    /// An ask, if it is still pending and the caller may see it.
     pub async fn pending_ask(&self, caller: &Caller, id: &AskId) -> Result<Option<Ask>> {
         caller.person()?;
         let pending = self.store.pending_ask(id).await?;
         Ok(pending.filter(|ask| ask.instance_id.is_some() && caller.sees(&ask.card.project_id)).map(|ask| ask.card))
     }
 
-    /// The same with nothing clipped.
+    /// A pending ask with nothing clipped.
     pub async fn whole_ask(&self, caller: &Caller, id: &AskId) -> Result<Ask> {
         let Entry { input, verdict, context, .. } = self.entry_of_pending(caller, id).await?;
         let ask = self.pending_ask(caller, id).await?.ok_or_else(no_longer_pending)?;

@@ -1,4 +1,4 @@
-//! Asks that are put to the person in the agent's own conversation, where no request stays open meanwhile.
+//! Asks that are shown to the person in the agent's own conversation, where no request stays open meanwhile.
 
 use std::sync::Arc;
 
@@ -17,12 +17,12 @@ use crate::store::Condition;
 /// What became of a call whose client can ask its own user.
 pub(crate) enum Conversation {
     Decided(Box<Decided>),
-    /// Put this to the user, then call [`Gate::answer_in_conversation`].
+    /// Show this to the user, then call [`Gate::answer_in_conversation`].
     Ask(Box<Ask>),
 }
 
 impl Gate {
-    /// As [`Gate::decide`], but an ask comes back to be put by the client, unless the project forbids that.
+    /// As [`Gate::decide`], but an ask is returned for the client to show, unless the project forbids that.
     pub(crate) async fn decide_in_conversation(&self, caller: &Caller, request: DecideRequest) -> Result<Conversation> {
         let call = Arc::new(CheckedCall::new(caller, request)?);
         match self.log_call(&call, AskIn::Conversation).await? {

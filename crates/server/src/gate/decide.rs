@@ -18,10 +18,10 @@ use crate::crypto::new_id;
 use crate::error::{Error, Fault, Result};
 use crate::store::{Condition, Consequence, PendingAsk, Refusal, Row, Write};
 
-/// How often a call is judged again because something changed before its row was written.
+/// The most times that a call is judged again because something changed before its row was written.
 pub(super) const MOST_TRIES: usize = 20;
 
-/// Where an ask is put.
+/// Where an ask is shown.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum AskIn {
     Dashboard,
@@ -32,11 +32,11 @@ pub(super) enum AskIn {
 /// A call's first row in the log.
 pub(super) enum Logged<'a> {
     Answer(Outcome),
-    /// With no waiter, it is to be put in the conversation.
+    /// An ask with no waiter is shown in the conversation.
     Ask(Box<Ask>, Option<Waiter<'a>>),
 }
 
-/// What one try at logging a call has learnt for the next.
+/// The state that is kept between attempts to log a call.
 #[derive(Default)]
 struct Tries {
     /// The person who has just approved this very call.
@@ -81,7 +81,7 @@ impl Gate {
         Ok(Decided::new(outcome, call, judgement, &self.store))
     }
 
-    /// Judges the call and logs that, under whatever holds at the moment of writing.
+    /// Judges the call and logs that, under the policy in force at the moment of writing.
     pub(super) async fn log_call(&self, call: &Arc<CheckedCall>, ask_in: AskIn) -> Result<(Logged<'_>, Judgement)> {
         let started = Instant::now();
         let logged = self.keep_trying(call, ask_in).await;
@@ -104,7 +104,7 @@ impl Gate {
             match self.try_to_log(call, ask_in, &mut tries).await {
                 Ok(Some(logged)) => return Ok(logged),
                 Ok(None) => {}
-                // No write has checked the snapshot that this refusal rests on.
+                // The cache may be stale, so reload it once before failing.
                 Err(error) if error.fault != Fault::Unavailable && !is_refreshed => {
                     self.refresh_snapshots().await?;
                     is_refreshed = true;
@@ -115,7 +115,7 @@ impl Gate {
         Err(too_busy())
     }
 
-    /// Gives nothing if the call must be judged again.
+    /// Returns `None` if the call must be judged again.
     async fn try_to_log(
         &self,
         call: &Arc<CheckedCall>,
@@ -131,12 +131,12 @@ impl Gate {
         self.use_allowance(call, &mut judgement);
         refuse_what_cannot_be_asked(&mut judgement, call, tries.no_room.as_deref());
 
-        // A phase and an ask both need the session's row, which noting a presence makes.
+        // A phase and an ask both need the session's row, which is created when a presence is recorded.
         let notes_presence = judgement.moves_to.is_some()
             || judgement.verdict.decision == Decision::Ask
             || call.details.prompt.is_some()
             || self.presences.is_due(&snapshot.project, call);
-        // A fresh approval has been spent on this request, so it must not be sent away.
+        // A fresh approval has been spent on this request, so it must not get a 428.
         if tries.approved_by.is_none() {
             require_what_is_offered(call, &judgement, notes_presence)?;
         }
@@ -222,16 +222,16 @@ impl From<Refusal> for NotLogged {
     }
 }
 
-/// Some things cost a caller time to find out, so it only offers them. One that matters sends the call back.
+/// A caller only offers the facts that are slow to gather. If one of those matters, the request gets a 428.
 fn require_what_is_offered(call: &CheckedCall, judgement: &Judgement, notes_presence: bool) -> Result<()> {
     let verdict = &judgement.verdict;
     if call.sandbox_is_untried && verdict.confinement.is_some() {
-        Err(Error::new(Fault::SandboxWanted, "put this call again, with `can_confine` or without `may_confine`"))
+        Err(Error::new(Fault::SandboxWanted, "resend this request with `can_confine` set, or without `may_confine`"))
     } else if call.details.offers_loss && verdict.decision == Decision::Ask && verdict.effects.contains(Effect::Discard)
     {
-        Err(Error::new(Fault::LossWanted, "put this call again, with `loss`"))
+        Err(Error::new(Fault::LossWanted, "resend this request with `loss` set"))
     } else if call.details.offers_prompt && notes_presence && !judgement.project().settings.omit_prompts {
-        Err(Error::new(Fault::PromptWanted, "put this call again, with `prompt`"))
+        Err(Error::new(Fault::PromptWanted, "resend this request with `prompt` set"))
     } else {
         Ok(())
     }

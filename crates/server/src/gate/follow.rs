@@ -1,4 +1,4 @@
-//! Follows the log, which is the truth about asks, and passes what it finds to waiting callers and open streams.
+//! Follows the log, which is the authority on asks, and passes what it finds to waiting callers and open streams.
 
 use std::collections::HashMap;
 
@@ -30,7 +30,7 @@ impl Gate {
         tokio::time::timeout(PATIENCE, self.read_log()).await.map_err(|_| store::Error::silent())?
     }
 
-    /// It may be dropped at any point: reading a row twice does no harm.
+    /// This future is safe to cancel, because reading a row twice does no harm.
     async fn read_log(&self) -> Result<()> {
         let mut position = self.followed.lock().await;
         let head = self.store.head().await?;
@@ -49,7 +49,7 @@ impl Gate {
         Ok(())
     }
 
-    /// A change to one project is told only to those who follow that project.
+    /// A change to one project is sent only to the streams that follow that project.
     async fn pass_on_changes(&self, after: i64) -> Result<()> {
         let mut changed = self.refresh_snapshots().await?;
         changed.retain(|(_, epoch)| *epoch > after);
@@ -58,7 +58,7 @@ impl Gate {
         Ok(())
     }
 
-    /// Passes on the first asks and answers between those rows, and gives the row that it got to.
+    /// Passes on the first asks and answers between those rows, and returns the id of the last row read.
     async fn pass_on_asks(&self, after: i64, last: i64) -> Result<i64> {
         let rows = self.store.ask_rows(after, last, READ_AT_ONCE).await?;
         let last = rows.get(READ_AT_ONCE - 1).map_or(last, |row| row.id);

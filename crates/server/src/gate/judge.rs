@@ -16,13 +16,13 @@ use crate::store::{Allowance, StoredProject};
 /// A command this long is judged without holding up other calls.
 const LONG_COMMAND: usize = 8 * 1024;
 
-/// A verdict, and what it rests on.
+/// A verdict, and the state that it depends on.
 pub(super) struct Judgement {
     pub(super) verdict: Verdict,
-    /// The epoch of the project that it was reached in.
+    /// The project's epoch when the verdict was reached.
     pub(super) epoch: i64,
     pub(super) rules: Arc<Rules>,
-    /// The phase that it was reached in.
+    /// The session's phase when the verdict was reached.
     pub(super) phase: Phase,
     /// The phase that the call moves its session to.
     pub(super) moves_to: Option<Phase>,

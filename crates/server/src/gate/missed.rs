@@ -18,9 +18,11 @@ pub(super) const REASON: &str = "Nobody answered in time, so the call was not ru
     under Missed in Sayso's inbox, and then you may make the very same call again. Tell them, or go on without it.";
 
 impl CheckedCall {
-    /// Stands for this call and for a later try at it: the same token, input, place and effects, in any session.
+    /// A key that is equal for this call and for a retry of it: the same token, input, place and effects, in any
+    /// session.
     ///
-    /// A plan has none, as approving one does more than allow a call. Nor has a client's own prompt, which goes back to
+    /// A plan has no key, since approving a plan does more than allow a call. Nor has a client's prompt, which returns
+    /// to
     /// the client when it times out.
     pub(super) fn retry_key(&self, judgement: &Judgement, key: &[u8]) -> Option<String> {
         if self.prompting || judgement.verdict.code == Code::Plan {
@@ -57,13 +59,13 @@ impl Gate {
         judgement.allowance = Some(allowance);
     }
 
-    /// The latest that the caller may read, newest first.
+    /// The latest missed asks that the caller may read, newest first.
     pub async fn missed(&self, caller: &Caller, project: Option<&ProjectId>) -> Result<Vec<Missed>> {
         let projects = caller.readable(project)?.or_else(|| project.map(|only| vec![only.clone()]));
         Ok(self.store.missed_asks(projects.as_deref()).await?)
     }
 
-    /// One of them, if it is still listed and the caller may see it.
+    /// A missed ask, if it is still listed and the caller may see it.
     pub async fn missed_ask(&self, caller: &Caller, id: &AskId) -> Result<Option<Missed>> {
         caller.person()?;
         Ok(self.store.missed_ask(id).await?.filter(|missed| caller.sees(&missed.ask.project_id)))
@@ -80,7 +82,7 @@ impl Gate {
         Ok(())
     }
 
-    /// Takes it off the list, with its allowance if that is unused.
+    /// Removes a missed ask, with its allowance if that is unused.
     pub async fn dismiss_missed(&self, caller: &Caller, id: &AskId) -> Result<()> {
         let project = self.project_of_missed(caller, id).await?;
         caller.in_project(&project, Role::Approver)?;

@@ -1,4 +1,4 @@
-//! The one way from a call to a logged answer: judging, asks and their answers, sessions and standing approvals.
+//! The only path from a call to a logged answer: judging, asks and their answers, sessions and standing approvals.
 //!
 //! Each method takes a [`Caller`], which only authentication makes, and checks that caller's rights itself.
 
@@ -47,13 +47,13 @@ pub struct Gate {
     snapshots: snapshot::Snapshots,
     inbox: inbox::Inbox,
     waiting: waiting::Waiting,
-    /// How far this server has followed the log. Whoever holds the lock is reading on.
+    /// How far this server has followed the log. The holder of the lock reads the next rows.
     followed: tokio::sync::Mutex<follow::Position>,
     presences: presence::Presences,
     phase_moves: pace::Pace,
     /// Logging a large call makes several copies of it, so such calls take turns.
     large_call_turn: Semaphore,
-    /// Names this run of this server among its replicas.
+    /// Identifies this server process among its replicas.
     instance: String,
     signing_key: String,
     stopping: CancellationToken,

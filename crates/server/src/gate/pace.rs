@@ -1,4 +1,4 @@
-//! Spaces out what one token does that is costly for everyone.
+//! Rate-limits, for each token, the operations that slow every caller.
 
 use std::collections::HashMap;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! A final answer, and the proof of an allow that an executor's connection asks for.
+//! A final answer, and the `Permit` that an executor's connection requires.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use crate::store::Store;
 #[must_use]
 pub struct Decided {
     pub outcome: Outcome,
-    /// Kept beside `outcome`, which its holder could change.
+    /// The permit is separate from `outcome`, which is public and could be changed.
     permit: Option<Permit>,
 }
 
@@ -32,13 +32,13 @@ impl Decided {
         Self { permit: (outcome.decision == Ruling::Allow).then_some(permit), outcome }
     }
 
-    /// Leave to run the call, or why there is none.
+    /// Permission to run the call, or the denial.
     pub(crate) fn permit(self) -> Result<Permit, Box<Outcome>> {
         self.permit.ok_or_else(|| self.outcome.into())
     }
 }
 
-/// Leave to run one exact call, once. Only the gate makes one, so whatever takes it cannot have forgotten to ask.
+/// Permission to run one exact call, once. Only the gate makes a permit, so code that needs one cannot skip the gate.
 pub(crate) struct Permit {
     call: Arc<CheckedCall>,
     phase: Phase,
@@ -51,7 +51,7 @@ impl Permit {
         &self.call.call
     }
 
-    /// What it was judged with, the phase too.
+    /// The facts that the call was judged with, including the phase.
     pub fn facts(&self) -> Cow<'_, Facts> {
         self.call.facts_in(self.phase)
     }
@@ -71,7 +71,7 @@ impl Permit {
     }
 }
 
-/// What the caller hears of the row `id`. Anything but an allow is a deny.
+/// The answer that the row `id` gives its caller. Anything but an allow is a deny.
 pub(super) fn outcome(id: i64, verdict: Verdict) -> Outcome {
     let Verdict { decision, code, reason, explicit, warnings, effects, .. } = verdict;
     let decision = if decision == Decision::Allow { Ruling::Allow } else { Ruling::Deny };

@@ -1,4 +1,4 @@
-//! Notes that an agent was heard from, but not at every call of a busy session.
+//! Records when each agent was last seen, at most every 30 seconds for a busy session.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
@@ -30,7 +30,7 @@ impl Presences {
         !self.noted.lock().get(&session).is_some_and(|(at, noted)| *noted == state && at.elapsed() < NOTE_EVERY)
     }
 
-    /// The call's presence is in the database.
+    /// Notes that the call's presence has been written to the database.
     pub(super) fn remember(&self, project: &ProjectId, call: &CheckedCall) {
         let (session, state) = self.hashes(project, call);
         let mut noted = self.noted.lock();

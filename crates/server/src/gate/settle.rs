@@ -1,4 +1,4 @@
-//! Settling an ask: by a person's answer, by the rules, or for want of an answer. The first to settle it wins.
+//! Settling an ask: by a person's answer, by the rules, or by a timeout. The first of these wins.
 
 use futures::{StreamExt, TryStreamExt, stream};
 use sayso_model::{AskId, Entry, PersonId, Ruling};
@@ -54,7 +54,7 @@ impl Ending {
         }
     }
 
-    /// A no always counts, and a yes only if nothing newer stands against it.
+    /// A denial always counts. An approval counts only if the ask was judged in the project's present epoch.
     pub(super) fn by_a_person(name: &str, id: &PersonId, ruling: Ruling, message: Option<&str>) -> Self {
         let (decision, code, verb, condition) = match ruling {
             Ruling::Allow => (Decision::Allow, Code::Approved, "Approved", Condition::AskIsCurrent),
@@ -72,7 +72,7 @@ impl Ending {
     }
 }
 
-/// What came of trying to settle an ask.
+/// The result of an attempt to settle an ask.
 pub(super) enum Settling {
     /// The answer's row.
     Done(Box<Entry>),

@@ -1,4 +1,4 @@
-//! What this server remembers of each project, so that a call costs no query.
+//! This server's cache of each project, so that a call costs no query.
 //!
 //! A snapshot holds only what was read after its epoch began. The log's writer refuses a row that was judged in any
 //! epoch but its project's present one, so a stale snapshot can cost a second try, and never a stale answer.
@@ -52,7 +52,7 @@ impl<K: Hash + Eq + Clone, V: Clone> Cache<K, V> {
     }
 }
 
-/// All that a verdict in one project rests on in one epoch, each part read when it is first needed.
+/// Everything that a project's verdicts depend on in one epoch. Each part is loaded on first use.
 pub(super) struct Snapshot {
     pub(super) project: ProjectId,
     pub(super) epoch: i64,
@@ -81,7 +81,7 @@ pub(super) struct Rules {
 /// A compiled policy, which outlives snapshots.
 #[derive(Clone)]
 struct Compiled {
-    /// Of the project's policy, and of the baseline.
+    /// The revisions of the project's policy and of the baseline.
     revisions: (i64, i64),
     engine: Arc<Engine>,
     baseline: Arc<Policy>,
@@ -92,9 +92,9 @@ struct Compiled {
 pub(super) struct Snapshots {
     newest: Mutex<HashMap<ProjectId, watch::Sender<Arc<Snapshot>>>>,
     compiled: Mutex<HashMap<ProjectId, Compiled>>,
-    /// Whose each agent's token was at first, by its hash. A snapshot says whether it still is.
+    /// The holder of each agent token, by the token's hash. A snapshot says whether the token is still valid.
     agents: Cache<String, Caller>,
-    /// Is notified when any project enters another epoch.
+    /// This is notified when any project enters another epoch.
     pub(super) changed: Notify,
 }
 
@@ -109,7 +109,7 @@ impl Snapshots {
         self.with_sender(project, watch::Sender::subscribe)
     }
 
-    /// Forgets what was read of the project if it is in another epoch: a later one, or an earlier after a restore.
+    /// Drops the project's cache if the epoch has changed: to a later one, or an earlier after a restore.
     pub(super) fn enter(&self, project: &ProjectId, epoch: i64) {
         let enter = |snapshot: &mut Arc<Snapshot>| {
             if epoch < snapshot.epoch {
@@ -133,7 +133,8 @@ impl Snapshots {
 }
 
 impl Gate {
-    /// Whose agent token that is, or was. It is enough for [`Gate::decide`], which checks it again as it writes the log.
+    /// The cached holder of an agent token, which may have been revoked. That is enough for [`Gate::decide`], which
+    /// checks it again as it writes the log.
     pub(crate) async fn authenticate_agent(&self, secret: &str) -> Result<Caller> {
         let load = async || {
             let caller = self.accounts.authenticate(secret).await?;
@@ -143,7 +144,7 @@ impl Gate {
         self.snapshots.agents.get(&hash_of(secret), load).await
     }
 
-    /// Enters the epoch that each project is in now, and gives those epochs.
+    /// Enters the epoch that each project is in now, and returns those epochs.
     pub(super) async fn refresh_snapshots(&self) -> Result<Vec<(ProjectId, i64)>> {
         let epochs = self.store.epochs().await?;
         for (project, epoch) in &epochs {
@@ -189,7 +190,7 @@ impl Gate {
             let project = self.store.project(&snapshot.project).await?.filter(|project| !project.id.is_baseline());
             let project = project.ok_or_else(|| Error::no_such("project"))?;
             let Compiled { engine, baseline, .. } = self.compiled(&project).await?;
-            let judge = Judge::new(engine,self.store.standing(&project.id).await?);
+            let judge = Judge::new(engine, self.store.standing(&project.id).await?);
             let allowances = self.store.allowances(&project.id).await?;
             Ok(Arc::new(Rules { project, judge, baseline, allowances }))
         };

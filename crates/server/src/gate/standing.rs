@@ -47,7 +47,7 @@ pub(super) fn make(
 }
 
 impl Gate {
-    /// Those in force, newest first.
+    /// The standing approvals in force, newest first.
     pub async fn standing(&self, caller: &Caller, project: &ProjectId) -> Result<Vec<Standing>> {
         self.projects.member(caller, project, Role::Viewer).await?;
         Ok(self.store.standing(project).await?)
@@ -82,7 +82,7 @@ impl Gate {
         Ok(standings.answer(&Call::new(entry.tool, entry.input), &facts, &entry.verdict).is_some())
     }
 
-    /// Revokes all of them or none, and says how many were still in force. It is an error if none was.
+    /// Revokes all of them or none, and returns how many were still in force. It is an error if none was.
     pub async fn revoke_standing(&self, caller: &Caller, ids: &[StandingId]) -> Result<usize> {
         let person = self.approver_of(caller, ids).await?;
         let revoked = self.store.revoke_standing(ids, &person.id).await?;

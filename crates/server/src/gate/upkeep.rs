@@ -10,7 +10,7 @@ use super::inbox::Card;
 use super::settle::Ending;
 use crate::error::Result;
 
-/// How long news can go unnoticed when its notification is lost, and how soon failed work is tried again.
+/// How often to poll in case a notification was lost, and how soon failed work is retried.
 const POLL: Duration = Duration::from_millis(500);
 const RENEW_LEASE: Duration = Duration::from_secs(2);
 

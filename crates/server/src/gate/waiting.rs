@@ -65,7 +65,8 @@ impl Waiting {
         }
     }
 
-    /// Lets the caller hear `reason` if the log's answer is `masked`. False if it is not held here.
+    /// Sends the caller `reason` if the logged reason is `masked`. Returns false if this server does not hold the
+    /// caller.
     pub(super) fn keep_unmasked(&self, ask: &AskId, masked: &str, reason: &str) -> bool {
         self.places.lock().get_mut(ask).map(|place| place.unmasked.insert(masked.into(), reason.into())).is_some()
     }
@@ -79,7 +80,7 @@ impl Waiting {
         let _ = place.reply.send(outcome);
     }
 
-    /// It is an error, in words for the agent, if there is no room.
+    /// If there is no room, the error is a message for the agent.
     fn add(&self, held: Held) -> std::result::Result<oneshot::Receiver<Outcome>, String> {
         let mut places = self.places.lock();
         if places.len() >= self.most {
@@ -106,7 +107,7 @@ pub(super) struct Waiter<'a> {
 }
 
 impl Gate {
-    /// To be called before the ask is written, so that no answer can come first.
+    /// Call this before the ask is written, so that no answer can arrive first.
     pub(super) fn add_waiter(
         &self,
         ask: &Ask,
@@ -119,7 +120,7 @@ impl Gate {
 }
 
 impl Waiter<'_> {
-    /// Waits until the ask is settled, and settles it itself at its expiry or the server's end.
+    /// Waits until the ask is settled, and settles it itself at its expiry or when the server stops.
     pub(super) async fn wait_until(mut self, expires_at: &Time) -> Result<Outcome> {
         let left = expires_at.timestamp().duration_since(jiff::Timestamp::now());
         let mut outcome = tokio::select! {

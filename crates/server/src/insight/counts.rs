@@ -16,7 +16,7 @@ pub const MOST_CHARTED: usize = 100_000;
 /// How many of the latest rows a filter's choices come from.
 const ROWS_FOR_CHOICES: usize = 2000;
 
-/// The start of an instant's text that names its minute, or its hour, and what completes it.
+/// The length of a timestamp's text up to its minute or its hour, and the suffix that makes that a timestamp again.
 const MINUTE: (usize, &str) = ("2026-01-31T09:30".len(), ":00Z");
 const HOUR: (usize, &str) = ("2026-01-31T09".len(), ":00:00Z");
 

@@ -16,7 +16,7 @@ impl Insight {
         self.page(caller, filter, LongRows::Whole).await
     }
 
-    /// The same for a list, with only the start of each long row.
+    /// One page for a list, with each long row clipped.
     pub async fn history_in_brief(&self, caller: &Caller, filter: &Filter) -> Result<Page> {
         self.page(caller, filter, LongRows::Clipped).await
     }

@@ -19,7 +19,7 @@ const ROWS_AT_ONCE: usize = 250;
 
 /// This many `*` in a row are taken for a mask; a glob has one or two.
 const SHORTEST_MASK: &str = "***";
-/// A rare letter that stands for a secret when a call is judged again, where a `*` would be read as shell syntax.
+/// A rare letter that replaces a secret when a call is judged again, where a `*` would be read as shell syntax.
 pub(super) const MASKED: char = '\u{a7ae}';
 
 pub(super) struct PastCall {
@@ -85,7 +85,7 @@ impl Insight {
         Ok(Facts { root, home, worktrees, protected, files, can_confine, ..Facts::default() })
     }
 
-    /// Shows `study` the project's latest rows, newest first, off the async threads.
+    /// Passes `see` each of the project's latest rows, newest first, off the async threads.
     pub(super) async fn study<S: Send + 'static>(
         &self,
         caller: &Caller,
@@ -115,7 +115,12 @@ impl Insight {
 
     /// The judge that the gate would have for `project` once `draft` was saved: a policy, with the id of the project or
     /// baseline that it is for. For the baseline itself, it is the judge of a project with the empty policy.
-    pub async fn judge(&self, caller: &Caller, project: &ProjectId, draft: Option<(&ProjectId, &Policy)>) -> Result<Judge> {
+    pub async fn judge(
+        &self,
+        caller: &Caller,
+        project: &ProjectId,
+        draft: Option<(&ProjectId, &Policy)>,
+    ) -> Result<Judge> {
         let (mut own, mut baseline) = self.policies(caller, project).await?;
         if project.is_baseline() {
             own = Policy::default();

@@ -1,4 +1,4 @@
-//! Puts an ask to the person in the client's own conversation, and reads the answer that comes with the repeated call.
+//! Shows an ask to the person in the client's own conversation, and reads the answer that comes with the repeated call.
 
 use std::time::Duration;
 
@@ -85,7 +85,7 @@ pub(super) fn says_yes(responses: Option<&InputResponses>) -> bool {
     answer.is_some_and(|answer| answer["action"] == "accept" && answer["content"][FIELD] == Value::Bool(true))
 }
 
-/// What a request state holds for: one token, one exact call, and where that call's symlinks led.
+/// What a request state is bound to: one token, one exact call, and where that call's symlinks led.
 pub(super) fn binding(caller: &Caller, call: &Call, facts: &Facts) -> Vec<u8> {
     let mut bound = json!(["request state", caller.credential().id, call.tool, call.input, facts.real_paths]);
     bound.sort_all_objects();

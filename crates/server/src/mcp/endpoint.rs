@@ -13,7 +13,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use sayso_model::ProjectId;
 use serde::Deserialize;
 
-use super::Door;
+use super::McpState;
 use super::handler::Handler;
 use crate::accounts::Caller;
 use crate::crypto::random_hex;
@@ -34,12 +34,16 @@ struct Cancellation {
     request_id: Option<RequestId>,
 }
 
-pub(super) async fn serve(State(door): State<Arc<Door>>, Path(project): Path<ProjectId>, request: Request) -> Response {
+pub(super) async fn serve(
+    State(mcp): State<Arc<McpState>>,
+    Path(project): Path<ProjectId>,
+    request: Request,
+) -> Response {
     let (parts, body) = request.into_parts();
-    let caller = match admit(&door, &project, &parts.headers).await {
+    let caller = match admit(&mcp, &project, &parts.headers).await {
         Ok(caller) => caller,
         Err(error) if error.fault == Fault::Unauthenticated => {
-            let challenge = resource::challenge(&door.server, &project, &parts.headers);
+            let challenge = resource::challenge(&mcp.server, &project, &parts.headers);
             return ([(header::WWW_AUTHENTICATE, challenge)], error).into_response();
         }
         Err(error) => return error.into_response(),
@@ -51,12 +55,12 @@ pub(super) async fn serve(State(door): State<Arc<Door>>, Path(project): Path<Pro
 
     let named = parts.headers.get(HEADER_SESSION_ID).and_then(|value| value.to_str().ok());
     let session = format!("mcp-{}", named.unwrap_or(&caller.credential().id));
-    let handler = Handler { door: door.clone(), caller, project, session };
+    let handler = Handler { mcp: mcp.clone(), caller, project, session };
     let envelope: Envelope = serde_json::from_slice(&body).unwrap_or_default();
     if envelope.method == "notifications/cancelled"
         && let Some(request) = envelope.params.and_then(|params| params.request_id)
     {
-        door.calls.cancel(&handler.key(request));
+        mcp.calls.cancel(&handler.key(request));
     }
 
     // The server has checked the Host, the Origin and the size.
@@ -76,9 +80,9 @@ pub(super) async fn serve(State(door): State<Arc<Door>>, Path(project): Path<Pro
     response
 }
 
-async fn admit(door: &Door, project: &ProjectId, headers: &HeaderMap) -> Result<Caller> {
+async fn admit(mcp: &McpState, project: &ProjectId, headers: &HeaderMap) -> Result<Caller> {
     let missing = || Error::new(Fault::Unauthenticated, "sign in with OAuth, or send an agent token as a bearer token");
-    let caller = door.server.accounts.authenticate_remote(bearer(headers).ok_or_else(missing)?).await?;
+    let caller = mcp.server.accounts.authenticate_remote(bearer(headers).ok_or_else(missing)?).await?;
     if caller.agent_project()? != project {
         // The protocol asks for 401 when a token is meant for another resource, so that the client gets a new one.
         return Err(Error::new(Fault::Unauthenticated, "this token is for another project"));

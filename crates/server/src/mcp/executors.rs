@@ -23,7 +23,7 @@ use tokio::sync::mpsc::{self, UnboundedReceiver};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, interval, timeout};
 
-use super::Door;
+use super::McpState;
 use crate::accounts::Caller;
 use crate::error::{self, Error, Fault};
 use crate::gate::Permit;
@@ -31,17 +31,17 @@ use crate::web::Server;
 use crate::web::session::bearer;
 
 #[derive(Default)]
-pub(super) struct Executors(Mutex<HashMap<Seat, Arc<Connection>>>);
+pub(super) struct Executors(Mutex<HashMap<ExecutorKey, Arc<Connection>>>);
 
 /// Whose calls an executor runs. Unless it is shared, a teammate's token must not run commands on its machine.
 #[derive(PartialEq, Eq, Hash)]
-struct Seat {
+struct ExecutorKey {
     project: ProjectId,
     /// None if it is shared.
     person: Option<PersonId>,
 }
 
-/// A call keeps to the connection that gave its facts, so it never runs on a disk that it was not judged for.
+/// A call stays on the connection that supplied its facts, so it never runs on a disk that it was not judged for.
 pub(super) struct Connection {
     outbox: mpsc::UnboundedSender<Outgoing>,
     next_id: AtomicU64,
@@ -55,8 +55,8 @@ struct Outgoing(ToExecutor, Option<(u64, Waiter)>);
 impl Executors {
     /// The person's own, else the shared one.
     pub(super) fn of(&self, project: &ProjectId, person: &PersonId) -> Result<Arc<Connection>, Failure> {
-        let seats = [Some(person.clone()), None].map(|person| Seat { project: project.clone(), person });
-        seats.iter().find_map(|seat| self.0.lock().get(seat).cloned()).ok_or_else(|| {
+        let keys = [Some(person.clone()), None].map(|person| ExecutorKey { project: project.clone(), person });
+        keys.iter().find_map(|key| self.0.lock().get(key).cloned()).ok_or_else(|| {
             Failure(
                 "No executor is connected for the person whose token this is. Ask them to run `sayso connect` in the \
                  project's directory."
@@ -74,37 +74,37 @@ pub(super) struct Offer {
 
 /// `/p/{id}/executor`. An executor supplies the facts that calls are judged with, so an agent must never be one.
 pub(super) async fn accept(
-    State(door): State<Arc<Door>>,
+    State(mcp): State<Arc<McpState>>,
     Path(project): Path<ProjectId>,
     Query(offer): Query<Offer>,
     headers: HeaderMap,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> error::Result<Response> {
     let missing = || Error::new(Fault::Unauthenticated, "an executor needs a person's token");
-    let caller = door.server.accounts.authenticate(bearer(&headers).ok_or_else(missing)?).await?;
-    let person = door.server.projects.member(&caller, &project, Role::Approver).await?.clone();
+    let caller = mcp.server.accounts.authenticate(bearer(&headers).ok_or_else(missing)?).await?;
+    let person = mcp.server.projects.member(&caller, &project, Role::Approver).await?.clone();
     let upgrade = upgrade.map_err(|rejection| Error::invalid(rejection.body_text()))?.protocols([PROTOCOL]);
     if upgrade.selected_protocol().is_none() {
         return Err(Error::invalid("this executor and the server are different versions of Sayso; upgrade the older"));
     }
-    let seat = Seat { project: project.clone(), person: (!offer.shared).then_some(person.id) };
+    let key = ExecutorKey { project: project.clone(), person: (!offer.shared).then_some(person.id) };
     Ok(upgrade.on_upgrade(move |socket| async move {
         let (outbox, outgoing) = mpsc::unbounded_channel();
-        let connection = Arc::new(Connection { outbox, next_id: AtomicU64::new(0)});
+        let connection = Arc::new(Connection { outbox, next_id: AtomicU64::new(0) });
         connection.post(ToExecutor::Welcome);
         tracing::info!(%project, person = person.name, "an executor connected");
         // The newest wins: the one before is often the same executor, on a connection that died unnoticed.
-        let earlier = door.executors.0.lock().insert(seat, connection.clone());
+        let earlier = mcp.executors.0.lock().insert(key, connection.clone());
         if let Some(earlier) = earlier {
             earlier.post(ToExecutor::Replaced { by: person.name });
         }
-        relay(&door.server, caller, socket, outgoing).await;
-        door.executors.0.lock().retain(|_, present| !Arc::ptr_eq(present, &connection));
+        relay(&mcp.server, caller, socket, outgoing).await;
+        mcp.executors.0.lock().retain(|_, present| !Arc::ptr_eq(present, &connection));
         tracing::info!(%project, "an executor disconnected");
     }))
 }
 
-/// Returns when the socket breaks or goes silent, its token is revoked, or another executor takes its seat.
+/// Returns when the socket breaks or goes silent, its token is revoked, or another executor replaces it.
 async fn relay(
     server: &Server,
     caller: Caller,

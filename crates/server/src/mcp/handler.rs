@@ -19,7 +19,7 @@ use serde_json::Value;
 use super::calls::CallKey;
 use super::catalog::TOOLS;
 use super::executors::Connection;
-use super::{Door, conversation};
+use super::{McpState, conversation};
 use crate::accounts::Caller;
 use crate::error::{Error, Fault};
 use crate::gate::{Conversation, Decided};
@@ -32,7 +32,7 @@ const PROGRESS_EVERY: Duration = Duration::from_secs(10);
 /// Serves one request of one agent.
 #[derive(Clone)]
 pub(super) struct Handler {
-    pub(super) door: Arc<Door>,
+    pub(super) mcp: Arc<McpState>,
     pub(super) caller: Caller,
     pub(super) project: ProjectId,
     pub(super) session: String,
@@ -75,7 +75,7 @@ impl ServerHandler for Handler {
         let files = async { self.executor()?.files().await }.await.unwrap_or_default();
         let names = Vec::from_iter(TOOLS.iter().map(|tool| &*tool.name));
         let offered =
-            (self.door.server.gate.offered_tools(&self.caller, &names, &Facts { files, ..Facts::default() }).await)
+            (self.mcp.server.gate.offered_tools(&self.caller, &names, &Facts { files, ..Facts::default() }).await)
                 .map_err(|error| ErrorData::internal_error(error.message, None))?;
         let tools = TOOLS.iter().filter(|tool| offered.contains(&&*tool.name)).cloned().collect();
         Ok(ListToolsResult::with_all_items(tools).with_ttl_ms(0).with_cache_scope(CacheScope::Private))
@@ -89,7 +89,7 @@ impl ServerHandler for Handler {
         if !TOOLS.iter().any(|tool| tool.name == params.name) {
             return Err(ErrorData::invalid_params(format!("There is no tool named {}.", params.name), None));
         }
-        let cancel = self.door.calls.enter(self.key(context.id.clone()), context.ct.child_token());
+        let cancel = self.mcp.calls.enter(self.key(context.id.clone()), context.ct.child_token());
         // Dropping the call withdraws its ask, or kills its command.
         let ended = tokio::select! {
             ended = self.call(params, &context) => ended,
@@ -110,7 +110,7 @@ impl Handler {
     }
 
     fn executor(&self) -> Result<Arc<Connection>, Failure> {
-        self.door.executors.of(&self.project, &self.caller.credential().person_id)
+        self.mcp.executors.of(&self.project, &self.caller.credential().person_id)
     }
 
     async fn call(
@@ -118,7 +118,7 @@ impl Handler {
         params: CallToolRequestParams,
         context: &RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, Stop> {
-        let (gate, codec, caller) = (&self.door.server.gate, &self.door.codec, &self.caller);
+        let (gate, codec, caller) = (&self.mcp.server.gate, &self.mcp.codec, &self.caller);
         let call = Call::new(params.name, Value::Object(params.arguments.unwrap_or_default()));
         Tool::parse(&call)?;
         let executor = self.executor()?;

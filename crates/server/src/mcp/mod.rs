@@ -1,4 +1,4 @@
-//! The door for remote agents: a project's MCP endpoint, and the socket that its executors dial.
+//! The mcp for remote agents: a project's MCP endpoint, and the socket that its executors dial.
 
 mod calls;
 mod catalog;
@@ -18,7 +18,7 @@ use self::executors::Executors;
 use crate::web::Server;
 
 /// What this module's handlers share.
-struct Door {
+struct McpState {
     server: Server,
     executors: Executors,
     calls: Calls,
@@ -28,9 +28,9 @@ struct Door {
 
 pub fn routes(server: &Server) -> Router {
     let codec = server.codec();
-    let door = Door { server: server.clone(), executors: Executors::default(), calls: Calls::default(), codec };
+    let mcp = McpState { server: server.clone(), executors: Executors::default(), calls: Calls::default(), codec };
     Router::new()
         .route("/p/{id}/mcp", any(endpoint::serve))
         .route("/p/{id}/executor", get(executors::accept))
-        .with_state(Arc::new(door))
+        .with_state(Arc::new(mcp))
 }

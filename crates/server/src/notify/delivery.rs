@@ -1,4 +1,4 @@
-//! One try at posting a notice, and what its answer means.
+//! One attempt to post a notice, and how its response is read.
 
 use std::time::Duration;
 
@@ -15,9 +15,9 @@ const LONGEST_CAUSE: usize = 300;
 #[derive(Debug)]
 pub(super) struct Failure {
     pub(super) cause: String,
-    /// It is none if the receiver did not answer.
+    /// The status is `None` if the receiver did not answer.
     pub(super) status: Option<StatusCode>,
-    /// How long the receiver asked to be left alone.
+    /// The receiver's `Retry-After`.
     pub(super) retry_after: Option<Duration>,
 }
 

@@ -1,4 +1,4 @@
-//! Tells the world outside what the gate does: webhooks, push notifications and metrics. It never holds up a decision.
+//! Reports what the gate does: webhooks, push notifications and metrics. It never delays a decision.
 
 mod delivery;
 mod metrics;

@@ -103,7 +103,7 @@ impl Notifier {
         (message, result)
     }
 
-    /// Tries once, and writes down how that went.
+    /// Makes one attempt, and records its result.
     pub(super) async fn send(&self, address: &Address, notice: &Notice) -> Result<(), Failure> {
         let request = match address {
             Address::Webhook(_, hook) => webhook::request(hook, notice),
@@ -124,7 +124,7 @@ impl Notifier {
             Address::Push(_, device, _) => self.accounts.note_pushes(device, &latest).await,
         };
         if let Err(error) = noted {
-            tracing::warn!(%error, "cannot write down how a notice fared");
+            tracing::warn!(%error, "cannot record the result of a delivery");
         }
         result
     }

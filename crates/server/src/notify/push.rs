@@ -101,7 +101,8 @@ impl Notifier {
     }
 }
 
-/// Any person names the endpoint, so a team's server posts only where a certificate vouches for a name. A server that
+/// Any person names the endpoint, so a team's server posts only to a host name that a certificate verifies. A server
+/// that
 /// only its own machine can reach may also post to that machine.
 fn may_be_push_service(endpoint: &Url, public_url: &Url) -> bool {
     let is_local = |url: &Url| match url.host() {

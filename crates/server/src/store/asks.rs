@@ -21,9 +21,9 @@ pub(crate) struct PendingAsk {
     /// The server that holds the caller, or none if the ask was put in the agent's own conversation.
     pub(crate) instance_id: Option<String>,
     pub(crate) credential_id: CredentialId,
-    /// Stands for the exact call.
+    /// A keyed hash of the exact call.
     pub(crate) fingerprint: String,
-    /// Stands for any later try at the call, if a person could allow that once the ask has timed out.
+    /// The key of any retry of the call, if a person could allow that once the ask has timed out.
     pub(crate) retry_key: Option<String>,
     /// The ask is a client's own prompt.
     pub(crate) prompting: bool,
@@ -65,7 +65,7 @@ impl Store {
         tx.commit().await
     }
 
-    /// The unmasked reason of an ask's answer, if another replica left one. It tells only once.
+    /// The unmasked reason of an ask's answer, if another replica left one. Reading it deletes it.
     pub(crate) async fn take_relayed_reason(&self, ask: &AskId) -> Result<Option<String>> {
         let mut tx = self.write().await?;
         let reason =
@@ -103,7 +103,7 @@ impl Store {
         sql("SELECT id FROM instances WHERE expires_at > $1", &[&Time::now()]).values(&self.pool).await
     }
 
-    /// Who has just approved that very call, if anyone. It tells only once.
+    /// Who has just approved that very call, if anyone. Reading the approval deletes it.
     pub(crate) async fn take_fresh_approval(&self, fingerprint: &str) -> Result<Option<String>> {
         let mut tx = self.write().await?;
         let take = "DELETE FROM fresh_approvals WHERE fingerprint = $1 AND expires_at > $2 RETURNING answered_by";
@@ -114,7 +114,7 @@ impl Store {
 }
 
 impl Tx {
-    /// False if the project has too many already.
+    /// Returns false if the project has too many already.
     pub(super) async fn raise_ask(&mut self, ask: &PendingAsk, judged_in: i64) -> Result<bool> {
         let PendingAsk { card, instance_id, credential_id, fingerprint, retry_key, prompting } = ask;
         if let Some(instance) = instance_id {
@@ -156,7 +156,7 @@ impl Tx {
         Ok(())
     }
 
-    /// True for exactly one of all who try.
+    /// Returns true for exactly one of any concurrent callers.
     pub(super) async fn settle_ask(&mut self, id: &AskId) -> Result<bool> {
         Ok(sql("DELETE FROM asks WHERE id = $1", &[id]).run(self.conn()).await? > 0)
     }

@@ -14,7 +14,7 @@ impl Store {
         let file = private_file(to)?;
         match &*self.location {
             Location::Sqlite(_) => {
-                // Past `sql`, whose time limit a large database would exceed.
+                // This bypasses `sql`, whose time limit a large database would exceed.
                 sqlx::query("VACUUM INTO $1").bind(to.to_string_lossy().into_owned()).execute(&self.pool).await?;
             }
             Location::Postgres(url) => pg_dump(url, file.try_clone()?).await?,

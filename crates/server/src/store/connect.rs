@@ -35,7 +35,8 @@ macro_rules! migrations {
     )),*]};
 }
 
-const MIGRATIONS: &[(&str, &str, &str)] = &migrations!("0001_schema", "0002_oauth", "0003_machines", "0004_teams", "0005_approvals");
+const MIGRATIONS: &[(&str, &str, &str)] =
+    &migrations!("0001_schema", "0002_oauth", "0003_machines", "0004_teams", "0005_approvals");
 
 /// Which database to use.
 #[derive(Clone)]
@@ -104,7 +105,7 @@ impl Store {
         Err(Error("its file was moved, deleted or replaced; put it back, or restart Sayso".into()))
     }
 
-    /// Marks this process as a server for as long as the file is kept, and says whether it is provably the only one.
+    /// Marks this process as a server for as long as the file is kept, and returns whether it is provably the only one.
     pub(crate) fn join_servers(&self) -> Result<(Option<File>, bool)> {
         let Location::Sqlite(path) = &*self.location else { return Ok((None, false)) };
         let file = private_file(&path.with_extension("lock"))?;

@@ -73,7 +73,7 @@ impl Store {
         self.write_one(sql(delete, &[person])).await.map(drop)
     }
 
-    /// True for exactly one of all who try.
+    /// Returns true for exactly one of any concurrent callers.
     pub(crate) async fn remove_credential(&self, id: &CredentialId) -> Result<bool> {
         self.change_credential("DELETE FROM credentials WHERE id = $1", &[id]).await
     }
@@ -85,7 +85,7 @@ impl Store {
         self.change_credential(revoke, &[id, &Time::now(), by]).await
     }
 
-    /// False unless `by` has just revoked it.
+    /// Returns false unless `by` has just revoked it.
     pub async fn restore_credential(&self, id: &CredentialId, by: &PersonId) -> Result<bool> {
         let restore = "UPDATE credentials SET revoked_at = NULL WHERE id = $1 AND revoked_at > $2 AND revoked_by = $3";
         self.change_credential(restore, &[id, &Time::in_seconds(-RESTORE_SECONDS), by]).await
@@ -99,7 +99,7 @@ impl Store {
         Ok(true)
     }
 
-    /// Leaves out what is revoked or has run out. `$1` is the present time.
+    /// Leaves out revoked and expired credentials. `$1` is the present time.
     async fn credentials_where(&self, clauses: &str, params: &[&dyn Param]) -> Result<Vec<Credential>> {
         let select = format!(
             "SELECT c.id, kind, c.name, person_id, p.name AS person, project_id, pipe, c.created_at, expires_at, \
@@ -111,7 +111,7 @@ impl Store {
 }
 
 impl Tx {
-    /// A project's own token bears on that project alone.
+    /// A project's own token affects only that project.
     pub(super) async fn commit_change_of_credential(self, project: Option<ProjectId>) -> Result<()> {
         self.commit_change(project.as_ref().map_or(Scope::Everyone, Scope::Project)).await
     }

@@ -7,8 +7,8 @@ use sayso_model::{Filter, IN_CONVERSATION, ProjectId, Time};
 use super::sql::{Param, json, sql};
 use super::{Dialect, Result, Store};
 
-/// How many ids one statement covers. A filter that matches little reads the whole log, which would take one statement
-/// longer than any may run.
+/// How many ids one statement covers. A selective filter scans the whole log, which as one statement would take
+/// longer than the time limit.
 const STRETCH: i64 = 100_000;
 
 /// The log and a `WHERE` clause, to follow `FROM`, with the parameters. `$1` and `$2` are the first and last id of the
@@ -68,7 +68,7 @@ impl Conditions {
 impl Store {
     /// `projects` is all that the reader may see, if that is not all of them.
     pub(super) async fn conditions(&self, filter: &Filter, projects: Option<&[ProjectId]>) -> Result<Conditions> {
-        // SQLite keeps no statistics, so a `+` takes it off the index of a column that says less than another does.
+        // SQLite keeps no statistics, so a `+` stops it from using the index of a less selective column.
         let skip = |is_weaker: bool| if is_weaker && self.dialect == Dialect::Sqlite { "+" } else { "" };
         let session = filter.session_id.clone().filter(|session| !session.is_empty());
         let is_few = session.is_some() || filter.ask_id.is_some() || filter.q.is_some();
@@ -100,7 +100,7 @@ impl Store {
         Ok(conditions)
     }
 
-    /// Moves `conditions` to the newest rows that they have not covered, and says whether there are any.
+    /// Moves `conditions` to the newest rows that they have not covered, and returns whether there are any.
     pub(super) async fn next_stretch(&self, conditions: &mut Conditions) -> Result<bool> {
         let Range { start, end } = conditions.unread;
         let newest = "SELECT MAX(id) FROM tool_permission_log WHERE id >= $1 AND id < $2";

@@ -47,14 +47,14 @@ impl Store {
         sql(select, &[project, &Time::now()]).all(&self.pool).await
     }
 
-    /// False if it is gone, or allowed already.
+    /// Returns false if it is gone, or allowed already.
     pub async fn allow_missed(&self, project: &ProjectId, id: &AskId, by: &PersonId) -> Result<bool> {
         let allow =
             "UPDATE missed_asks SET allowed_by_id = $2, expires_at = $3 WHERE id = $1 AND allowed_by_id IS NULL";
         self.change(Scope::Project(project), sql(allow, &[id, by, &Time::in_seconds(KEPT_SECONDS)])).await
     }
 
-    /// False if it is gone.
+    /// Returns false if it is gone.
     pub(crate) async fn remove_missed(&self, project: &ProjectId, id: &AskId) -> Result<bool> {
         self.change(Scope::Project(project), sql("DELETE FROM missed_asks WHERE id = $1", &[id])).await
     }

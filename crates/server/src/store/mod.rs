@@ -49,7 +49,7 @@ use sayso_model::ProjectId;
 /// How long a call waits for the database before it is denied.
 pub const PATIENCE: std::time::Duration = std::time::Duration::from_secs(6);
 
-/// How long any one statement may take. Without an end, one on a connection that died silently would stop all writes.
+/// How long any one statement may take. Without a limit, a statement on a dead connection would block all writes.
 const LONGEST_STATEMENT: std::time::Duration = std::time::Duration::from_secs(15);
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -119,14 +119,14 @@ impl Dialect {
     }
 }
 
-/// Whose verdicts a change bears on. A change to the baseline bears on everyone's.
+/// The projects whose verdicts a change affects. A change to the baseline affects all of them.
 #[derive(Clone, Copy)]
 enum Scope<'a> {
     Project(&'a ProjectId),
     Everyone,
 }
 
-/// Where the log and the count of changes stand.
+/// The end of the log, and the count of changes.
 #[derive(Debug, Clone)]
 pub(crate) struct Head {
     /// Counts the changes to all projects. Each project's own epoch is the count at its last change.
@@ -145,7 +145,7 @@ const HEAD: &str = "SELECT epoch, last_id, last_hash, pruned_id, pruned_hash FRO
 #[derive(Clone)]
 pub struct Store {
     pool: AnyPool,
-    /// For SQLite, one connection of its own: any other's write would empty its cache of pages.
+    /// For SQLite, one connection of its own: a write on another connection would invalidate its page cache.
     writing: AnyPool,
     dialect: Dialect,
     location: Arc<Location>,
@@ -174,7 +174,7 @@ impl Store {
         sql("SELECT signing_key FROM head", &[]).one(&self.pool).await.map(|(key,)| key)
     }
 
-    /// Is notified when there may be a new ask, answer or change. It is only a hint, and can be lost.
+    /// This is notified when there may be a new ask, answer or change. It is only a hint, and can be lost.
     pub fn news(&self) -> &Notify {
         &self.news
     }
@@ -206,14 +206,14 @@ impl Store {
         Ok(Tx { inner, head, store: self.clone(), _turn: turn })
     }
 
-    /// Runs one statement that no verdict depends on, and says whether it touched a row.
+    /// Runs one statement that no verdict depends on, and returns whether it touched a row.
     async fn write_one(&self, statement: sql::Sql) -> Result<bool> {
         let mut tx = self.write().await?;
         let touched = statement.run(tx.conn()).await? > 0;
         tx.commit().await.map(|()| touched)
     }
 
-    /// Runs one statement as a change to `scope`, and says whether it touched a row.
+    /// Runs one statement as a change to `scope`, and returns whether it touched a row.
     async fn change(&self, scope: Scope<'_>, statement: sql::Sql) -> Result<bool> {
         let mut tx = self.write().await?;
         let touched = statement.run(tx.conn()).await? > 0;

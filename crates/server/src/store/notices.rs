@@ -1,4 +1,4 @@
-//! The browsers that take push notifications, and how notices to them and to webhooks have fared.
+//! The browsers that take push notifications, and how notices to them and to webhooks have succeeded or failed.
 
 use sayso_model::{Credential, Deliveries, Device, DeviceId, PersonId, ProjectId, Subscription, Time};
 
@@ -12,7 +12,7 @@ impl Store {
         Ok(sql(select, &[project, &hash_of(url)]).first(&self.pool).await?.unwrap_or_default())
     }
 
-    /// What `latest` leaves out stays as it is.
+    /// A field that is `None` in `latest` is left unchanged.
     pub(crate) async fn note_webhook_deliveries(
         &self,
         project: &ProjectId,
@@ -43,12 +43,12 @@ impl Store {
             .map(drop)
     }
 
-    /// False if the person has no such device.
+    /// Returns false if the person has no such device.
     pub async fn remove_device(&self, person: &PersonId, id: &DeviceId) -> Result<bool> {
         self.write_one(sql("DELETE FROM push_devices WHERE person_id = $1 AND id = $2", &[person, id])).await
     }
 
-    /// What `latest` leaves out stays as it is.
+    /// A field that is `None` in `latest` is left unchanged.
     pub(crate) async fn note_device_deliveries(&self, id: &DeviceId, latest: &Deliveries) -> Result<()> {
         let update = "UPDATE push_devices SET delivered_at = COALESCE($2, delivered_at), \
             failed_at = COALESCE($3, failed_at), failure = COALESCE($4, failure) WHERE id = $1";

@@ -26,29 +26,34 @@ pub(crate) struct NewSecret {
 }
 
 /// What a code or token must be shown with.
-pub(crate) struct Terms {
+pub(crate) struct GrantBinding {
     pub(crate) client_hash: String,
     pub redirect_uri: String,
     /// The PKCE challenge.
     pub challenge: String,
 }
 
-from_row!(Terms { client_hash, redirect_uri, challenge });
+from_row!(GrantBinding { client_hash, redirect_uri, challenge });
 
 /// A live grant, found by one of its secrets.
 pub struct Grant {
     pub(crate) kind: Named<SecretKind>,
     pub(crate) credential_id: CredentialId,
     pub project_id: ProjectId,
-    pub(crate) terms: Terms,
+    pub(crate) binding: GrantBinding,
 }
 
-from_row!(Grant { kind, credential_id, project_id; terms });
+from_row!(Grant { kind, credential_id, project_id; binding });
 
 impl Store {
-    pub(crate) async fn add_grant(&self, credential: &CredentialId, terms: &Terms, code: &NewSecret) -> Result<()> {
+    pub(crate) async fn add_grant(
+        &self,
+        credential: &CredentialId,
+        binding: &GrantBinding,
+        code: &NewSecret,
+    ) -> Result<()> {
         let mut tx = self.write().await?;
-        let Terms { client_hash, redirect_uri, challenge } = terms;
+        let GrantBinding { client_hash, redirect_uri, challenge } = binding;
         sql("INSERT INTO oauth_grants VALUES ($1, $2, $3, $4)", &[credential, client_hash, redirect_uri, challenge])
             .run(tx.conn())
             .await?;
@@ -66,7 +71,8 @@ impl Store {
         sql(select, &[&hash, &Time::now()]).first(&self.pool).await
     }
 
-    /// Trades a code or refresh token for new tokens. False if it is spent, unless it is a refresh token that was first
+    /// Exchanges a code or refresh token for new tokens. False if it is spent, unless it is a refresh token that was
+    /// first
     /// spent a moment ago.
     pub(crate) async fn renew_grant(
         &self,

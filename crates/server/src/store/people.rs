@@ -25,7 +25,7 @@ impl Store {
         Ok(self.people_where("WHERE email = $1", &[&email]).await?.pop())
     }
 
-    /// False if the id, name or address is taken.
+    /// Returns false if the id, name or address is taken.
     pub(crate) async fn add_person(&self, person: &Person) -> Result<bool> {
         let insert = "INSERT INTO people (id, name, email, roles_json, created_at) VALUES ($1, $2, $3, $4, $5) \
             ON CONFLICT DO NOTHING";
@@ -36,7 +36,8 @@ impl Store {
         .await
     }
 
-    /// False if there is no such person, or if their roles are not `based_on`. Where they may no longer approve, their
+    /// Returns false if there is no such person, or if their roles are not `based_on`. Where they may no longer
+    /// approve, their
     /// standing approvals and allowances end.
     pub async fn set_roles(&self, id: &PersonId, roles: &Roles, based_on: Option<&Roles>) -> Result<bool> {
         let update = "UPDATE people SET roles_json = $2 WHERE id = $1 AND roles_json = COALESCE($3, roles_json)";

@@ -86,7 +86,7 @@ impl Store {
         sql("SELECT id, epoch FROM projects", &[]).all(&self.pool).await
     }
 
-    /// Adds the project, or says what stands in the way.
+    /// Adds the project, or returns what another project has already.
     pub(crate) async fn add_project(&self, new: NewProject<'_>) -> Result<Option<Taken>> {
         let NewProject { id, name, name_rule, policy, origin, author } = new;
         let mut tx = self.write().await?;
@@ -131,7 +131,7 @@ impl Store {
         sql(select, &[project, &newest, &i64::from(limit)]).all(&self.pool).await
     }
 
-    /// False if another project has that name.
+    /// Returns false if another project has that name.
     pub async fn rename_project(&self, project: &ProjectId, name: &str) -> Result<bool> {
         let mut tx = self.write().await?;
         if tx.another_has_name(project, name).await? {
@@ -167,7 +167,7 @@ impl Store {
         sql("SELECT project_id FROM origins WHERE origin = $1", &[&origin]).value(&self.pool).await
     }
 
-    /// False if another project owns it.
+    /// Returns false if another project owns it.
     pub(crate) async fn add_origin(&self, project: &ProjectId, origin: &str) -> Result<bool> {
         let mut tx = self.write().await?;
         let claimed = tx.claim(project, origin).await?;
@@ -199,7 +199,7 @@ impl Tx {
         Ok(others.iter().any(|other| other.to_lowercase() == name.to_lowercase()))
     }
 
-    /// False if another project owns the origin.
+    /// Returns false if another project owns the origin.
     async fn claim(&mut self, project: &ProjectId, origin: &str) -> Result<bool> {
         sql("DELETE FROM unclaimed_origins WHERE origin = $1", &[&origin]).run(self.conn()).await?;
         let insert = "INSERT INTO origins VALUES ($1, $2) \

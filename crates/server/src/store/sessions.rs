@@ -18,7 +18,7 @@ pub(crate) struct SessionState {
 
 from_row!(SessionState { phase as Named<Phase>, phase_holder, paused as i64 });
 
-/// That an agent was heard from, with where it is and what it works on.
+/// A sighting of an agent: where it is, and what it works on.
 pub(crate) struct Presence {
     pub session: String,
     pub agent: String,
@@ -44,7 +44,7 @@ impl Store {
         sql(select, &[project, &session]).first(&self.pool).await
     }
 
-    /// Those seen since then, and any older that is paused or out of the usual phase; the latest first.
+    /// The sessions seen since then, and older ones that are paused or not idle, newest first.
     pub async fn sessions(&self, since: &Time) -> Result<Vec<Session>> {
         let select = "SELECT * FROM agent_sessions WHERE last_seen_at > $1 OR paused = 1 OR phase <> 'idle' \
             ORDER BY last_seen_at DESC LIMIT 1000";

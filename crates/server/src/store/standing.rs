@@ -7,7 +7,7 @@ use super::sql::{Param, json, name, sql};
 use super::{Result, Scope, Store, Tx};
 
 impl Store {
-    /// Those that have neither run out nor been revoked, newest first.
+    /// The approvals that have neither expired nor been revoked, newest first.
     pub async fn standing(&self, project: &ProjectId) -> Result<Vec<Standing>> {
         let select = "SELECT * FROM standing_approvals WHERE project_id = $1 AND revoked_at IS NULL \
             AND (expires_at IS NULL OR expires_at > $2) ORDER BY created_at DESC, id";
@@ -29,13 +29,13 @@ impl Store {
         tx.commit_change(Scope::Project(project)).await
     }
 
-    /// Ends them in a way that `by` can undo for a while, and says how many were not revoked already.
+    /// Ends them in a way that `by` can undo for a while, and returns how many were not revoked already.
     pub async fn revoke_standing(&self, ids: &[StandingId], by: &PersonId) -> Result<usize> {
         let revoke = "SET revoked_at = $2, revoked_by = $3 WHERE revoked_at IS NULL";
         self.change_standing(revoke, &[&json(&ids), &Time::now(), by]).await
     }
 
-    /// Brings back those that `by` has just revoked, and says how many.
+    /// Brings back those that `by` has just revoked, and returns how many.
     pub async fn restore_standing(&self, ids: &[StandingId], by: &PersonId) -> Result<usize> {
         let restore = "SET revoked_at = NULL WHERE revoked_at > $2 AND revoked_by = $3";
         self.change_standing(restore, &[&json(&ids), &Time::in_seconds(-RESTORE_SECONDS), by]).await

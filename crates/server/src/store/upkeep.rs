@@ -10,7 +10,7 @@ use super::{Result, Store};
 
 const TIDY_EVERY: Duration = Duration::from_secs(3600);
 const INDEX_EVERY: Duration = Duration::from_millis(500);
-/// A search indexes fewer rows than this in no time.
+/// Fewer rows than this are left for the next search to index, which is quick.
 const WORTH_INDEXING: i64 = 500;
 
 /// The tables whose rows have an `expires_at`. Readers check it themselves, so deleting only saves space.

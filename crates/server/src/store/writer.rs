@@ -76,7 +76,7 @@ pub enum Refusal {
 
 type Queued = (Write, oneshot::Sender<Result<Written>>);
 
-/// The way into the log.
+/// The handle through which rows are written to the log.
 pub(crate) struct Writer(mpsc::Sender<Queued>);
 
 impl Writer {

@@ -1,4 +1,5 @@
-//! What the doors share: the services, cookies and tokens, reading a request, and errors and events as responses.
+//! What the API, MCP and the dashboard share: the services, cookies and tokens, reading a request, and errors and
+//! events as responses.
 
 pub mod extract;
 pub mod resource;

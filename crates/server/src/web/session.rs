@@ -30,7 +30,7 @@ pub fn local_path(path: Option<&str>) -> &str {
 
 /// What to call a browser in its person's list of sessions.
 pub fn browser_name(headers: &HeaderMap) -> String {
-    // Each names those after it too, so the order matters.
+    // Each browser's user agent also names those after it in this list, so the order matters.
     const BROWSERS: [(&str, &str); 4] =
         [("Edg", "Edge"), ("Firefox", "Firefox"), ("Chrome", "Chrome"), ("Safari", "Safari")];
     const SYSTEMS: [&str; 6] = ["iPhone", "iPad", "Android", "Mac", "Windows", "Linux"];
@@ -52,7 +52,8 @@ impl Server {
         bearer(headers).map(String::from).or_else(|| self.cookie(headers, "session")).ok_or_else(nobody)
     }
 
-    /// For what needs no credential. One that is shown must still be a person's, as an agent's only submits calls.
+    /// For routes that need no credential. If one is sent it must be a person's, since an agent's token only submits
+    /// calls.
     pub async fn admit_anyone_but_agents(&self, headers: &HeaderMap) -> Result<()> {
         if let Some(secret) = bearer(headers) {
             self.accounts.authenticate(secret).await?.person()?;
@@ -60,7 +61,7 @@ impl Server {
         Ok(())
     }
 
-    /// Shows that a link which binds the caller to an identity provider came from one of their own pages.
+    /// Proves that a link which binds the caller to an identity provider came from one of their own pages.
     pub fn binding_proof(&self, caller: &Caller) -> String {
         signature(self.gate.signing_key(), format!("bind {}", caller.credential().id).as_bytes())
     }
