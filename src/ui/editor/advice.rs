@@ -8,7 +8,7 @@ use sayso_policy::{Call, Code, Decision, Engine, Facts, Kind, Layer, Lint, Polic
 use super::action::{EditorAction, ActionButton};
 use super::lines::{lists_of, looks_like_tool_rule};
 use super::trial;
-use crate::ui::parts::{self, Html, Reason, count, decision_in_words, layer_in_words};
+use crate::ui::parts::{self, Html, Reason, count, decision_in_words};
 
 /// Each keystroke tries this many rules of a list. New ones are typed at its end.
 const MOST_TRIED: usize = 200;
@@ -100,7 +100,7 @@ fn plainest_call(rule: &str) -> Option<Call> {
 
 /// The setting behind a verdict, if it is one that holds for every call of the rule.
 fn setting(verdict: &Verdict) -> Option<String> {
-    let place = layer_in_words(verdict.layer?);
+    let place = verdict.layer?.in_words();
     let is_command = !verdict.parts.is_empty();
     Some(match (verdict.code, &verdict.rule) {
         (Code::Approve, _) => format!("`approve` is on in {place}"),

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use sayso_policy::{self, Layer, Part, Verdict};
 
-use crate::ui::parts::{Badge, Code, Reason, code_in_words, layer_in_words};
+use crate::ui::parts::{Badge, Code, Reason, code_in_words};
 
 /// A generated script can have thousands of parts.
 const MOST_PARTS: usize = 200;
@@ -45,7 +45,7 @@ fn part(part: Part) -> AnyView {
 }
 
 fn cause(code: sayso_policy::Code, rule: Option<String>, layer: Option<Layer>) -> AnyView {
-    let place = layer.map(|layer| format!(" in {}", layer_in_words(layer)));
+    let place = layer.map(|layer| format!(" in {}"(layer)));
     let rule = rule.map(|text| view! { " "<span class="rule"><Code text /></span> });
     view! { <span class="hint">{code_in_words(code)}{rule}{place}</span> }.into_any()
 }

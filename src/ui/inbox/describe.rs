@@ -7,7 +7,7 @@ use sayso_policy::{self, Call, Decision, Kind, Verdict};
 use super::card::{Answers, Card};
 use super::{plan, remember};
 use crate::ui::parts::{
-    Badge, CallLine, CallView, Code, EffectBadges, FactList, Html, Notice, Reason, Tone, code_in_words, layer_in_words, marks, number,
+    Badge, CallLine, CallView, Code, EffectBadges, FactList, Html, Notice, Reason, Tone, code_in_words, marks, number,
     shown, weight,
 };
 use crate::ui::{Failure, Visit, sessions};
@@ -135,29 +135,12 @@ fn earlier_list(entries: Vec<Entry>) -> AnyView {
     view! { <ol class="earlier">{entries.into_iter().map(line).collect_view()}</ol> }.into_any()
 }
 
-/// Why a person is asked. The verdict's own reason is written for the agent, and tells it what to do instead.
+/// Why a person is asked.
 fn cause(Ask { verdict, session_id, .. }: &Ask) -> AnyView {
-    use sayso_policy::Code::{
-        Approve, AskRule, ClientPrompt, DefaultMode, Effect, NewHost, OpaqueCommand, OutsideProject, ProtectedFile,
-    };
-
-    let place = verdict.layer.map_or("the project’s policy", layer_in_words);
-    let text = match (verdict.code, &verdict.rule) {
-        (AskRule, Some(rule)) => format!("It matches `{rule}` in {place}."),
-        (OpaqueCommand, Some(rule)) => format!("When it runs, it could match `{rule}` in {place}."),
-        (OpaqueCommand, None) => format!("Sayso cannot tell whether a rule in {place} applies to it."),
-        (OutsideProject, _) => "It may write outside the project.".to_owned(),
-        (ProtectedFile, _) => "It could change this agent’s own limits.".to_owned(),
-        (Approve, _) => format!("`approve` is on in {place}."),
-        (DefaultMode, _) => format!("No allow rule in {place} covers it."),
-        (Effect, _) => format!("Calls with this effect are asked about in {place}."),
-        (NewHost, _) if session_id.is_some() => {
-            format!("No rule in {place} allows this host. Approving opens it for the rest of the session.")
-        }
-        (NewHost, _) => format!("No rule in {place} allows this host."),
-        (ClientPrompt, _) => "The agent’s client would have prompted for it.".to_owned(),
-        _ => String::new(),
-    };
+    let mut text = verdict.reason_for(sayso_policy::Audience::Person).into_owned();
+    if verdict.code == sayso_policy::Code::NewHost && session_id.is_some() {
+        text += " Approving opens it for the rest of the session.";
+    }
     let tone = if verdict.routine { Tone::Plain } else { Tone::Ask };
     view! { <p class="hint"><Badge tone text=code_in_words(verdict.code) />" "<Reason text /></p> }.into_any()
 }

@@ -1,6 +1,6 @@
 //! Numbers, lists and the engine's codes, in words.
 
-use sayso_policy::{Code, Layer};
+use sayso_policy::Code;
 
 /// `12345` as `12,345`.
 pub(crate) fn number(value: usize) -> String {
@@ -54,15 +54,5 @@ pub(crate) const fn code_in_words(code: Code) -> &'static str {
         Code::ClientPrompt => "The agent’s own prompt",
         Code::Unavailable => "Sayso was unavailable",
         Code::TooMany => "Too many asks",
-    }
-}
-
-/// Where a rule or setting comes from, to follow "in".
-pub(crate) const fn layer_in_words(layer: Layer) -> &'static str {
-    match layer {
-        Layer::Project | Layer::Permissions => "the project’s policy",
-        Layer::Baseline => "the baseline",
-        Layer::Exeora => "exeora.toml",
-        Layer::Settings => "the checkout’s settings",
     }
 }
