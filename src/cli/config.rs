@@ -12,11 +12,11 @@ use super::output::{say, warn};
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(subcommand)]
-    action: Action,
+    action: ConfigCommand,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum ConfigCommand {
     /// Set a key. The file can only narrow the project's policy
     Set {
         #[arg(value_parser = ["permissions.defaultMode"])]
@@ -28,7 +28,7 @@ enum Action {
     },
 }
 
-pub(super) fn run(Args { action: Action::Set { key, mode, access } }: Args) -> anyhow::Result<ExitCode> {
+pub(super) fn run(Args { action: ConfigCommand::Set { key, mode, access } }: Args) -> anyhow::Result<ExitCode> {
     let checkout = here()?;
     let file = JsonFile::open_own(checkout.root.join(".ona/settings.json"))?;
     let permissions = file.section("permissions")?;

@@ -28,7 +28,7 @@ const WIDEST_CALL: usize = 200;
 #[command(args_conflicts_with_subcommands = true)]
 pub(super) struct Args {
     #[command(subcommand)]
-    action: Option<Action>,
+    action: Option<LogCommand>,
     /// Keep printing decisions as they are made
     #[arg(short, long)]
     follow: bool,
@@ -73,13 +73,13 @@ pub(super) struct Args {
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum LogCommand {
     /// Check that no row of the log was changed or removed
     Verify(verify::Args),
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    if let Some(Action::Verify(args)) = args.action {
+    if let Some(LogCommand::Verify(args)) = args.action {
         return verify::run(args);
     }
     let api = args.access.person()?;

@@ -16,11 +16,11 @@ use super::register::Destination;
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(subcommand)]
-    action: Action,
+    action: ProjectCommand,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum ProjectCommand {
     /// Register a directory as a project. It joins the project that owns its git remote, if the server has one
     Add {
         /// By default, the git checkout that you are in
@@ -41,10 +41,10 @@ enum Action {
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.action {
-        Action::Add { dir, new, access } => add(dir, new, &access)?,
-        Action::List(access) => list(&access)?,
-        Action::Archive(access) => set_archived(&access, true)?,
-        Action::Restore(access) => set_archived(&access, false)?,
+        ProjectCommand::Add { dir, new, access } => add(dir, new, &access)?,
+        ProjectCommand::List(access) => list(&access)?,
+        ProjectCommand::Archive(access) => set_archived(&access, true)?,
+        ProjectCommand::Restore(access) => set_archived(&access, false)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -9,11 +9,11 @@ use super::local::Data;
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(subcommand)]
-    action: Action,
+    action: TokenCommand,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum TokenCommand {
     /// Print a new token, and nothing else
     Create {
         /// What it may do, in every project
@@ -27,7 +27,7 @@ enum Action {
     },
 }
 
-pub(super) fn run(Args { action: Action::Create { role, name, data } }: Args) -> anyhow::Result<ExitCode> {
+pub(super) fn run(Args { action: TokenCommand::Create { role, name, data } }: Args) -> anyhow::Result<ExitCode> {
     println!("{}", data.administer(async |admin| Ok(admin.token(role, &name, None).await?))?);
     Ok(ExitCode::SUCCESS)
 }

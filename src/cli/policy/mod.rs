@@ -22,11 +22,11 @@ use super::output::{escape_json, say, warn};
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(subcommand)]
-    action: Action,
+    action: PolicyCommand,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum PolicyCommand {
     /// Write the project's policy as JSON
     Pull {
         /// By default, standard output
@@ -107,15 +107,15 @@ impl Target {
 
 pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.action {
-        Action::Pull { file, target } => pull(file.as_deref(), &target)?,
-        Action::Push { file, dry_run, staleness, target } => push(&file, dry_run, &staleness, &target)?,
-        Action::Diff { file, exit_code, target } => return diff(&file, exit_code, &target),
-        Action::Replay { file, json, target } => replay::run(&read(&file)?, json, &target)?,
-        Action::Schema => writeln!(io::stdout(), "{:#}", schema::schema())?,
-        Action::Starter { name: Some(name) } => {
+        PolicyCommand::Pull { file, target } => pull(file.as_deref(), &target)?,
+        PolicyCommand::Push { file, dry_run, staleness, target } => push(&file, dry_run, &staleness, &target)?,
+        PolicyCommand::Diff { file, exit_code, target } => return diff(&file, exit_code, &target),
+        PolicyCommand::Replay { file, json, target } => replay::run(&read(&file)?, json, &target)?,
+        PolicyCommand::Schema => writeln!(io::stdout(), "{:#}", schema::schema())?,
+        PolicyCommand::Starter { name: Some(name) } => {
             io::stdout().write_all(as_text(&starter_named(&name)?.policy)?.as_bytes())?
         }
-        Action::Starter { name: None } => {
+        PolicyCommand::Starter { name: None } => {
             starters().iter().try_for_each(|starter| say(format!("{:<12} {}", starter.id, starter.summary)))?;
         }
     }

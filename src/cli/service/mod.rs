@@ -33,14 +33,14 @@ const KEPT_VARIABLES: [&str; 6] = [
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(subcommand)]
-    action: Action,
+    action: ServiceCommand,
     /// By default, launchd on macOS and systemd elsewhere
     #[arg(long, global = true)]
     manager: Option<Manager>,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+enum ServiceCommand {
     /// Start `sayso serve` now, and whenever you log in
     Install {
         #[command(flatten)]
@@ -110,7 +110,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let manager = args.manager.unwrap_or(Manager::USUAL);
     let file = manager.file()?;
     match args.action {
-        Action::Install { settings, no_start } => {
+        ServiceCommand::Install { settings, no_start } => {
             settings.write(manager)?;
             say(format!("Wrote {}.", file.display()))?;
             if !no_start {
@@ -121,8 +121,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
                 )?;
             }
         }
-        Action::Uninstall if !file.exists() => say("The service is not installed.")?,
-        Action::Uninstall => {
+        ServiceCommand::Uninstall if !file.exists() => say("The service is not installed.")?,
+        ServiceCommand::Uninstall => {
             remove(manager)?;
             say("Gated agents are denied while no server runs.")?;
         }
