@@ -44,15 +44,15 @@ pub fn push_target(call: &Call, directory: &Path) -> Option<String> {
     let (config, current) = (GitConfig::of(&worktree), worktree.branch()?);
     let of_branch = |key: &str| config.get(&format!("branch.{current}.{key}"));
     let usual_remote = of_branch("pushremote").or(config.get("remote.pushdefault")).or(of_branch("remote"));
-    let remote = operands.first().map(String::as_str).or(usual_remote).unwrap_or("origin");
+    let remote = operands.first().map(String::as_str).or(usual_remote.as_deref()).unwrap_or("origin");
     if config.get(&format!("remote.{remote}.push")).is_some() {
         return None;
     }
 
-    let usual_branch = match config.get("push.default") {
+    let usual_branch = match config.get("push.default").as_deref() {
         Some("upstream" | "tracking") => of_branch("merge")?,
         Some("matching" | "nothing") => return None,
-        _ => &current,
+        _ => current.clone(),
     };
     let destination = |refspec: &'_ String| match refspec.trim_start_matches('+').rsplit(':').next() {
         Some("HEAD" | "@") | None => current.clone(),
@@ -60,7 +60,7 @@ pub fn push_target(call: &Call, directory: &Path) -> Option<String> {
     };
     let mut branches: Vec<String> = operands.iter().skip(1).map(destination).collect();
     if branches.is_empty() {
-        branches.push(usual_branch.to_owned());
+        branches.push(usual_branch);
     }
     let branches: Vec<_> =
         branches.iter().map(|name| format!("{remote}/{}", name.trim_start_matches("refs/heads/"))).collect();
