@@ -127,15 +127,15 @@ impl SandboxSpec {
     }
 
     /// The directories that code in the sandbox may write in, apart from the guarded paths inside them.
-    pub(super) fn writable<'a>(&'a self, fence: &'a PathGuards) -> impl Iterator<Item = &'a Path> {
+    pub(super) fn writable<'a>(&'a self, guards: &'a PathGuards) -> impl Iterator<Item = &'a Path> {
         let home = self.facts.home.as_deref().map(Path::new);
         // Never mount an ancestor of `$HOME` writable: that would expose the person's settings.
         let project =
-            fence.project().map(Path::new).filter(move |path| home.is_none_or(|home| !home.starts_with(path)));
+            guards.project().map(Path::new).filter(move |path| home.is_none_or(|home| !home.starts_with(path)));
         project.chain(self.scratch.iter().map(PathBuf::as_path))
     }
 
-    pub(super) fn fence(&self) -> PathGuards<'_> {
+    pub(super) fn guards(&self) -> PathGuards<'_> {
         match self.purpose {
             Purpose::Confined => PathGuards::new(&self.limits, &self.facts),
             Purpose::Executor => PathGuards::of_rules(&self.limits, &self.facts),

@@ -36,8 +36,8 @@ use sayso_policy::RUN_OUTSIDE;
 
 /// Fails unless a sandbox with this spec can start now.
 pub fn check(spec: &SandboxSpec) -> anyhow::Result<()> {
-    let fence = spec.fence();
-    let mounts = Mounts::new(spec, &fence, &Scan::default())?;
+    let guards = spec.guards();
+    let mounts = Mounts::new(spec, &guards, &Scan::default())?;
     let mut trial = bubblewrap(spec, mounts.arguments())?;
     let output = trial.stdin(Stdio::null()).output().with_context(|| cannot_start(spec))?;
     let cause = String::from_utf8_lossy(&output.stderr);
@@ -49,12 +49,12 @@ pub fn check(spec: &SandboxSpec) -> anyhow::Result<()> {
 pub fn run(spec: &SandboxSpec, command: &[OsString]) -> anyhow::Result<Infallible> {
     let program = command.first().context("there is no command to run")?;
     let passes_a_file = keep_only_harmless_descriptors();
-    let fence = spec.fence();
+    let guards = spec.guards();
     // Bubblewrap is started first, so that it loads while the mounts are worked out.
     let (mut sandbox, for_mounts) = Sandbox::launch(spec, command)?;
-    let scan = Scan::run(spec, &fence);
-    let placeholders = Placeholders::create(spec, &fence)?;
-    Mounts::new(spec, &fence, &scan)?.write_to(for_mounts).context(DID_NOT_START)?;
+    let scan = Scan::run(spec, &guards);
+    let placeholders = Placeholders::create(spec, &guards)?;
+    Mounts::new(spec, &guards, &scan)?.write_to(for_mounts).context(DID_NOT_START)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     // On a failure from here on, bubblewrap must exit before the placeholders are removed, or it could recreate them.
     let runtime = runtime.context(DID_NOT_START).inspect_err(|_| sandbox.kill())?;

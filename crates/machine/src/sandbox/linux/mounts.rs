@@ -27,22 +27,22 @@ const HIDDEN: Access = Access::Guarded(Guard::Hidden);
 pub(super) struct Mounts(BTreeMap<PathBuf, Access>);
 
 impl Mounts {
-    pub(super) fn new(spec: &SandboxSpec, fence: &PathGuards, scan: &Scan) -> anyhow::Result<Self> {
+    pub(super) fn new(spec: &SandboxSpec, guards: &PathGuards, scan: &Scan) -> anyhow::Result<Self> {
         for reserved in spec.reserved.iter().flat_map(|path| path.ancestors().take_while(|path| *path != spec.root)) {
             ensure!(!reserved.is_symlink(), "the sandbox cannot guard {}, as it is a symlink", reserved.display());
         }
         let mut wanted = Self::default();
-        spec.writable(fence).for_each(|path| wanted.add(path, Access::Writable));
+        spec.writable(guards).for_each(|path| wanted.add(path, Access::Writable));
 
-        let ruled = fence.starts().into_iter().map(|(path, _)| path).chain(fence.project().cloned());
-        let ruled = ruled.filter_map(|path| fence.guard(&path, Path::new(&path).is_dir()).map(|guard| (path, guard)));
+        let ruled = guards.starts().into_iter().map(|(path, _)| path).chain(guards.project().cloned());
+        let ruled = ruled.filter_map(|path| guards.guard(&path, Path::new(&path).is_dir()).map(|guard| (path, guard)));
         for (path, guard) in ruled.chain(scan.found.clone()) {
             wanted.add(Path::new(&path), Access::Guarded(guard));
         }
         let protected = spec.facts.protected.iter().chain(&spec.facts.home).map(Path::new);
         let protected = protected.chain(spec.reserved.iter().chain([&spec.bubblewrap]).map(PathBuf::as_path));
         protected.for_each(|path| wanted.add(path, READ_ONLY));
-        let secrets = fence.credentials().into_iter().map(PathBuf::from).chain(spec.own.iter().cloned());
+        let secrets = guards.credentials().into_iter().map(PathBuf::from).chain(spec.own.iter().cloned());
         secrets.for_each(|path| wanted.add(&path, HIDDEN));
         spec.limits.database.iter().for_each(|file| wanted.hide_database(file));
         Ok(wanted.needed())

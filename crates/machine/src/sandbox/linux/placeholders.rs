@@ -24,10 +24,10 @@ pub(super) struct Placeholders {
 }
 
 impl Placeholders {
-    pub(super) fn create(spec: &SandboxSpec, fence: &PathGuards) -> anyhow::Result<Self> {
+    pub(super) fn create(spec: &SandboxSpec, guards: &PathGuards) -> anyhow::Result<Self> {
         let lock = File::open(&spec.store).with_context(|| format!("cannot open {}", spec.store.display()))?;
         lock.lock_shared()?;
-        let named = fence.named_directories().into_iter().map(PathBuf::from);
+        let named = guards.named_directories().into_iter().map(PathBuf::from);
         let wanted: Vec<_> = named.chain(spec.reserved.iter().cloned()).collect();
         let is_in_root = |path: &&Path| path.starts_with(&spec.root) && *path != spec.root;
         let mut paths: Vec<_> =

@@ -40,7 +40,7 @@ pub(super) struct Scan {
 
 impl Scan {
     /// Finds the paths that need a guard now, starting from the cached result of the last run.
-    pub(super) fn run(spec: &SandboxSpec, fence: &PathGuards) -> Self {
+    pub(super) fn run(spec: &SandboxSpec, guards: &PathGuards) -> Self {
         let cached = fs::read(cache_file(spec)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let Self { found: before, mut visits } = cached.unwrap_or_default();
         let count = visits.len();
@@ -48,7 +48,7 @@ impl Scan {
         let unchanged: HashSet<&str> = visits.iter().map(|(path, ..)| path.as_str()).collect();
         let mut scan = Self { found: before.clone(), visits: Vec::new() };
         scan.found.retain(|path, _| path.rsplit_once('/').is_some_and(|(parent, _)| unchanged.contains(parent)));
-        let fresh = scan.walk([starts(spec, fence), stale].concat(), &unchanged, fence);
+        let fresh = scan.walk([starts(spec, guards), stale].concat(), &unchanged, guards);
 
         let is_worth_saving = scan.found != before || fresh.len() > FEW || visits.len() + fresh.len() != count;
         visits.extend(fresh);
@@ -61,14 +61,14 @@ impl Scan {
     }
 
     /// Reads these directories and their subdirectories, apart from the unchanged ones.
-    fn walk(&mut self, mut pending: Vec<Visit>, unchanged: &HashSet<&str>, fence: &PathGuards) -> Vec<Visit> {
+    fn walk(&mut self, mut pending: Vec<Visit>, unchanged: &HashSet<&str>, guards: &PathGuards) -> Vec<Visit> {
         let mut visited = BTreeMap::<String, (i64, usize)>::new();
         while let Some((directory, _, depth)) = pending.pop() {
             if unchanged.contains(&*directory) || visited.get(&directory).is_some_and(|(_, done)| *done >= depth) {
                 continue;
             }
             let time = changed_at(&directory).filter(|time| is_settled(*time)).unwrap_or_default();
-            match self.read(&directory, fence) {
+            match self.read(&directory, guards) {
                 Ok(inner) => pending.extend(inner.into_iter().filter(|_| depth > 1).map(|path| (path, 0, depth - 1))),
                 // A file can be opened by its name in a directory that cannot be listed. With the trailing slash, the
                 // entry is dropped from the cache when this directory changes, and not when its parent does.
@@ -83,12 +83,12 @@ impl Scan {
     }
 
     /// Records a directory's entries that need a guard, and returns the subdirectories to read next.
-    fn read(&mut self, directory: &str, fence: &PathGuards) -> io::Result<Vec<String>> {
-        let (inherited, mut inner) = (fence.guard(directory, true), Vec::new());
+    fn read(&mut self, directory: &str, guards: &PathGuards) -> io::Result<Vec<String>> {
+        let (inherited, mut inner) = (guards.guard(directory, true), Vec::new());
         for entry in fs::read_dir(directory)?.flatten() {
             let Ok(path) = entry.path().into_os_string().into_string() else { continue };
             let is_directory = entry.file_type().is_ok_and(|kind| kind.is_dir());
-            let guard = fence.guard(&path, is_directory);
+            let guard = guards.guard(&path, is_directory);
             self.found.extend(guard.filter(|_| guard > inherited).map(|guard| (path.clone(), guard)));
             let is_skipped = guard == Some(Guard::Hidden) || SKIPPED.iter().any(|name| entry.file_name() == *name);
             if is_directory && !is_skipped {
@@ -107,12 +107,12 @@ impl Scan {
 }
 
 /// Where the scan starts: the whole project, the top level of `$HOME`, and the other directories that rules name.
-fn starts(spec: &SandboxSpec, fence: &PathGuards) -> Vec<Visit> {
-    let project = fence.project().map(|directory| (directory.clone(), usize::MAX));
+fn starts(spec: &SandboxSpec, guards: &PathGuards) -> Vec<Visit> {
+    let project = guards.project().map(|directory| (directory.clone(), usize::MAX));
     let home = spec.facts.home.iter().map(|home| (home.clone(), 1));
-    let is_in_project = |path: &String| fence.project().any(|directory| Path::new(path).starts_with(directory));
+    let is_in_project = |path: &String| guards.project().any(|directory| Path::new(path).starts_with(directory));
     let ruled =
-        fence.starts().into_iter().filter(|(path, depth)| *depth > 0 && !path.is_empty() && !is_in_project(path));
+        guards.starts().into_iter().filter(|(path, depth)| *depth > 0 && !path.is_empty() && !is_in_project(path));
     let ruled = ruled.map(|(path, depth)| (path, depth.min(DEPTH_OUTSIDE)));
     ruled.chain(home).chain(project).map(|(path, depth)| (path, 0, depth)).collect()
 }
