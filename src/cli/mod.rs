@@ -65,7 +65,7 @@ enum Command {
     Connect(connect::Args),
     /// Show the history of decisions
     Log(log::Args),
-    /// Put back the work tree as it was before an agent discarded something
+    /// Take back what an agent's last call changed, or an earlier one
     Undo(undo::Args),
     /// Check the server, tokens, hooks and local files, and say how to fix them
     Doctor(doctor::Args),

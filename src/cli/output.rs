@@ -39,12 +39,25 @@ pub(super) fn warn(text: impl AsRef<str>) -> io::Result<()> {
 
 /// Asks a yes-or-no question whose default is yes. It fails at the end of input.
 pub(super) fn confirm(question: &str) -> anyhow::Result<bool> {
-    write!(io::stdout(), "{question} [Y/n] ")?;
+    Ok(matches!(answer_to(&format!("{question} [Y/n]"))?.as_str(), "" | "y" | "yes"))
+}
+
+/// The same for what cannot be taken back, where Enter means no.
+pub(super) fn confirm_deletion(question: &str) -> anyhow::Result<bool> {
+    Ok(matches!(answer_to(&format!("{question} [y/N]"))?.as_str(), "y" | "yes"))
+}
+
+fn answer_to(question: &str) -> anyhow::Result<String> {
+    write!(io::stdout(), "{question} ")?;
     io::stdout().flush()?;
     let answer = io::stdin().lines().next().transpose()?;
     let answer =
         answer.ok_or_else(|| anyhow::anyhow!("nobody answered, so nothing was changed. --yes skips the question"))?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "" | "y" | "yes"))
+    Ok(answer.trim().to_lowercase())
+}
+
+pub(super) fn mebibytes(bytes: u64) -> String {
+    format!("{} MiB", bytes.div_ceil(1 << 20))
 }
 
 /// One line of JSON, with the characters that JSON lets through but a terminal would act on written as `\u` escapes.

@@ -17,11 +17,14 @@ pub(super) fn program() -> anyhow::Result<PathBuf> {
     Ok(links.find(|link| link.is_absolute() && real_path(link) == running).unwrap_or(running))
 }
 
-/// The command that a hook runs: `sayso-hook` if it is beside this program, and otherwise `sayso hook`.
+/// The command that a hook runs: `sayso-hook`, which is installed beside this program.
 pub(super) fn hook_command() -> anyhow::Result<HookCommand> {
-    let program = program()?;
-    let small = Some(program.with_file_name(HOOK_PROGRAM)).filter(|small| is_this_version(small));
-    Ok(HookCommand { program: small.unwrap_or(program), config: Some(Config::path()?) })
+    // A package manager may link only `sayso` into the PATH.
+    let places = [program()?, env::current_exe()?].map(|program| program.with_file_name(HOOK_PROGRAM));
+    let missing =
+        format!("{} is missing, or is of another version. Install both of Sayso's programs", places[0].display());
+    let program = places.into_iter().find(|program| is_this_version(program)).context(missing)?;
+    Ok(HookCommand { program, config: Some(Config::path()?) })
 }
 
 /// Whether one of Sayso's programs runs, and is of the same version as this one.

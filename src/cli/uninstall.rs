@@ -8,11 +8,13 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use sayso_machine::agents::{AGENTS, Agent, HookSettings};
 use sayso_machine::client::{Config, FirstSight, Installation, Stored};
+use sayso_machine::journal::Journal;
 
 use super::access::{Access, here};
 use super::arguments::agent_named;
-use super::output::{say, warn};
+use super::output::{confirm_deletion, say, warn};
 use super::service;
+use super::undo::{describe_store, is_on_a_terminal};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -84,6 +86,11 @@ fn everything(access: &Access) -> anyhow::Result<()> {
     if path.exists() {
         Config::default().save()?;
     }
+    let roots =
+        config.projects.keys().cloned().chain(FirstSight::roots(&path)).chain(here().ok().map(|here| here.root));
+    if let Err(error) = Journal::migrate(roots, &path) {
+        warn(format!("a repository still has snapshots under refs/sayso/: {error:#}"))?;
+    }
     let records = FirstSight::directory(&path);
     if records.exists() {
         fs::remove_dir_all(&records).with_context(|| format!("cannot remove {}", records.display()))?;
@@ -101,6 +108,13 @@ fn everything(access: &Access) -> anyhow::Result<()> {
     data.dedup();
     for directory in data {
         say(format!("The server's data, with its policies and history, is still in {}.", directory.display()))?;
+    }
+    if describe_store(&path)? {
+        if is_on_a_terminal() && confirm_deletion("Delete those copies? Nothing can be undone after that.")? {
+            Journal::remove(&path)?;
+        } else {
+            say("They stay, and `sayso undo` still works. `sayso undo --clear` deletes them.")?;
+        }
     }
     Ok(())
 }

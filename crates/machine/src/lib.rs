@@ -1,4 +1,4 @@
-//! Everything that runs beside an agent: its hooks, the facts read from its checkout, the sandbox, undo, and the
+//! Everything that runs beside an agent: its hooks, the facts read from its checkout, the journal, the sandbox, and the
 //! client for the server's API.
 //!
 //! This crate never decides a call and never opens the server's database. `sayso-hook` needs nothing above it.
@@ -7,7 +7,7 @@ pub mod agents;
 pub mod client;
 pub mod diff;
 pub mod executor;
+pub mod journal;
 pub mod outbound;
 pub mod project;
 pub mod sandbox;
-pub mod undo;

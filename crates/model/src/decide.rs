@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sayso_policy::{Code, Confinement, Effects, PathLimits, Phase};
+use sayso_policy::{Code, Confinement, Effects, PathLimits, Phase, Stake};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -33,6 +33,10 @@ pub struct DecideRequest {
     /// Sayso's own files and directories on the caller's machine.
     #[serde(default)]
     pub protected: Vec<String>,
+    /// What deleting or overwriting each absolute path would really lose: `nothing`, `one_file`, `work` or `unsaved`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[cfg_attr(feature = "server", schema(value_type = BTreeMap<String, String>))]
+    pub stakes: BTreeMap<String, Stake>,
     /// Moves the session to this phase first. It must be no looser than the present one.
     #[cfg_attr(feature = "server", schema(value_type = Option<String>))]
     pub phase: Option<Phase>,
@@ -116,7 +120,7 @@ pub struct Outcome {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "server", schema(value_type = Option<Object>))]
     pub confinement: Option<Box<Confinement>>,
-    /// If the call is confined or discards: what the policy says about paths, for the sandbox and for undo.
+    /// If the call is confined: what the policy says about paths, for the sandbox.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "server", schema(value_type = Option<Object>))]
     pub limits: Option<Box<PathLimits>>,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sayso_policy::{Decision, Effect, Facts, Phase, Verdict};
+use sayso_policy::{Decision, Effect, Facts, Phase, Stake, Verdict};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -53,6 +53,9 @@ pub struct Context {
     pub real_paths: BTreeMap<String, String>,
     pub worktrees: Vec<String>,
     pub protected: Vec<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[cfg_attr(feature = "server", schema(value_type = BTreeMap<String, String>))]
+    pub stakes: BTreeMap<String, Stake>,
     #[cfg_attr(feature = "server", schema(value_type = String))]
     pub phase: Phase,
     pub pipe: bool,
@@ -65,8 +68,9 @@ pub struct Context {
 impl Context {
     /// The facts again, with those local files.
     pub fn into_facts(self, files: BTreeMap<String, String>) -> Facts {
-        let Self { root, cwd, home, real_paths, worktrees, protected, phase, pipe, can_confine, reached_by } = self;
-        Facts { root, cwd, home, files, real_paths, worktrees, protected, phase, pipe, can_confine, reached_by }
+        let Self { root, cwd, home, real_paths, worktrees, protected, stakes, phase, pipe, can_confine, reached_by } =
+            self;
+        Facts { root, cwd, home, files, real_paths, worktrees, protected, stakes, phase, pipe, can_confine, reached_by }
     }
 }
 

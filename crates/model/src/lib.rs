@@ -10,6 +10,7 @@ mod ids;
 mod notice;
 mod people;
 mod project;
+mod results;
 mod session;
 
 pub use ask::*;
@@ -20,4 +21,5 @@ pub use ids::*;
 pub use notice::*;
 pub use people::*;
 pub use project::*;
+pub use results::*;
 pub use session::*;

@@ -11,7 +11,7 @@ use std::{env, fs};
 use toml::Table;
 
 /// The keys about a program as a whole. The rest of a record is its form.
-const PROGRAM_KEYS: [&str; 12] = [
+const PROGRAM_KEYS: [&str; 13] = [
     "style",
     "help",
     "versioned",
@@ -20,6 +20,7 @@ const PROGRAM_KEYS: [&str; 12] = [
     "client_commands",
     "walks",
     "only_reads",
+    "only_operands",
     "interprets",
     "confinable",
     "reader",

@@ -64,6 +64,23 @@ pub struct Facts {
     pub can_confine: bool,
     /// The call is a confined program's request for a host, and this is the program's name.
     pub reached_by: Option<String>,
+    /// What the call's deletions and overwrites would really lose, by the absolute path. Without a stake, a path is
+    /// judged by its name alone.
+    pub stakes: BTreeMap<String, Stake>,
+}
+
+named_enum! {
+    /// What a deletion, an overwrite or a git command would lose, as the caller has found on its disk.
+    Stake {
+        /// Git has it all, a build makes it again, the session made it, or it does not exist.
+        Nothing = "nothing",
+        /// It is one ordinary file, which the caller can put back.
+        OneFile = "one_file",
+        /// It holds work or data that git does not have.
+        Work = "work",
+        /// The same, and the caller cannot save it.
+        Unsaved = "unsaved",
+    }
 }
 
 impl Facts {

@@ -47,6 +47,8 @@ pub enum ToolRole {
     Patches,
     /// It edits a notebook, which `acceptEdits` does not cover.
     EditsNotebook,
+    /// Its command goes on after the call has ended.
+    RunsInBackground,
     /// It types into a running process.
     Types,
     /// When its `chars` is empty, it only waits for output.
@@ -98,7 +100,8 @@ impl Family {
 }
 
 pub(crate) const SHELL: Family = Family::new(Kind::Command, &["run_command", "Bash"]);
-pub(crate) const BACKGROUND_SHELL: Family = Family::new(Kind::Command, &["start_command", "Bash"]);
+pub(crate) const BACKGROUND_SHELL: Family =
+    Family::new(Kind::Command, &["start_command", "Bash"]).with_roles(&[ToolRole::RunsInBackground]);
 pub(crate) const READ: Family = Family::new(Kind::Read, &["read_file", "Read"]);
 pub(crate) const LIST: Family = Family::new(Kind::Read, &["list_files", "Glob"]).with_roles(&[ToolRole::Lists]);
 pub(crate) const SEARCH: Family = Family::new(Kind::Read, &["grep", "Grep"]).with_roles(&[ToolRole::Searches]);

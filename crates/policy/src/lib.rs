@@ -33,7 +33,7 @@ mod verdict;
 mod wildcard;
 mod word;
 
-pub use call::{Call, Facts, Phase};
+pub use call::{Call, Facts, Phase, Stake};
 pub use config::{DefaultMode, Mode, Permissions, Policy, PolicyError, Shell};
 pub use effect::{Effect, Effects, Treatment};
 pub use named::UnknownName;
@@ -59,9 +59,9 @@ mod catalogue;
 #[cfg(feature = "judge")]
 mod confine;
 #[cfg(feature = "judge")]
-mod discards;
-#[cfg(feature = "judge")]
 mod effects;
+#[cfg(feature = "judge")]
+mod footprint;
 #[cfg(feature = "judge")]
 mod git;
 #[cfg(feature = "judge")]
@@ -95,9 +95,9 @@ pub use self::{
         Import, Skipped, Starter, import_settings, import_toml, lint, starter, starters, suggest_rules, suggest_widths,
     },
     confine::{Guard, PathGuards},
-    discards::{Discard, discards},
-    effects::is_secret_variable,
-    git::{GitCommand, git_commands},
+    effects::{Remade, Touch, Worth, is_secret_variable},
+    footprint::{Appraiser, Discard, Footprint, Target, footprint},
+    git::{GitCommand, GitDiscard, git_commands},
     jsonc::{SETTINGS_SYNTAX, read_settings},
     judge::Audience,
     local::{Effective, effective, exeora::to_toml},

@@ -47,11 +47,10 @@ pub(crate) fn lift<'r>(grants: &'r Grants, subject: &Subject, part: usize, allow
         Place::of(file, subject.site) <= Place::Project
             || shows_place(grants.path(Tool::WRITE_FILE, file, subject.site), file, subject.site)
     };
-    if lift.remaining.contains(Effect::System) && !impact.is_system_anyway && impact.changed.iter().all(is_granted) {
+    if lift.remaining.contains(Effect::System) && !impact.is_system_anyway && impact.locations().all(is_granted) {
         lift.remaining = lift.remaining - Effect::System;
-        lift.rule = lift
-            .rule
-            .or_else(|| impact.changed.iter().find_map(|file| grants.path(Tool::WRITE_FILE, file, subject.site)));
+        lift.rule =
+            lift.rule.or_else(|| impact.locations().find_map(|file| grants.path(Tool::WRITE_FILE, file, subject.site)));
     }
     lift
 }

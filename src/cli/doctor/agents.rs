@@ -49,6 +49,10 @@ impl Report {
         if let Some(fault) = settings.fault() {
             return self.broken(agent.name, fault, format!("Run `{install}`."));
         }
+        if settings.lacks_after_hook() {
+            let text = "the hook does not run after a call, so a loss is not told until the next one";
+            self.doubtful(agent.name, text, format!("Run `{install}`."));
+        }
         let switches = settings.switches(root);
         if switches.iter().all(|switch| !switch.is_certain) {
             let skipped = Some(agent.skipped_by.join(", ")).filter(|options| !options.is_empty());

@@ -3,6 +3,7 @@
 mod agents;
 mod report;
 mod sandbox;
+mod undo;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -32,6 +33,7 @@ pub(super) fn run(Args { access }: Args) -> anyhow::Result<ExitCode> {
         report.agents(&config, &real_directory(Path::new("."))?, person.as_ref())?;
         let policy = policy.ok().flatten().unwrap_or_default();
         report.sandbox(&config, &checkout, &policy)?;
+        report.undo(&checkout.root)?;
         report.local_files(&checkout, &policy);
     }
     report.print()?;

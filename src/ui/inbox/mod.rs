@@ -12,6 +12,7 @@ pub(super) use self::waiting::{Whose, follow_waiting};
 
 server_only! {
     mod describe;
+    mod losses;
     mod missed;
     mod page;
     mod plan;
@@ -19,6 +20,7 @@ server_only! {
     mod side;
     mod stream;
 
+    pub(super) use self::losses::loss_rows;
     pub(super) use self::missed::missed_rows;
     pub(super) use self::side::{guide, latest_decisions};
 

@@ -51,6 +51,7 @@ pub(super) async fn page(visit: Visit, Query(Params { agents, ask: linked }): Qu
     // Once its steps are done, the guide need not be fetched again at every call.
     let guide = side::steps_left(&visit).await?.map(|steps| Listing::of(Source::Guide, Row::only(steps)));
     let (latest, missed) = (Listing::read(&visit, Source::LatestDecisions).await?, Listing::read(&visit, Source::Missed(whose)).await?);
+    let losses = Listing::read(&visit, Source::Losses(whose)).await?;
     let body = move || {
         let keys = KEYS.map(|(key, meaning)| view! { <li><kbd>{key}</kbd>" "{meaning}</li> }).to_vec();
         view! {
@@ -61,6 +62,11 @@ pub(super) async fn page(visit: Visit, Query(Params { agents, ask: linked }): Qu
                     <Inbox reader whose linked waiting cards>
                         {guide.map_or_else(side::nothing_waits, |listing| view! { <Live listing /> }.into_any())}
                     </Inbox>
+                    <div class="losses">
+                        <Panel title="Lost work" about="These calls deleted or replaced files that git does not have. Run the command on the agent’s machine to put them back.">
+                            <Live listing=losses />
+                        </Panel>
+                    </div>
                     <div class="missed">
                         <Panel title="Missed" about="Nobody answered these in time. You can still allow one, for the agent’s next try.">
                             <Live listing=missed />

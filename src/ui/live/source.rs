@@ -19,6 +19,7 @@ pub enum Source {
     Guide,
     LatestDecisions,
     Missed(Whose),
+    Losses(Whose),
     /// The rows that a query string selects.
     History(String),
     Chart(String),
@@ -52,6 +53,7 @@ impl Source {
             Self::Standing | Self::Revisions(..) | Self::OwnBrowsers | Self::People => matches!(event, Event::Changed),
             // Studying the log is too slow to repeat at every call, and only answers affect it.
             Self::Suggestions(_) | Self::Decision(_) => matches!(event, Event::Changed | Event::Settled(_)),
+            Self::Losses(_) => matches!(event, Event::Changed),
             Self::Missed(_) => match event {
                 Event::Settled(settled) => settled.code == Code::Timeout || !is_empty,
                 // A new ask for the same call takes a missed one's place.
@@ -80,6 +82,7 @@ impl Source {
             Self::Standing => "No longer in force",
             Self::Suggestions(_) => "No longer suggested",
             Self::Missed(_) => "No longer listed",
+            Self::Losses(_) => "Dismissed",
             Self::OwnDevices => "Turned off",
             Self::Unclaimed => "In a project",
             Self::AgentTokens(_) | Self::OwnBrowsers | Self::OwnTokens | Self::CredentialsOf(_) => "Revoked",
@@ -97,6 +100,7 @@ impl Source {
             Self::Guide => inbox::guide(visit).await,
             Self::LatestDecisions => inbox::latest_decisions(visit).await,
             Self::Missed(whose) => inbox::missed_rows(visit, *whose).await,
+            Self::Losses(whose) => inbox::loss_rows(visit, *whose).await,
             Self::History(query) => history::rows(visit, query).await,
             Self::Chart(query) => history::chart(visit, query).await,
             Self::Decision(id) => history::decision(visit, *id).await,

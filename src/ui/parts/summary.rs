@@ -1,5 +1,6 @@
 //! A call in a few words.
 
+use sayso_model::Paths;
 use sayso_policy::Call;
 
 /// The fields that name what a call acts on, most telling first.
@@ -8,9 +9,10 @@ pub(super) const SUBJECTS: [&str; 7] = ["file_path", "path", "notebook_path", "u
 /// For a list that links to the whole call.
 pub(crate) fn summary(call: &Call) -> String {
     let text = |field: &str| call.input.get(field)?.as_str();
+    let files = call.paths().into_iter().map(str::to_owned).collect::<Paths>().to_string();
     let subject = call
         .command()
-        .or_else(|| call.paths().first().copied())
+        .or(Some(files.as_str()).filter(|files| !files.is_empty()))
         .or_else(|| SUBJECTS.into_iter().find_map(text))
         .or_else(|| text("plan")?.trim_start_matches(['#', ' ', '\n']).lines().next());
     subject.unwrap_or(&call.tool).chars().take(200).collect()

@@ -1,5 +1,6 @@
 //! The agents' sessions: what each is doing, and the controls that pause it or end its phase.
 
+mod changes;
 mod page;
 
 use axum::Router;

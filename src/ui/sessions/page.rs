@@ -9,6 +9,7 @@ use serde::Deserialize;
 use sayso_model::{Entry, Filter, Page, ProjectId};
 use sayso_policy::{Call, Decision, Effect};
 
+use super::changes::{self, CHANGING, Results};
 use super::{badges, controls, short_name, title};
 use crate::ui::history::Search;
 use crate::ui::live::{Listing, Live, Row, Source};
@@ -60,26 +61,26 @@ pub(in crate::ui) async fn state(visit: &Visit, project: &ProjectId, id: &str) -
 /// What the session changed, published and was refused.
 async fn work_done(visit: &Visit, rows: &Filter) -> Result<AnyView, Failure> {
     let allowed = |effect| Filter { decision: Some(Decision::Allow), effect: Some(effect), ..rows.clone() };
-    let parts = [
-        ("Changed", [Effect::Discard, Effect::System, Effect::Install, Effect::Edit].map(allowed).to_vec()),
-        ("Published", vec![allowed(Effect::Publish)]),
-        ("Refused", vec![Filter { decision: Some(Decision::Deny), ..rows.clone() }]),
-    ];
-    let mut panels = Vec::new();
-    for (title, filters) in parts {
-        let mut pages = Vec::new();
-        for filter in &filters {
-            pages.push(visit.insight().history_in_brief(&visit.caller, filter).await?);
-        }
-        panels.push(distinct_calls(title, pages));
+    let page = async |filter: Filter| visit.insight().history_in_brief(&visit.caller, &filter).await;
+    let mut changing = Vec::new();
+    for effect in CHANGING {
+        changing.push(page(allowed(effect)).await?);
     }
-    Ok(view! { <div class="thirds">{panels}</div> }.into_any())
+    let results = results_of(visit, changing.iter().flat_map(|page| &page.items).map(|entry| entry.id).collect()).await?;
+    let published = distinct_calls("Published", page(allowed(Effect::Publish)).await?);
+    let refused = distinct_calls("Refused", page(Filter { decision: Some(Decision::Deny), ..rows.clone() }).await?);
+    let (uncovered, changed) = (changes::uncovered(&results), changes::changed(changing, &results));
+    Ok(view! { <div class="stack">{uncovered}<div class="thirds">{changed}{published}{refused}</div></div> }.into_any())
 }
 
-fn distinct_calls(title: &'static str, pages: Vec<Page>) -> AnyView {
-    let at_least = if pages.iter().any(|page| page.next_cursor.is_some()) { "at least " } else { "" };
+async fn results_of(visit: &Visit, ids: Vec<i64>) -> Result<Results, Failure> {
+    Ok(visit.gate().results(&visit.caller, &ids).await?)
+}
+
+fn distinct_calls(title: &'static str, page: Page) -> AnyView {
+    let at_least = if page.next_cursor.is_some() { "at least " } else { "" };
     let mut seen = HashSet::new();
-    let calls = pages.into_iter().flat_map(|page| page.items).map(|entry| (entry.id, summary(&Call::new(entry.tool, entry.input))));
+    let calls = page.items.into_iter().map(|entry| (entry.id, summary(&Call::new(entry.tool, entry.input))));
     let calls: Vec<_> = calls.filter(|(_, call)| seen.insert(call.clone())).collect();
     let rest = match calls.len() {
         0 => Some("Nothing".to_owned()),
@@ -96,14 +97,16 @@ pub(in crate::ui) async fn calls(visit: &Visit, project: &ProjectId, id: &str) -
     // The log is newest first, so an answer comes before its ask.
     let mut told = HashSet::new();
     items.retain(|entry| entry.ask_id.clone().is_none_or(|ask| told.insert(ask)));
+    let results = results_of(visit, items.iter().map(|entry| entry.id).collect()).await?;
     let older = next_cursor.map(|cursor| {
         let href = Search::default().with("project", project).with("session_id", id).with("cursor", &cursor).url();
         Row::new("older", view! { <p class="p-4 text-sm"><a href=href>"Older calls are in the history"</a></p> })
     });
-    Ok(Row::or_empty(items.into_iter().map(call_row).chain(older).collect(), "No calls", "The history no longer holds this session’s calls."))
+    Ok(Row::or_empty(items.into_iter().map(|entry| call_row(entry, &results)).chain(older).collect(), "No calls", "The history no longer holds this session’s calls."))
 }
 
-fn call_row(entry: Entry) -> Row {
+fn call_row(entry: Entry, results: &Results) -> Row {
+    let outcome = changes::outcome(&entry, results.get(&entry.id));
     let (href, tone, state, why) = match &entry.ask_id {
         Some(ask) if entry.verdict.decision == Decision::Ask => (format!("/#ask-{ask}"), Tone::Ask, "ask", "Waiting for an answer".to_owned()),
         ask => {
@@ -120,6 +123,7 @@ fn call_row(entry: Entry) -> Row {
             <span class="hint one-line">{why}</span>
             <span class="hint one-line"><LocalTime time=entry.created_at relative=true /></span>
         </a>
+        {outcome}
     };
     Row::new(key, content)
 }

@@ -118,7 +118,7 @@ impl World {
             callers.push((Who::Person { here, everywhere, by_cookie: true }, member.browser));
         }
         let mut world = Self { server, project, callers, held: Vec::new() };
-        world.fill("{ask}{missed}{standing}{token}");
+        world.fill("{ask}{missed}{loss}{standing}{token}");
         world
     }
 
@@ -161,6 +161,12 @@ impl World {
                     );
                     server.database.query(&copy);
                     unique
+                }
+                "loss" => {
+                    let id = project.decide(json!({"tool": "Read", "input": {"path": MARK}}))["id"].clone();
+                    let changes = json!({"lost": {"count": 1, "first": [MARK]}, "undo_id": "1a"});
+                    project.agent.post("/results", json!({"decision": id, "changes": changes})).expect(204);
+                    id.to_string()
                 }
                 "ask" => {
                     let call = bash(&format!("touch {MARK} {unique}"));

@@ -9,10 +9,13 @@ use serde_json::{Value, json};
 use super::install::{Entries, HookPlace};
 use super::payload::{Moment, Payload, Reply, with_system_message};
 use super::switches::{Scene, Switch, last_setting};
-use super::{Agent, USUAL, transcript};
+use super::{Agent, USUAL, ending, transcript};
 
 pub(super) const CALL_EVENT: &str = "PreToolUse";
 const PROMPT_EVENT: &str = "PermissionRequest";
+
+/// The tools after which the hook runs. A read is spared the second process.
+const CHANGING_TOOLS: &str = "Bash|PowerShell|Monitor|Edit|MultiEdit|Write|NotebookEdit|mcp__.*";
 
 pub(super) const AGENT: Agent = Agent {
     name: "claude",
@@ -23,7 +26,8 @@ pub(super) const AGENT: Agent = Agent {
     project_directories: &[".claude"],
     rewritable_tool: Some("Bash"),
     places: |directory| {
-        let entries = Entries { events: &[CALL_EVENT, PROMPT_EVENT], ..Entries::AS_CLAUDES };
+        let entries =
+            Entries { events: &[CALL_EVENT, PROMPT_EVENT], after_matcher: CHANGING_TOOLS, ..Entries::AS_CLAUDES };
         vec![HookPlace::Entries(directory.join("settings.json"), entries)]
     },
     switches,
@@ -31,6 +35,8 @@ pub(super) const AGENT: Agent = Agent {
     reads_claude_settings: true,
     read,
     latest_prompt: |payload| transcript::latest_prompt(payload.transcript.as_deref(), persons_message),
+    exit_status,
+    tell,
     ..USUAL
 };
 
@@ -41,6 +47,22 @@ fn read(sent: &Value) -> anyhow::Result<Payload> {
     // This tool's prompt is the question itself, which a yes or no cannot answer.
     let is_exempt = sent["tool_name"] == "AskUserQuestion";
     Ok(Payload { moment: Moment::BeforePrompt, is_exempt, ..Payload::in_claudes_form(sent, PROMPT_EVENT)? })
+}
+
+/// A command that fails has an event of its own, whose error starts with the status.
+fn exit_status(sent: &Value) -> Option<i32> {
+    if ending::has_failed(sent) {
+        return ending::leading_number(sent["error"].as_str()?.strip_prefix("Exit code ")?);
+    }
+    // The first is a command that still runs. The second explains a status that is no failure, such as grep's 1.
+    let is_unknown =
+        ["backgroundTaskId", "returnCodeInterpretation"].iter().any(|field| !sent["tool_response"][field].is_null());
+    (!is_unknown).then_some(0)
+}
+
+fn tell(answer: &mut Value, event: Option<&str>, text: &str) {
+    let output = &mut answer["hookSpecificOutput"];
+    (output["hookEventName"], output["additionalContext"]) = (event.unwrap_or(CALL_EVENT).into(), text.into());
 }
 
 fn persons_message(line: &Value) -> Option<&Value> {

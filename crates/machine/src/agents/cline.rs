@@ -28,6 +28,8 @@ pub(super) const AGENT: Agent = Agent {
     read,
     latest_prompt,
     answer,
+    has_after_hook: false,
+    tell: |answer, _, text| answer["contextModification"] = text.into(),
     ..USUAL
 };
 

@@ -22,7 +22,7 @@ pub(super) const AGENT: Agent = Agent {
     project_directories: &[".codex"],
     rewritable_tool: Some("Bash"),
     places: |directory| {
-        let entries = Entries { is_trusted_by_text: true, ..Entries::AS_CLAUDES };
+        let entries = Entries { after_events: &["PostToolUse"], is_trusted_by_text: true, ..Entries::AS_CLAUDES };
         vec![HookPlace::Entries(directory.join("hooks.json"), entries)]
     },
     switches,

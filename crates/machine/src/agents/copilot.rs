@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::install::{Entries, HookPlace};
 use super::payload::Payload;
 use super::switches::{Scene, Switch, settings};
-use super::{Agent, USUAL, claude, path_variable, transcript};
+use super::{Agent, USUAL, claude, ending, path_variable, transcript};
 
 const START_VARIABLE: &str = "COPILOT_PROJECT_DIR";
 
@@ -29,6 +29,8 @@ pub(super) const AGENT: Agent = Agent {
             (line["type"] == "user.message").then(|| &line["data"]["content"])
         })
     },
+    exit_status: |sent| ending::number_after("with exit code ", &sent["tool_result"]["text_result_for_llm"]),
+    tell: |answer, _, text| answer["additionalContext"] = text.into(),
     ..USUAL
 };
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::install::{Entries, HookPlace};
 use super::payload::{Moment, Payload, Reply};
-use super::{Agent, USUAL};
+use super::{Agent, USUAL, ending};
 
 const CALL_EVENT: &str = "preToolUse";
 
@@ -17,7 +17,12 @@ pub(super) const AGENT: Agent = Agent {
     profile: &sayso_policy::profiles::CURSOR,
     project_directories: &[".cursor"],
     places: |directory| {
-        let entries = Entries { events: &[CALL_EVENT], required_flag: Some("failClosed"), ..Entries::FLAT };
+        let entries = Entries {
+            events: &[CALL_EVENT],
+            after_events: &["postToolUse", "postToolUseFailure"],
+            required_flag: Some("failClosed"),
+            ..Entries::FLAT
+        };
         vec![HookPlace::Entries(directory.join("hooks.json"), entries)]
     },
     start_variable: Some("CURSOR_PROJECT_DIR"),
@@ -26,6 +31,13 @@ pub(super) const AGENT: Agent = Agent {
     })),
     read,
     answer,
+    // The tool's output is JSON inside a string.
+    exit_status: |sent| ending::number(&serde_json::from_str::<Value>(sent["tool_output"].as_str()?).ok()?["exitCode"]),
+    tell: |answer, event, text| {
+        if event.is_some() {
+            *answer = json!({ "additional_context": text });
+        }
+    },
     ..USUAL
 };
 

@@ -5,7 +5,9 @@ use std::path::Path;
 use super::install::{Entries, HookPlace};
 use super::payload::Payload;
 use super::switches::{Scene, Switch, settings};
-use super::{Agent, USUAL, claude, transcript};
+use super::{Agent, USUAL, claude, ending, transcript};
+
+const ENTRIES: Entries = Entries { after_events: &["PostToolUse"], ..Entries::AS_CLAUDES };
 
 pub(super) const AGENT: Agent = Agent {
     name: "droid",
@@ -23,6 +25,7 @@ pub(super) const AGENT: Agent = Agent {
             (line["message"]["role"] == "user").then(|| &line["message"]["content"])
         })
     },
+    exit_status: |sent| ending::number_after("[Process exited with code ", &sent["tool_response"]),
     ..USUAL
 };
 
@@ -32,10 +35,10 @@ fn places(directory: &Path) -> Vec<HookPlace> {
     let has_hooks = settings(&settings_file).is_some_and(|settings| settings.get("hooks").is_some());
     let uses_settings = has_hooks && !hooks_file.exists();
     // `hooks.json` holds the events at its top. Inside `"hooks"`, as its documentation shows them, they are ignored.
-    let at_top = Entries { section: None, is_deleted_when_empty: true, ..Entries::AS_CLAUDES };
+    let at_top = Entries { section: None, is_deleted_when_empty: true, ..ENTRIES };
     let mut places = vec![HookPlace::Entries(hooks_file, at_top)];
     if has_hooks {
-        let in_settings = HookPlace::Entries(settings_file, Entries { takes_comments: true, ..Entries::AS_CLAUDES });
+        let in_settings = HookPlace::Entries(settings_file, Entries { takes_comments: true, ..ENTRIES });
         places.insert(usize::from(!uses_settings), in_settings);
     }
     places

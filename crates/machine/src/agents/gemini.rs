@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::install::{Entries, HookPlace};
 use super::payload::{Moment, Payload, Reply, mcp_tool, with_system_message};
 use super::switches::{Scene, Switch, last_setting, settings};
-use super::{Agent, USUAL, path_variable, transcript};
+use super::{Agent, USUAL, ending, path_variable, transcript};
 use crate::client::variable;
 use crate::project::{read_text, real_path};
 
@@ -25,6 +25,8 @@ pub(super) const AGENT: Agent = Agent {
     places: |directory| {
         let entries = Entries {
             events: &[CALL_EVENT],
+            after_events: &["AfterTool"],
+            after_matcher: "run_shell_command|write_file|replace|mcp_.*",
             timeout_units_per_second: 1000,
             takes_comments: true,
             ..Entries::AS_CLAUDES
@@ -40,8 +42,17 @@ pub(super) const AGENT: Agent = Agent {
         })
     },
     answer,
+    exit_status,
     ..USUAL
 };
+
+/// Gemini names the status in what it tells the model, and only if that is not 0. Qwen Code always names it.
+pub(super) fn exit_status(sent: &Value) -> Option<i32> {
+    let response = &sent["tool_response"];
+    let told = if ending::has_failed(sent) { &sent["error"] } else { &response["llmContent"] };
+    let has_exited = told.as_str().is_some_and(|text| text.contains("PGID: ") && !text.contains("\nSignal: "));
+    ending::number_after("\nExit Code: ", told).or((has_exited && response["error"].is_null()).then_some(0))
+}
 
 fn read(sent: &Value) -> anyhow::Result<Payload> {
     let mut payload = Payload::in_claudes_form(sent, CALL_EVENT)?;

@@ -15,6 +15,7 @@ mod pi;
 mod qwen;
 
 pub mod confine;
+mod ending;
 pub mod hook;
 mod install;
 mod payload;
@@ -97,6 +98,12 @@ pub struct Agent {
     latest_prompt: fn(&Payload) -> Option<String>,
     /// The hook's output, if it has anything to say. The last argument is a notice for the person, not the model.
     answer: fn(Moment, &Reply, Option<&str>) -> Option<Value>,
+    /// Whether it runs the hook after a call too. If not, its next call shows what the last one changed.
+    has_after_hook: bool,
+    /// A command's exit status, from the after-call hook's input.
+    exit_status: fn(&Value) -> Option<i32>,
+    /// Adds text for the model to the hook's output, if the agent takes any at that after-call event, or before a call.
+    tell: fn(&mut Value, Option<&str>, &str),
 }
 
 type Recognises = fn(&Value) -> bool;
@@ -122,6 +129,9 @@ const USUAL: Agent = Agent {
     read: |sent| Payload::in_claudes_form(sent, claude::CALL_EVENT),
     latest_prompt: |payload| payload.prompt.clone(),
     answer: claude::answer,
+    has_after_hook: true,
+    exit_status: |_| None,
+    tell: ending::tell,
 };
 
 impl Agent {

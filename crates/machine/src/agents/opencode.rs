@@ -4,10 +4,10 @@ use sayso_policy::Call;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::install::{HookPlace, module, module_answer};
+use super::install::{HookPlace, module, module_answer, module_tell};
 use super::payload::Payload;
 use super::switches::Switch;
-use super::{Agent, USUAL};
+use super::{Agent, USUAL, ending};
 
 pub(super) const AGENT: Agent = Agent {
     name: "opencode",
@@ -24,6 +24,8 @@ pub(super) const AGENT: Agent = Agent {
     switches: |_| Switch::by_variable("OPENCODE_PURE").into_iter().collect(),
     read,
     answer: module_answer,
+    exit_status: |sent| ending::number(&sent["exit_status"]),
+    tell: module_tell,
     ..USUAL
 };
 

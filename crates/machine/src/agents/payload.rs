@@ -3,9 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::ensure;
+use sayso_model::CallResult;
 use sayso_policy::{Call, Kind};
 use serde::Deserialize;
 use serde_json::{Map, Value};
+
+use super::ending;
 
 /// Why the agent ran the hook.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -23,6 +26,8 @@ pub(super) struct Payload {
     pub(super) moment: Moment,
     /// The call is not Sayso's to judge.
     pub(super) is_exempt: bool,
+    /// How the call ended, if it has run already.
+    pub(super) ending: Option<CallResult>,
     pub(super) session_id: Option<String>,
     pub(super) tool_use_id: Option<String>,
     /// The call's working directory. The model chooses it, so it must never select the project.
@@ -51,7 +56,7 @@ impl Payload {
         let Sent { hook_event_name, tool_name, tool_input, session_id, tool_use_id, cwd, transcript_path } =
             Sent::deserialize(sent)?;
         let given = hook_event_name.as_deref().unwrap_or(event);
-        ensure!(given == event, "this hook answers {event}, not {given}");
+        ensure!(given == event || ending::event_of(sent).is_some(), "this hook answers {event}, not {given}");
         let call = Call::new(tool_name, tool_input);
         Ok(Self { call, session_id, tool_use_id, cwd, transcript: transcript_path, ..Self::default() })
     }

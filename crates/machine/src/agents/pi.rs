@@ -4,10 +4,10 @@ use sayso_policy::Call;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::install::{HookPlace, module, module_answer};
+use super::install::{HookPlace, module, module_answer, module_tell};
 use super::payload::Payload;
 use super::switches::{Scene, Switch, settings};
-use super::{Agent, USUAL};
+use super::{Agent, USUAL, ending};
 
 const MODULE: &str = "extensions/sayso.js";
 
@@ -26,6 +26,14 @@ pub(super) const AGENT: Agent = Agent {
     switches,
     read,
     answer: module_answer,
+    exit_status: |sent| {
+        if ending::has_failed(sent) {
+            ending::number_after("Command exited with code ", &sent["last_line"])
+        } else {
+            Some(0)
+        }
+    },
+    tell: module_tell,
     ..USUAL
 };
 

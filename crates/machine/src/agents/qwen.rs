@@ -2,7 +2,7 @@
 
 use super::install::{Entries, HookPlace};
 use super::switches::{Scene, Switch};
-use super::{Agent, USUAL, transcript};
+use super::{Agent, USUAL, gemini, transcript};
 
 pub(super) const AGENT: Agent = Agent {
     name: "qwen",
@@ -25,6 +25,7 @@ pub(super) const AGENT: Agent = Agent {
             (line["type"] == "user").then(|| &line["message"]["parts"])
         })
     },
+    exit_status: gemini::exit_status,
     ..USUAL
 };
 

@@ -134,7 +134,11 @@ impl Api {
 
     /// A POST whose answer has no body.
     pub fn submit(&self, path: &str, body: &impl Serialize) -> Result<(), ApiError> {
-        self.accept(self.prepare(self.http.post(self.route(path)), Some(PATIENCE)).send_json(body)).map(drop)
+        self.submit_within(path, body, PATIENCE)
+    }
+
+    pub(crate) fn submit_within(&self, path: &str, body: &impl Serialize, patience: Duration) -> Result<(), ApiError> {
+        self.accept(self.prepare(self.http.post(self.route(path)), Some(patience)).send_json(body)).map(drop)
     }
 
     /// A POST to any address of this server, with the token and no time limit.

@@ -26,6 +26,9 @@ pub struct Config {
     /// name. Another agent's hook may run without that variable, and must still protect them.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub moved_settings: BTreeSet<(String, PathBuf)>,
+    /// The most that the journal stores, in MiB.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub journal_mib: Option<u64>,
 }
 
 /// The registration of one directory, or of the whole machine, with a server.

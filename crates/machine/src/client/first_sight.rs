@@ -51,6 +51,12 @@ impl FirstSight {
         Ok(Self { root: checkout.root, origin, unsaved })
     }
 
+    /// The root of each checkout that has a record.
+    pub fn roots(config: &Path) -> Vec<PathBuf> {
+        let files = std::fs::read_dir(Self::directory(config)).into_iter().flatten().flatten();
+        files.filter_map(|file| Some(Self::read(&file.path()).ok()??.root)).collect()
+    }
+
     /// Writes the records that [`Self::of`] did not find.
     pub fn save(&self) -> anyhow::Result<()> {
         for (file, root) in &self.unsaved {

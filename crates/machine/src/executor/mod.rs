@@ -7,6 +7,7 @@ mod link;
 mod output;
 mod review;
 mod root;
+mod saving;
 mod search;
 pub mod tools;
 pub mod wire;
@@ -23,10 +24,12 @@ use self::commands::Processes;
 use self::launch::Launcher;
 pub use self::launch::become_shell;
 pub use self::link::{News, serve};
+use self::review::Cleared;
 use self::root::Root;
+use self::saving::Saved;
 use self::search::Search;
 use self::tools::Tool;
-use self::wire::{Order, Request};
+use self::wire::{Journalled, Order, Request};
 use crate::client::{Config, Stored};
 use crate::project::Checkout;
 use crate::sandbox::{self, Purpose, SandboxSpec};
@@ -78,7 +81,27 @@ impl Executor {
 
     async fn run(self: Arc<Self>, order: Order, processes: &Processes) -> Result<Value, Failure> {
         let this = self.clone();
-        let (tool, cleared) = blocking(move || this.review(order)).await?;
+        let (tool, cleared, saved) = blocking(move || {
+            let call = order.call.clone();
+            let (tool, cleared) = this.review(order)?;
+            let saved = Saved::before(&call, &cleared.facts);
+            Ok((tool, cleared, saved))
+        })
+        .await?;
+        let result = self.use_tool(tool, cleared, processes).await;
+        let journalled = blocking(move || Ok(saved.and_then(|saved| saved.map_or(Ok(None), Saved::after)))).await?;
+        let unsaved = |error| {
+            Some(Journalled {
+                changes: None,
+                notice: Some(format!("Sayso's undo does not cover this call: {error:#}.")),
+            })
+        };
+        let mut result = result?;
+        journalled.unwrap_or_else(unsaved).into_iter().for_each(|journalled| journalled.put_in(&mut result));
+        Ok(result)
+    }
+
+    async fn use_tool(self: Arc<Self>, tool: Tool, cleared: Cleared, processes: &Processes) -> Result<Value, Failure> {
         let _cancel_on_drop = cleared.cancelled.clone().drop_guard();
         let subject = tool.path().unwrap_or(".").to_owned();
         match tool {

@@ -26,7 +26,7 @@ pub(super) struct Cleared {
     pub(super) cancelled: CancellationToken,
     tool: String,
     engine: Engine,
-    facts: Facts,
+    pub(super) facts: Facts,
     verdict: Verdict,
 }
 
@@ -34,7 +34,7 @@ impl Executor {
     /// Refuses what could never run, before anyone is asked about it.
     pub(super) fn inspect(&self, call: &Call) -> Result<Inspected, Failure> {
         let tool = Tool::parse(call)?;
-        let facts = self.checkout.facts(call, None).map_err(|error| Failure::io("The local files", &error))?;
+        let mut facts = self.checkout.facts(call, None).map_err(|error| Failure::io("The local files", &error))?;
         let target = self.root.locate(tool.path().unwrap_or("."), &facts)?;
         if let Some(written) = tool.path()
             && is_saysos_own(&self.root.path().join(target.path()), &facts)
@@ -42,6 +42,7 @@ impl Executor {
             return Err(Failure(format!("{written} is Sayso's own data, which no tool may touch.")));
         }
         let cwd = self.root.working_directory(tool.cwd().unwrap_or("."))?;
+        super::saving::weigh(call, &mut facts);
         Ok(Inspected { tool, facts, target, cwd })
     }
 

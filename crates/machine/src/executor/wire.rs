@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use sayso_model::FileChanges;
 use sayso_policy::{Call, Code, Facts, Policy};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -63,6 +64,27 @@ pub enum ToServer {
     Renew {
         token: String,
     },
+}
+
+/// What the journal has to say of a call. It travels in a field of the tool's result, which the server takes out.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Journalled {
+    pub changes: Option<FileChanges>,
+    /// For the model: what the call lost, or why undo does not cover it.
+    pub notice: Option<String>,
+}
+
+impl Journalled {
+    const FIELD: &str = "journal";
+
+    pub(super) fn put_in(self, result: &mut Value) {
+        result[Self::FIELD] = serde_json::json!(self);
+    }
+
+    pub fn take_from(result: &mut Value) -> Self {
+        let field = result.as_object_mut().and_then(|fields| fields.shift_remove(Self::FIELD));
+        field.and_then(|field| serde_json::from_value(field).ok()).unwrap_or_default()
+    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -106,9 +106,21 @@ impl Checkout {
 
 /// The body of `POST /decide`, less who is calling.
 pub fn request(call: Call, facts: Facts) -> DecideRequest {
-    let Facts { root, cwd, home, files, real_paths, worktrees, protected, .. } = facts;
+    let Facts { root, cwd, home, files, real_paths, worktrees, protected, stakes, .. } = facts;
     let Call { tool, input } = call;
-    DecideRequest { tool, input, root, cwd, home, files, real_paths, worktrees, protected, ..DecideRequest::default() }
+    DecideRequest {
+        tool,
+        input,
+        root,
+        cwd,
+        home,
+        files,
+        real_paths,
+        worktrees,
+        protected,
+        stakes,
+        ..DecideRequest::default()
+    }
 }
 
 /// A project's root, and its counterpart in each worktree of its repository.

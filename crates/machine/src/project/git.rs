@@ -51,11 +51,14 @@ impl Worktree {
     }
 }
 
-/// The top of the project's worktree that holds a real path and, if it is a linked one, its name.
-pub(crate) fn worktree_of(directory: &Path) -> Option<(PathBuf, Option<String>)> {
-    let Worktree { top, own, common } = Worktree::of_project(directory)?;
-    let name = own.file_name().filter(|_| real_path(&own) != common);
-    Some((top, name.map(|name| name.to_string_lossy().into_owned())))
+/// The top of the project's worktree that holds a real path.
+pub(crate) fn worktree_of(directory: &Path) -> Option<PathBuf> {
+    Worktree::of_project(directory).map(|worktree| worktree.top)
+}
+
+/// The git directory that all worktrees share, of the repository that holds a real path.
+pub(crate) fn git_directory_of(directory: &Path) -> Option<PathBuf> {
+    Worktree::of_project(directory).map(|worktree| worktree.common)
 }
 
 /// The path that one of git's one-line files holds. It may be relative to that file's directory.

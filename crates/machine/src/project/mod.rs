@@ -15,7 +15,7 @@ pub use branch::{branch, push_target};
 pub use checkout::{Checkout, request};
 pub use files::{decode, digest, read_text, write_private, write_text};
 pub(crate) use files::{read_optional, write_executable};
-pub(crate) use git::worktree_of;
+pub(crate) use git::{git_directory_of, worktree_of};
 pub use json_file::JsonFile;
 pub(crate) use local_files::without_claude_modes;
 pub use origin::{Origin, host_name};

@@ -82,7 +82,12 @@ impl SandboxSpec {
         let usual_data = directories::BaseDirs::new().map(|directories| directories.data_local_dir().join("sayso"));
         let own = known.own_directories().chain(usual_data).chain(variable("SAYSO_DATA").map(PathBuf::from));
         let own = own
-            .chain([config.to_owned(), config.with_file_name("sandbox"), config.with_file_name("undo")])
+            .chain([
+                config.to_owned(),
+                config.with_file_name("sandbox"),
+                config.with_file_name("undo"),
+                config.with_file_name("journal"),
+            ])
             .map(|path| real_path(&root.join(path)));
         let Facts { home: home_text, worktrees, protected, .. } = facts.clone();
         Ok(Self {

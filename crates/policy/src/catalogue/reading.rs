@@ -1,5 +1,6 @@
 //! How the words of one command fit its program's record.
 
+use super::names::Names;
 use super::options::Given;
 use super::record::{Case, End, Form, Inside, OtherOptions, Outcome, Prints, Program, Style, WordRole};
 use crate::effect::{Effect, Effects};
@@ -121,6 +122,22 @@ impl<'w> Reading<'w> {
     pub fn prints(&self) -> Option<Prints> {
         let is_sure = !self.has_unknown_word && !self.may_hide_an_option && !self.is_help;
         self.outcomes.iter().rev().find_map(|outcome| outcome.prints).or(self.form.prints).filter(|_| is_sure)
+    }
+
+    /// Whether one of these options is given.
+    pub fn has_any(&self, names: &Names) -> bool {
+        self.given.iter().any(|given| given.is_among(names, self.program.style))
+    }
+
+    /// The same for options that no record lists together.
+    pub fn has_option(&self, names: &[&str]) -> bool {
+        self.given.iter().any(|given| match given {
+            Given::Name(name) => names.contains(name),
+            Given::Letter(letter) => {
+                names.iter().any(|name| name.strip_prefix('-').is_some_and(|rest| rest.chars().eq([*letter])))
+            }
+            Given::Unknown => false,
+        })
     }
 
     pub fn operands(&self) -> impl Iterator<Item = &Value<'w>> + Clone {
@@ -288,7 +305,7 @@ impl<'w> Reading<'w> {
 
     /// With `loosely`, whether it could hold once the run-time words are known.
     fn holds(&self, case: &Case, loosely: bool) -> bool {
-        let has = |names| self.given.iter().any(|given| given.is_among(names, self.program.style));
+        let has = |names| self.has_any(names);
         let operands = || self.operands.iter().map(|at| &self.arguments[*at]);
         let is_several = loosely && operands().any(|word| word.shape > Shape::One);
         let matches = |word: &Word| {

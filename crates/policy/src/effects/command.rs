@@ -37,7 +37,10 @@ impl<'s> Scene<'s> {
         let mut impact = Impact::default();
         let each = |word: &usize| self.script.values(*word).iter().map(|value| self.locate(value));
         match &self.step.action {
-            Action::Run(run) => self.judge_run(&mut impact, run),
+            Action::Run(run) => {
+                self.judge_run(&mut impact, run);
+                files::lift_harmless_discard(&mut impact, self.script, self.step, self.site);
+            }
             Action::Write { target, .. } if self.script.appended.binary_search(target).is_ok() => {
                 each(target).for_each(|file| files::write(&mut impact, file, self.site))
             }

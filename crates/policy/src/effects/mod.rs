@@ -12,18 +12,23 @@ mod secrets;
 pub(crate) mod sed;
 mod sql;
 mod tools;
+mod worth;
 
+pub use self::files::Touch;
+pub(crate) use self::files::{Changed, stake_key};
 pub(crate) use self::places::Place;
 pub use self::secrets::is_secret_variable;
 pub(crate) use self::secrets::{
     credential_places, expands_a_secret, holds_credentials, is_credential, names_a_credential,
 };
 pub(crate) use self::tools::{of_file, of_tool};
+pub(crate) use self::worth::worth;
+pub use self::worth::{Remade, Worth};
 
 use self::command::Scene;
 use self::scripts::Package;
 use crate::effect::{Effect, Effects};
-use crate::paths::{Location, Site};
+use crate::paths::Site;
 use crate::shell::Script;
 
 /// What one part of a call does.
@@ -39,19 +44,22 @@ pub(crate) struct Impact {
     /// The effects that an option, or code that it is given, adds to its form's own.
     pub added: Effects,
     /// The files that it changes.
-    pub changed: Vec<Location>,
+    pub changed: Vec<Changed>,
+    /// Its effects that do not follow from the location of one of those files.
+    pub unnamed: Effects,
     /// It would be `system` even if those files were the project's.
     pub is_system_anyway: bool,
 }
 
 impl Impact {
     fn of(effect: Effect) -> Self {
-        Self { effects: effect.into(), ..Self::default() }
+        Self { effects: effect.into(), unnamed: effect.into(), ..Self::default() }
     }
 
     fn add(&mut self, effects: impl Into<Effects>, says: Option<&'static str>) {
         let effects = effects.into();
         self.is_system_anyway |= effects.contains(Effect::System);
+        self.unnamed |= effects;
         self.add_by_path(effects, says);
     }
 
@@ -86,6 +94,7 @@ impl Impact {
         self.runs_code |= other.runs_code;
         self.added |= other.added;
         self.changed.extend(other.changed);
+        self.unnamed |= other.unnamed;
         self.is_system_anyway |= other.is_system_anyway;
     }
 

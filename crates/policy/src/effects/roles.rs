@@ -61,7 +61,7 @@ impl Scene<'_> {
             WordRole::Source if address::is_remote(word) => impact.add(Effect::Fetch, None),
             WordRole::Destination if address::is_remote(word) => self.judge_upload(impact, reading),
             WordRole::Read | WordRole::Source | WordRole::Database => files::read(impact, &self.locate(word), site),
-            WordRole::Write | WordRole::Destination => files::write(impact, self.locate(word), site),
+            WordRole::Write | WordRole::Destination => self.judge_write(impact, reading, value),
             WordRole::Move => self.judge_move(impact, word),
             WordRole::Delete | WordRole::DeleteTree => {
                 files::delete(impact, self.locate(word), value.role == WordRole::DeleteTree, site)
@@ -99,13 +99,31 @@ impl Scene<'_> {
         }
     }
 
+    fn judge_write(&self, impact: &mut Impact, reading: &Reading, value: &Value) {
+        let location = self.locate(&value.word);
+        // An option's file is an output, which is written anew.
+        let is_output = value.of_option || value.role == WordRole::Destination;
+        if !reading.form.overwrites_unless.as_ref().map_or(is_output, |keeping| !reading.has_any(keeping)) {
+            return files::write(impact, location, self.site);
+        }
+        let sources =
+            reading.operands().filter(|own| matches!(own.role, WordRole::Read | WordRole::Move | WordRole::Source));
+        // With one of these options, or from `dir/` or `dir/.`, a file may land under another name than its source's.
+        let is_renamed = reading.has_option(&["-T", "--no-target-directory", "--parents"]);
+        let path_of = |source: &Value| {
+            let mut found = self.locate(&source.word);
+            found.forms.pop().filter(|_| !is_renamed && !found.uncertain && !source.word.text.ends_with(['/', '.']))
+        };
+        files::replace(impact, location, sources.map(path_of).collect::<Option<_>>().unwrap_or_default(), self.site);
+    }
+
     fn judge_move(&self, impact: &mut Impact, word: &Word) {
         let location = self.locate(word);
         if location.forms.iter().any(|path| self.site.roots().contains(path)) {
             impact.add(Effect::System, Some("moves the project itself"));
         }
         files::read(impact, &location, self.site);
-        files::write(impact, location, self.site);
+        files::move_away(impact, location, self.site);
     }
 
     /// Between two other machines, no local file is sent.

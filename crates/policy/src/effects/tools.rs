@@ -38,7 +38,9 @@ pub(crate) fn of_tool(call: &Call, paths: &[Location], site: &Site) -> Impact {
 /// What a tool that reads or edits does to one file.
 pub(crate) fn of_file(tool: Tool, location: &Location, site: &Site) -> Impact {
     let mut impact = Impact::default();
-    if tool.kind == Kind::Edit {
+    if tool.has_role(ToolRole::Creates) {
+        files::replace(&mut impact, location.clone(), Vec::new(), site);
+    } else if tool.kind == Kind::Edit {
         files::write(&mut impact, location.clone(), site);
     } else if !tool.has_role(ToolRole::Lists) {
         files::read(&mut impact, location, site);

@@ -327,7 +327,7 @@ impl Guards {
             return Hit::No;
         }
         let access = Access { tool: Tool::WRITE_FILE, denies, is_path: true };
-        let changed = subject.impacts()[step].changed.iter();
+        let changed = subject.impacts()[step].locations();
         changed.fold(Hit::No, |hit, location| hit.or(self.paths.find(access, location, subject.site)))
     }
 

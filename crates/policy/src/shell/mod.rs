@@ -83,6 +83,8 @@ pub(crate) struct Script<'a> {
     pub may_be_scripts: Vec<usize>,
     /// The words that name a file which a redirection adds to, and does not empty.
     pub appended: Vec<usize>,
+    /// Some of it runs in the background.
+    pub has_background: bool,
     /// If the caller can confine: the steps of each command that the agent's own shell starts, and that stands in the
     /// text as it is read.
     pub started: Vec<Range<usize>>,

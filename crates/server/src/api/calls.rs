@@ -22,7 +22,7 @@ use crate::web::{Server, event, event_stream, session};
 #[serde(deny_unknown_fields)]
 pub(super) struct Scope {
     /// Only this project's.
-    project: Option<ProjectId>,
+    pub(super) project: Option<ProjectId>,
 }
 
 /// Submits a call to the gate, with an agent token. The answer comes when it is final; hanging up withdraws an ask.

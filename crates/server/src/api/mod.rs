@@ -4,6 +4,7 @@ mod calls;
 mod people;
 mod policies;
 mod projects;
+mod results;
 
 use axum::extract::{FromRequestParts, State};
 use axum::http::request::Parts;
@@ -29,6 +30,10 @@ pub fn routes() -> Router<Server> {
         .route("/events", get(calls::events))
         .route("/decisions", get(calls::history))
         .route("/decisions/{id}", get(calls::entry))
+        .route("/decisions/{id}/result", get(results::one))
+        .route("/results", post(results::report))
+        .route("/losses", get(results::losses))
+        .route("/losses/{id}", delete(results::dismiss))
         .route("/sessions", get(calls::sessions))
         .route("/projects/{id}/sessions", post(calls::change_session))
         .route("/projects", get(projects::list).post(projects::add))
@@ -103,6 +108,7 @@ fn done((): ()) -> StatusCode {
     security(("token" = [])),
     components(schemas(Problem)),
     paths(
+        results::report, results::one, results::losses, results::dismiss,
         calls::decide, calls::pending, calls::whole_ask, calls::answer, calls::events, calls::history, calls::entry,
         calls::sessions, calls::change_session, projects::list, projects::add, projects::one, policies::of_project,
         policies::save_for_project, policies::baseline, policies::save_baseline, projects::add_origin,

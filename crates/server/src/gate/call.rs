@@ -80,6 +80,7 @@ impl CheckedCall {
             real_paths: request.real_paths,
             worktrees: request.worktrees,
             protected: request.protected,
+            stakes: request.stakes,
             phase: Phase::Idle,
             pipe: caller.credential().pipe != Pipe::Off,
             can_confine: request.can_confine || request.may_confine,
@@ -136,6 +137,7 @@ impl CheckedCall {
             reached_by,
             phase: _,
             files: _,
+            stakes,
         } = &self.facts;
         let mut masker = Masker::for_call(&self.call);
         // An approver must see all of what they approve.
@@ -144,6 +146,8 @@ impl CheckedCall {
         masker.input(&mut input);
         let mut real_paths = real_paths.clone();
         real_paths.retain(|path, _| !masker.holds_secret(path));
+        let mut stakes = stakes.clone();
+        stakes.retain(|key, _| !masker.holds_secret(key));
         let entry = Entry {
             id: 0,
             created_at: Time::now(),
@@ -162,6 +166,7 @@ impl CheckedCall {
                 real_paths,
                 worktrees: worktrees.clone(),
                 protected: protected.clone(),
+                stakes,
                 phase: judgement.phase,
                 pipe: *pipe,
                 can_confine: *can_confine,
@@ -224,7 +229,14 @@ fn size_of_input(value: &Value) -> usize {
 
 fn size_of_facts(facts: &Facts) -> usize {
     let pairs = facts.files.iter().chain(&facts.real_paths).flat_map(|(key, value)| [key, value]);
-    let paths = facts.root.iter().chain(&facts.cwd).chain(&facts.home).chain(&facts.worktrees).chain(&facts.protected);
+    let paths = facts
+        .root
+        .iter()
+        .chain(facts.stakes.keys())
+        .chain(&facts.cwd)
+        .chain(&facts.home)
+        .chain(&facts.worktrees)
+        .chain(&facts.protected);
     pairs.chain(paths).map(|text| size_of::<String>() + text.len()).sum()
 }
 

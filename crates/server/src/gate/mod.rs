@@ -16,6 +16,7 @@ mod missed;
 mod pace;
 mod permit;
 mod presence;
+mod results;
 mod review;
 mod sessions;
 mod settle;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use sayso_model::{Outcome, Ruling};
-use sayso_policy::{Call, Code, Decision, Effect, Facts, Phase, Policy, Verdict};
+use sayso_policy::{Call, Code, Decision, Facts, Phase, Policy, Verdict};
 
 use super::call::CheckedCall;
 use super::judge::Judgement;
@@ -21,8 +21,8 @@ pub struct Decided {
 
 impl Decided {
     pub(super) fn new(mut outcome: Outcome, call: Arc<CheckedCall>, judgement: Judgement, store: &Store) -> Self {
-        let Verdict { confinement, effects, .. } = judgement.verdict;
-        if outcome.decision == Ruling::Allow && (confinement.is_some() || effects.contains(Effect::Discard)) {
+        let confinement = judgement.verdict.confinement;
+        if outcome.decision == Ruling::Allow && confinement.is_some() {
             let mut limits = judgement.rules.judge.engine.path_limits(&call.facts);
             limits.database = store.file().map(|file| file.to_string_lossy().into_owned());
             outcome.input = confinement.as_ref().and_then(|places| places.input_for(&call.call, &call.facts, &limits));

@@ -12,7 +12,8 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use sayso_machine::executor::Failure;
 use sayso_machine::executor::tools::Tool;
-use sayso_model::{DecideRequest, Outcome, Pipe, ProjectId};
+use sayso_machine::executor::wire::Journalled;
+use sayso_model::{CallResult, DecideRequest, Outcome, Pipe, ProjectId};
 use sayso_policy::{Call, Facts};
 use serde_json::Value;
 
@@ -150,9 +151,31 @@ impl Handler {
         };
         tokio::select! {
             biased;
-            result = run(&executor, decided) => Ok(CallToolResult::structured(result?).into()),
+            result = self.run(&executor, decided) => Ok(result?.into()),
             () = gate.until_revoked(caller) => Err(Failure("The call was stopped: its token was revoked, or Sayso stopped.".into()).into()),
         }
+    }
+
+    /// Runs a call if it is allowed, and records what came of it.
+    async fn run(&self, executor: &Connection, decided: Decided) -> Result<CallToolResult, Failure> {
+        let denied = |outcome: Outcome| Failure(format!("Denied by Sayso ({}): {}", outcome.code, outcome.reason));
+        let decision = Some(decided.outcome.id);
+        let mut value = executor.run(decided.permit().map_err(|outcome| denied(*outcome))?).await?;
+        let Journalled { changes, notice } = Journalled::take_from(&mut value);
+        if changes.is_some() {
+            let exit_status = value["exitCode"].as_i64().and_then(|status| status.try_into().ok());
+            let failed = exit_status.is_some_and(|status| status != 0);
+            // The call has run, so its result must reach the client even if this cannot be stored.
+            _ = self
+                .mcp
+                .server
+                .gate
+                .report(&self.caller, CallResult { decision, exit_status, failed, changes, ..CallResult::default() })
+                .await;
+        }
+        let mut result = CallToolResult::structured(value);
+        result.content.extend(notice.map(ContentBlock::text));
+        Ok(result)
     }
 }
 
@@ -163,11 +186,6 @@ async fn while_connected<T>(executor: &Connection, deciding: impl Future<Output 
         decided = deciding => Ok(decided),
         () = executor.lost() => Err(Failure("The executor disconnected while this call waited. Nothing ran.".into())),
     }
-}
-
-async fn run(executor: &Connection, decided: Decided) -> Result<Value, Failure> {
-    let denied = |outcome: Outcome| Failure(format!("Denied by Sayso ({}): {}", outcome.code, outcome.reason));
-    executor.run(decided.permit().map_err(|outcome| denied(*outcome))?).await
 }
 
 /// Reports progress, if the client wants it, so that it does not give up on a call that waits for a person.

@@ -145,6 +145,7 @@ impl Store {
                 sql(unindex, &[&last.id]).run(tx.conn()).await?;
             }
             sql("DELETE FROM tool_permission_log WHERE id <= $1", &[&last.id]).run(tx.conn()).await?;
+            sql("DELETE FROM call_results WHERE decision_id <= $1", &[&last.id]).run(tx.conn()).await?;
             sql("UPDATE head SET pruned_id = $1, pruned_hash = $2", &[&last.id, &last.hash]).run(tx.conn()).await?;
             tx.commit().await?;
         }

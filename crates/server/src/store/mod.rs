@@ -15,6 +15,7 @@ mod notices;
 pub mod oauth;
 mod people;
 mod projects;
+mod results;
 mod search;
 mod sessions;
 mod sql;

@@ -8,6 +8,7 @@ use sayso_model::ProjectId;
 
 use crate::agents::{Agent, HOOK_PROGRAM, protect_settings};
 use crate::client::{Api, Config, FirstSight, Installation, Registration, Stored, server_url, variable};
+use crate::journal::Journal;
 use crate::project::Checkout;
 
 /// How one agent's calls from one directory reach their project.
@@ -73,8 +74,12 @@ impl Gating {
         match path.parent().filter(|directory| directory.ends_with("sayso")) {
             Some(directory) => gating.checkout.protect(directory),
             None => {
-                let beside =
-                    [FirstSight::directory(&path), path.with_file_name("sandbox"), path.with_file_name("undo")];
+                let beside = [
+                    FirstSight::directory(&path),
+                    path.with_file_name("sandbox"),
+                    path.with_file_name("undo"),
+                    Journal::directory(&path),
+                ];
                 beside.into_iter().chain([path]).for_each(|own| gating.checkout.protect(own));
             }
         }

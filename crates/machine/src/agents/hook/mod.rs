@@ -1,10 +1,12 @@
 //! The hook: one call from an agent, put to the server, and one answer.
 //!
 //! An agent runs the call if its hook crashes, times out or writes nonsense. So every way out of here is an answer in
-//! the agent's own form, and every failure is a deny.
+//! the agent's own form, and every failure is a deny. The agent runs the hook again after the call, when there is
+//! nothing left to deny.
 
+mod confining;
 mod gating;
-mod safeguards;
+mod saving;
 mod submit;
 mod watch;
 
@@ -16,19 +18,24 @@ use std::sync::{Arc, OnceLock};
 use std::{panic, process, thread};
 
 use anyhow::{Context, anyhow, bail, ensure};
-use serde_json::Value;
+use sayso_model::{Outcome, Ruling};
+use sayso_policy::{Code, Kind, visible};
+use serde_json::{Value, json};
 
 pub use self::gating::Gating;
 use super::payload::{Moment, Payload, Reply};
 use super::transcript::OwnPrompt;
-use super::{Agent, HookSettings, path_variable};
+use super::{Agent, HookSettings, ending, path_variable};
 use crate::client::Api;
+use crate::journal::Pending;
 use crate::project::{self, real_path};
-use sayso_model::{Outcome, Ruling};
-use sayso_policy::{Code, visible};
 
 /// The server's limit on a request.
-const LARGEST_PAYLOAD: u64 = 8 << 20;
+const LARGEST_CALL: u64 = 8 << 20;
+const TOO_LARGE: &str = "the call is larger than the limit of 8 MiB";
+
+/// After a call, the input holds its result too.
+const LARGEST_INPUT: u64 = 4 * LARGEST_CALL;
 
 /// Answers the call on standard input, and exits. `options` are the arguments after the agent's name.
 pub fn run(agent: &'static Agent, options: &[OsString]) -> ! {
@@ -36,6 +43,7 @@ pub fn run(agent: &'static Agent, options: &[OsString]) -> ! {
         installed_for: agent,
         author: OnceLock::new(),
         moment: OnceLock::new(),
+        after_event: OnceLock::new(),
         own_prompt: OnceLock::new(),
         server: OnceLock::new(),
     });
@@ -43,7 +51,7 @@ pub fn run(agent: &'static Agent, options: &[OsString]) -> ! {
     panic::set_hook(Box::new(move |panic| on_panic.fail(&anyhow!("it has a bug: {panic}"))));
     thread::spawn(move || watcher.watch());
     match hook.decide(options) {
-        Ok((reply, notices)) => hook.finish(&reply, (!notices.is_empty()).then(|| notices.join("\n")).as_deref()),
+        Ok((reply, notes)) => hook.finish(&reply, &notes),
         Err(error) => hook.fail(&error),
     }
 }
@@ -55,39 +63,58 @@ struct Hook {
     /// The agent that ran it, which is another if that one borrows the hook.
     author: OnceLock<&'static Agent>,
     moment: OnceLock<Moment>,
+    /// The name of the event, if the call has run already.
+    after_event: OnceLock<&'static str>,
     own_prompt: OnceLock<OwnPrompt>,
     server: OnceLock<Api>,
 }
 
+/// What the hook has to say besides its reply.
+#[derive(Default)]
+struct Notes {
+    for_person: Vec<String>,
+    for_agent: Vec<String>,
+}
+
 impl Hook {
-    /// The reply, and any notices for the person.
-    fn decide(&self, options: &[OsString]) -> anyhow::Result<(Reply, Vec<String>)> {
+    fn decide(&self, options: &[OsString]) -> anyhow::Result<(Reply, Notes)> {
         // A bad payload is only a failure in a directory that is gated.
         let payload = self.read_payload();
         let start = self.start_directory(payload.as_ref().ok())?;
         let config = self.config_option(options)?;
         let gating = Gating::for_hook(self.installed_for, config.as_deref(), &start)?;
         let Some(gating) = gating.filter(|_| !self.author_has_own_hook(config.as_deref(), &start)) else {
-            return Ok((Reply::Silent, Vec::new()));
+            return Ok((Reply::Silent, Notes::default()));
         };
         let mut payload = payload?;
         if payload.is_exempt {
-            return Ok((Reply::Silent, Vec::new()));
+            return Ok((Reply::Silent, Notes::default()));
         }
         if let Some(transcript) = payload.transcript.clone().filter(|_| payload.moment == Moment::BeforePrompt) {
             self.own_prompt.get_or_init(|| OwnPrompt::new(transcript, payload.call.clone()));
         }
 
-        if payload.moment == Moment::BeforePrompt
-            && let Some(command) = payload.call.command().and_then(|command| safeguards::as_written(command, &gating))
+        if (payload.moment == Moment::BeforePrompt || payload.ending.is_some())
+            && let Some(command) = payload.call.command().and_then(|command| confining::as_written(command, &gating))
         {
             payload.call.input["command"] = command.into();
         }
 
-        let outcome = self.submit(&gating, &payload)?;
-        let warnings = outcome.warnings.iter().chain(&gating.warning).filter(|_| payload.moment == Moment::BeforeCall);
-        let notices = warnings.map(|warning| format!("Sayso: {}", visible(warning))).collect();
-        Ok((reply_to(payload, &outcome), notices))
+        if let Some(ending) = payload.ending.take() {
+            return Ok((Reply::Silent, self.after_call(&gating, &payload, ending)?));
+        }
+
+        let mut pending = Pending::new(&gating.config, self.session(&payload));
+        let outcome = self.submit(&gating, &payload, &mut pending)?;
+        let mut notes = Notes::default();
+        if payload.moment == Moment::BeforeCall {
+            if outcome.decision == Ruling::Allow {
+                notes = self.save(&gating, &payload, pending, outcome.id)?;
+            }
+            notes.for_person.splice(..0, outcome.warnings.iter().chain(&gating.warning).cloned());
+        }
+        notes.for_person.iter_mut().for_each(|notice| *notice = format!("Sayso: {}", visible(notice)));
+        Ok((reply_to(payload, &outcome), notes))
     }
 
     fn author(&self) -> &'static Agent {
@@ -96,10 +123,17 @@ impl Hook {
 
     fn read_payload(&self) -> anyhow::Result<Payload> {
         let not_a_call = || format!("the hook's input is not a call from {}", self.author().title);
-        let sent: Value = serde_json::from_str(&read_input()?).with_context(not_a_call)?;
+        let text = read_input()?;
+        let sent = serde_json::from_str::<Value>(&text);
+        let after_event =
+            sent.as_ref().ok().and_then(ending::event_of).map(|event| self.after_event.get_or_init(|| event));
+        ensure!(after_event.is_some() || text.len() as u64 <= LARGEST_CALL, TOO_LARGE);
+        let sent = sent.with_context(not_a_call)?;
         let author = self.author.get_or_init(|| self.installed_for.author_of(&sent));
-        let payload = (author.read)(&sent).with_context(not_a_call)?;
+        let mut payload = (author.read)(&sent).with_context(not_a_call)?;
         self.moment.get_or_init(|| payload.moment);
+        let exit_status = || (author.exit_status)(&sent).filter(|_| payload.call.kind() == Kind::Command);
+        payload.ending = after_event.map(|_| ending::result(&sent, exit_status()));
         Ok(payload)
     }
 
@@ -130,16 +164,27 @@ impl Hook {
     }
 
     fn fail(&self, error: &anyhow::Error) -> ! {
-        let cause =
-            format!("Sayso denied this call because it could not check it: {}.", visible(&format!("{error:#}")));
-        let reason = format!("{cause} Tell the user, and do not work around it; `sayso doctor` finds the fault.");
-        self.finish(&Reply::Deny(reason), Some(&cause))
+        let cause = visible(&format!("{error:#}")).into_owned();
+        let (reply, notice) = if self.after_event.get().is_some() {
+            (Reply::Silent, format!("Sayso could not record what this call changed: {cause}."))
+        } else {
+            let notice = format!("Sayso denied this call because it could not check it: {cause}.");
+            let reason = format!("{notice} Tell the user, and do not work around it; `sayso doctor` finds the fault.");
+            (Reply::Deny(reason), notice)
+        };
+        self.finish(&reply, &Notes { for_person: vec![notice], ..Notes::default() })
     }
 
-    fn finish(&self, reply: &Reply, notice: Option<&str>) -> ! {
+    fn finish(&self, reply: &Reply, notes: &Notes) -> ! {
         // The lock is never released, so whichever thread comes first gives the only answer.
         let mut stdout = io::stdout().lock();
-        let answer = (self.author().answer)(self.moment.get().copied().unwrap_or_default(), reply, notice);
+        let notice = (!notes.for_person.is_empty()).then(|| notes.for_person.join("\n"));
+        let mut answer =
+            (self.author().answer)(self.moment.get().copied().unwrap_or_default(), reply, notice.as_deref());
+        if !notes.for_agent.is_empty() {
+            let answer = answer.get_or_insert_with(|| json!({}));
+            (self.author().tell)(answer, self.after_event.get().copied(), &notes.for_agent.join("\n"));
+        }
         if let Some(answer) = answer
             && let Err(error) = stdout.write_all(format!("{answer}\n").as_bytes()).and_then(|()| stdout.flush())
         {
@@ -164,9 +209,9 @@ fn reply_to(payload: Payload, outcome: &Outcome) -> Reply {
 
 fn read_input() -> anyhow::Result<String> {
     let (mut stdin, mut bytes) = (io::stdin().lock(), Vec::new());
-    stdin.by_ref().take(LARGEST_PAYLOAD).read_to_end(&mut bytes)?;
+    stdin.by_ref().take(LARGEST_INPUT).read_to_end(&mut bytes)?;
     // The rest is read too, because an agent takes a broken pipe for a hook that failed.
     let excess = io::copy(&mut stdin, &mut io::sink())?;
-    ensure!(excess == 0, "the call is larger than the limit of 8 MiB");
+    ensure!(excess == 0, TOO_LARGE);
     Ok(project::decode(&bytes))
 }

@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, ensure};
 use sayso_model::{DecideRequest, Outcome, Ruling};
-use sayso_policy::{Call, Code, Facts};
+use sayso_policy::{Call, Code, Facts, Stake};
 
-use super::safeguards::{Safeguards, command_in};
+use super::confining::{Confiner, command_in};
 use super::{Gating, Hook};
 use crate::agents::payload::{Moment, Payload};
 use crate::client::{Api, ApiError};
+use crate::journal::Pending;
 use crate::project;
 
 /// How long a server may be away before the call is denied. A restart takes less.
@@ -37,25 +38,28 @@ const LOSS_WANTED: &str = "loss_wanted";
 
 impl Hook {
     /// The answer to a payload. If it holds several commands or files, each is judged, and the first deny ends it.
-    pub(super) fn submit(&self, gating: &Gating, payload: &Payload) -> anyhow::Result<Outcome> {
+    pub(super) fn submit(&self, gating: &Gating, payload: &Payload, pending: &mut Pending) -> anyhow::Result<Outcome> {
         let calls = payload.call.in_common_form();
         ensure!(calls.len() <= MOST_PARTS, "the call holds more than {MOST_PARTS} commands or files");
         let mut so_far: Option<Outcome> = None;
         for call in calls.iter() {
-            let facts = gating.checkout.facts(call, payload.cwd.as_deref())?;
-            let mut safeguards = Safeguards::new(self.author(), gating, call, facts.clone());
-            let mut request = self.request(gating, payload, call, facts);
+            let mut facts = gating.checkout.facts(call, payload.cwd.as_deref())?;
             let api = self.server.get_or_init(|| gating.api.clone());
-            let mut outcome = self.put(api, &mut request, payload, &mut safeguards)?;
+            facts.stakes = pending.stakes(call, &facts);
+            // An earlier part may yet put work where this one would find none.
+            facts.stakes.retain(|_, stake| pending.only_reads() || *stake >= Stake::Work);
+            let confiner = Confiner::new(self.author(), gating, call, facts.clone());
+            let mut request = self.request(gating, payload, call, facts.clone());
+            let mut outcome = self.put(api, &mut request, payload, &confiner, || pending.loss(call, &facts))?;
             if outcome.decision == Ruling::Deny {
                 return Ok(outcome);
             }
             // The input is made here, so that no server can choose a command for this machine to run.
             outcome.input = so_far.as_mut().and_then(|earlier| earlier.input.take());
-            outcome.warnings.extend(safeguards.save(&outcome)?);
+            pending.add(call, &facts);
             if outcome.confinement.is_some() {
                 let mut input = outcome.input.take().unwrap_or_else(|| payload.call.input.clone());
-                safeguards.confine(&mut input, &outcome, request)?;
+                confiner.confine(&mut input, &outcome, request)?;
                 outcome.input = Some(input);
             }
             ensure!(
@@ -90,7 +94,7 @@ impl Hook {
             push_target: project::push_target(call, &directory),
             has_prompt: payload.transcript.is_some() || payload.prompt.is_some(),
             may_confine: payload.moment == Moment::BeforeCall && call.command().is_some_and(can_change),
-            can_tell_loss: call.command().is_some(),
+            can_tell_loss: true,
             ..project::request(call.clone(), facts)
         }
     }
@@ -100,7 +104,8 @@ impl Hook {
         api: &Api,
         request: &mut DecideRequest,
         payload: &Payload,
-        safeguards: &mut Safeguards,
+        confiner: &Confiner,
+        mut loss: impl FnMut() -> String,
     ) -> anyhow::Result<Outcome> {
         let (mut away_since, mut outages) = (Instant::now(), 0);
         loop {
@@ -121,9 +126,9 @@ impl Hook {
                     request.prompt = Some(prompt.chars().take(LONGEST_PROMPT).collect());
                 }
                 Err(error) if error.is(SANDBOX_WANTED) && request.may_confine => {
-                    (request.may_confine, request.can_confine) = (false, safeguards.can_confine(payload));
+                    (request.may_confine, request.can_confine) = (false, confiner.can_confine(payload));
                 }
-                Err(error) if error.is(LOSS_WANTED) && request.loss.is_none() => request.loss = Some(safeguards.loss()),
+                Err(error) if error.is(LOSS_WANTED) && request.loss.is_none() => request.loss = Some(loss()),
                 Err(error) if matches!(error.status(), Some(401 | 403)) => {
                     return Err(anyhow!("its token was refused ({error}). Run `{}`", self.install_command(request)));
                 }

@@ -6,7 +6,7 @@ use std::{io, thread};
 use anyhow::anyhow;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::Hook;
+use super::{Hook, Notes};
 use crate::agents::payload::Reply;
 use crate::agents::transcript::OwnPrompt;
 
@@ -21,17 +21,21 @@ impl Hook {
         let (started, mut last_pulse) = (Instant::now(), Instant::now());
         loop {
             thread::sleep(Duration::from_millis(200));
+            // What a call has changed must be recorded, whoever still listens.
+            if self.after_event.get().is_some() {
+                continue;
+            }
             // An agent may kill the shell that ran the hook, and not the hook.
             if agent_is_gone() {
                 self.fail(&anyhow!("the agent has stopped listening"));
             }
             if self.own_prompt.get().is_some_and(OwnPrompt::is_over) {
-                self.finish(&Reply::Silent, None);
+                self.finish(&Reply::Silent, &Notes::default());
             }
             if started.elapsed() > self.author().longest_wait {
                 let (title, seconds) = (self.author().title, self.author().longest_wait.as_secs());
                 let reason = format!("Sayso: Nobody answered within {seconds} seconds, and {title} waits no longer.");
-                self.finish(&Reply::Deny(reason), None);
+                self.finish(&Reply::Deny(reason), &Notes::default());
             }
             match self.server.get() {
                 None if started.elapsed() > TIME_TO_PREPARE => {

@@ -10,7 +10,7 @@ use jsonc_parser::json;
 use serde_json::Value;
 
 use super::{HookCommand, HookFile, NOT_RUN};
-use crate::agents::{Agent, claude};
+use crate::agents::{Agent, claude, ending};
 use crate::project::JsonFile;
 
 /// An agent runs the call if its hook times out, so it must wait this much longer than the hook ever does.
@@ -21,7 +21,11 @@ const TIMEOUT_MARGIN: Duration = Duration::from_secs(30);
 pub(in crate::agents) struct Entries {
     /// The key that holds the events, unless they are at the top.
     pub section: Option<&'static str>,
+    /// The events at which the hook can stop a call.
     pub events: &'static [&'static str],
+    /// The events after a call, and the tools for which the hook runs at those.
+    pub after_events: &'static [&'static str],
+    pub after_matcher: &'static str,
     /// Whether an event lists groups of hooks, each with a matcher, and not the hooks themselves.
     pub has_groups: bool,
     /// Whether the file must say `"version": 1`.
@@ -40,6 +44,8 @@ impl Entries {
     pub const AS_CLAUDES: Self = Self {
         section: Some("hooks"),
         events: &[claude::CALL_EVENT],
+        after_events: ending::CLAUDES_EVENTS,
+        after_matcher: "*",
         has_groups: true,
         has_version: false,
         timeout_field: "timeout",
@@ -119,22 +125,27 @@ impl EntriesFile {
         flaws.into_iter().find_map(|(applies, flaw)| applies.then_some(flaw))
     }
 
-    fn is_as_good_as(&self, entry: &Entry, command: &HookCommand, text: &str) -> bool {
-        let does_the_same = entry.command.config == command.config
+    fn does_the_same(&self, entry: &Entry, command: &HookCommand, text: &str) -> bool {
+        let runs_the_same = entry.command.config == command.config
             && entry.command.program.parent() == command.program.parent()
             && !entry.command.is_gone();
-        self.flaw(entry).is_none() && (entry.text == text || (self.form.is_trusted_by_text && does_the_same))
+        entry.text == text || (self.form.is_trusted_by_text && runs_the_same)
     }
 
-    fn new_entry(&self, text: &str) -> CstInputValue {
+    fn all_events(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.form.events.iter().chain(self.form.after_events).copied()
+    }
+
+    fn new_entry(&self, text: &str, is_after: bool) -> CstInputValue {
         let mut fields: Vec<(String, CstInputValue)> = vec![
             ("type".into(), "command".into()),
             ("command".into(), text.into()),
             (self.form.timeout_field.into(), self.timeout().into()),
         ];
-        fields.extend(self.form.required_flag.map(|flag| (flag.into(), true.into())));
+        fields.extend(self.form.required_flag.filter(|_| !is_after).map(|flag| (flag.into(), true.into())));
         let hook = CstInputValue::Object(fields);
-        if self.form.has_groups { json!({ "matcher": "*", "hooks": [hook] }) } else { hook }
+        let matcher = if is_after { self.form.after_matcher } else { "*" };
+        if self.form.has_groups { json!({ "matcher": matcher, "hooks": [hook] }) } else { hook }
     }
 }
 
@@ -147,13 +158,16 @@ impl HookFile for EntriesFile {
         // An agent runs the call if its hook is missing or killed, and stops it on exit status 2 with a message. The
         // fallback has no braces, because some agents run it in the person's own shell, which may be fish.
         let words = shlex::try_join(command.words(self.agent)?.iter().map(String::as_str))?;
-        let text = format!("{words} || ! echo '{NOT_RUN}' >&2 || exit 2");
+        let guarded = format!("{words} || ! echo '{NOT_RUN}' >&2 || exit 2");
         if self.form.has_version && self.file.object.get("version").is_none() {
             self.file.object.append("version", json!(1));
         }
-        for event in self.form.events {
-            let ours = self.entries(event);
-            if matches!(&ours[..], [entry] if self.is_as_good_as(entry, command, &text)) {
+        for event in self.all_events() {
+            // After a call there is nothing to stop.
+            let is_after = self.form.after_events.contains(&event);
+            let (ours, text) = (self.entries(event), if is_after { &words } else { &guarded });
+            if matches!(&ours[..], [entry] if (is_after || self.flaw(entry).is_none()) && self.does_the_same(entry, command, text))
+            {
                 continue;
             }
             let section =
@@ -161,7 +175,7 @@ impl HookFile for EntriesFile {
             let list = section.array_value_or_create(event);
             let list = list.with_context(|| format!("{}: \"{event}\" is not a list", self.path().display()))?;
             ours.into_iter().for_each(|entry| entry.node.remove());
-            list.append(self.new_entry(&text));
+            list.append(self.new_entry(text, is_after));
         }
         Ok(())
     }
@@ -169,7 +183,7 @@ impl HookFile for EntriesFile {
     /// Also takes out the lists that held nothing else.
     fn remove(&mut self) {
         let Some(section) = self.section() else { return };
-        for event in self.form.events {
+        for event in self.all_events() {
             let ours = self.entries(event);
             if ours.is_empty() {
                 continue;
@@ -198,6 +212,10 @@ impl HookFile for EntriesFile {
     fn hooks(&self) -> Vec<(HookCommand, String)> {
         let entries = self.form.events.iter().flat_map(|event| self.entries(event));
         entries.map(|entry| (entry.command, entry.text)).collect()
+    }
+
+    fn lacks_after_hook(&self) -> bool {
+        self.form.after_events.iter().any(|event| self.entries(event).is_empty())
     }
 
     fn fault(&self) -> Option<String> {

@@ -12,7 +12,7 @@ use anyhow::Context;
 
 pub(super) use self::entries::Entries;
 use self::entries::EntriesFile;
-pub(super) use self::own_file::{OwnFile, module, module_answer};
+pub(super) use self::own_file::{OwnFile, module, module_answer, module_tell};
 use super::Agent;
 use super::switches::{Scene, Switch};
 
@@ -90,6 +90,11 @@ trait HookFile {
 
     /// Why the hook would not work as it is written, if so.
     fn fault(&self) -> Option<String>;
+
+    /// Whether the agent has an after-call event at which the hook does not run.
+    fn lacks_after_hook(&self) -> bool {
+        false
+    }
 }
 
 /// The hook of one agent, in the person's own settings.
@@ -146,6 +151,11 @@ impl HookSettings {
     pub fn fault(&self) -> Option<String> {
         let gone = || self.file.hooks().into_iter().find(|(command, _)| command.is_gone());
         self.file.fault().or_else(|| Some(format!("the hook runs {}, which is gone", gone()?.0.program.display())))
+    }
+
+    /// Whether the hook runs only before calls, so that a loss is not noticed until the next one.
+    pub fn lacks_after_hook(&self) -> bool {
+        self.file.lacks_after_hook()
     }
 
     /// The settings that keep the agent from running the hook in a checkout.

@@ -101,3 +101,8 @@ pub(in crate::agents) fn module_answer(_: Moment, reply: &Reply, notice: Option<
         Reply::Allow { .. } | Reply::Silent => json!({ "block": false, "notice": notice }),
     })
 }
+
+/// Adds text for the model, which such a module appends to the tool's result.
+pub(in crate::agents) fn module_tell(answer: &mut Value, _: Option<&str>, text: &str) {
+    answer["context"] = text.into();
+}

@@ -1,11 +1,11 @@
 import { spawn } from "node:child_process";
 
 /**
- * Runs Sayso's hook on one call. Every failure blocks the call.
+ * Runs Sayso's hook before or after one call. Before a call, every failure blocks it.
  * @param {object} payload
  * @param {string} cwd The directory where the agent was started.
  * @param {AbortSignal} [signal] Ends the hook, which withdraws its ask.
- * @returns {Promise<{ block: boolean, reason?: string, command?: string, notice?: string }>}
+ * @returns {Promise<{ block: boolean, reason?: string, command?: string, notice?: string, context?: string }>}
  */
 function askSayso(payload, cwd, signal) {
   return new Promise((resolve) => {

@@ -1,3 +1,5 @@
+const READS = ["read", "glob", "grep", "list"];
+
 export const Sayso = async ({ directory }) => {
   /** @type {string[]} The MCP servers, spelled as they are at the start of their tools' names. */
   let servers = [];
@@ -26,6 +28,13 @@ export const Sayso = async ({ directory }) => {
       const { block, reason, command } = await askSayso(payload, directory, turn.signal);
       if (block) throw new Error(reason);
       if (command) output.args.command = command;
+    },
+    "tool.execute.after": async (input, result) => {
+      if (READS.includes(input.tool)) return;
+      const ending = { hook_event_name: "PostToolUse", exit_status: result?.metadata?.exit };
+      const { context } = await askSayso({ input, output: { args: input.args ?? {} }, servers, ...ending }, directory);
+      if (context && typeof result?.output === "string") result.output += `\n\n${context}`;
+      else if (context) result?.content?.push({ type: "text", text: context });
     },
   };
 };

@@ -1,3 +1,5 @@
+const READS = ["read", "grep", "find", "ls"];
+
 export default (pi) => {
   /** @type {string | undefined} */
   let prompt;
@@ -10,5 +12,13 @@ export default (pi) => {
     if (notice && context.hasUI) context.ui.notify(notice, "warning");
     if (command) event.input.command = command;
     return block ? { block, reason } : undefined;
+  });
+  pi.on("tool_result", async ({ toolName, toolCallId, input, content, isError }, { cwd, sessionManager }) => {
+    if (READS.includes(toolName)) return undefined;
+    const last_line = content.at(-1)?.text?.split("\n").at(-1);
+    const ending = { hook_event_name: "PostToolUse", is_error: isError, last_line };
+    const payload = { toolName, toolCallId, input, sessionId: sessionManager?.getSessionId(), ...ending };
+    const { context } = await askSayso(payload, cwd);
+    return context ? { content: [...content, { type: "text", text: context }] } : undefined;
   });
 };

@@ -247,6 +247,7 @@ impl<'a, 's> Walker<'a, 's> {
             let (at, background) = (flow.any(), chain.background);
             flow = self.chain(chain, at)?;
             if background {
+                self.script.has_background = true;
                 flow = Flow::either(at);
             }
             self.joint = Joint::Then;

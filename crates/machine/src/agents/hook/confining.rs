@@ -1,11 +1,11 @@
-//! What the hook does on this machine to make a command harmless: the sandbox, and a snapshot for undo.
+//! Puts a command in the sandbox, when the gate says to confine it.
 
 use std::env;
 use std::path::Path;
 
 use anyhow::Context;
 use sayso_model::{DecideRequest, Outcome};
-use sayso_policy::{Call, Confinement, Facts, discards};
+use sayso_policy::{Call, Confinement, Facts};
 use serde_json::Value;
 
 use super::Gating;
@@ -13,21 +13,18 @@ use crate::agents::Agent;
 use crate::agents::confine::spec_for;
 use crate::agents::payload::Payload;
 use crate::sandbox::{self, HostGate, SandboxSpec, store_of};
-use crate::undo::{Occasion, Repository, Saved, describe_loss};
 
-/// The safeguards of one command.
-pub(super) struct Safeguards<'a> {
+/// Confines one command.
+pub(super) struct Confiner<'a> {
     agent: &'static Agent,
     gating: &'a Gating,
     call: &'a Call,
     facts: Facts,
-    /// A card has said that undo covers the command.
-    is_undo_promised: bool,
 }
 
-impl<'a> Safeguards<'a> {
+impl<'a> Confiner<'a> {
     pub(super) fn new(agent: &'static Agent, gating: &'a Gating, call: &'a Call, facts: Facts) -> Self {
-        Self { agent, gating, call, facts, is_undo_promised: false }
+        Self { agent, gating, call, facts }
     }
 
     /// Whether a sandbox starts here and now, and the agent would run the command in it.
@@ -35,28 +32,6 @@ impl<'a> Safeguards<'a> {
         (self.agent.can_confine)(payload)
             && self.agent.check_rewriting(&self.gating.checkout.root).is_ok()
             && self.spec().is_ok_and(|spec| sandbox::check(&spec).is_ok())
-    }
-
-    /// What the command would lose, for its card.
-    pub(super) fn loss(&mut self) -> String {
-        let (words, is_promised) = describe_loss(self.repository().as_ref(), &discards(self.call, &self.facts));
-        self.is_undo_promised = is_promised;
-        words
-    }
-
-    /// Saves the work tree if the allowed command discards or is confined. It gives a notice if that could not be done.
-    pub(super) fn save(&self, outcome: &Outcome) -> anyhow::Result<Option<String>> {
-        let (Some(limits), Some(before)) = (&outcome.limits, self.call.command()) else { return Ok(None) };
-        let Some(repository) = self.repository() else { return Ok(None) };
-        let occasion = Occasion { before, limits, facts: &self.facts, is_promised: self.is_undo_promised };
-        let cause = match repository.save(&occasion) {
-            Ok(Saved::Yes) => return Ok(None),
-            Ok(Saved::TooLarge) => "it is too large".to_owned(),
-            Err(error) => format!("{error:#}"),
-        };
-        let notice = format!("the work tree was not saved for undo, as {cause}");
-        anyhow::ensure!(!self.is_undo_promised, "{notice}");
-        Ok(Some(notice))
     }
 
     /// Changes the command in the agent's input, if the answer confines some of it.
@@ -92,10 +67,6 @@ impl<'a> Safeguards<'a> {
 
     fn spec(&self) -> anyhow::Result<SandboxSpec> {
         spec_for(Some(self.agent), &self.facts, &self.gating.config)
-    }
-
-    fn repository(&self) -> Option<Repository> {
-        Repository::around(&self.gating.checkout.root, &self.gating.config)
     }
 }
 

@@ -1,0 +1,96 @@
+//! The hook's use of the journal: saving before a call, and comparing and reporting after it.
+
+use std::time::Duration;
+
+use sayso_model::CallResult;
+use sayso_policy::{Call, Kind, visible};
+
+use super::{Gating, Hook, Notes};
+use crate::agents::payload::Payload;
+use crate::client::ApiError;
+use crate::journal::{Journal, Pending, Report, Session};
+use crate::project::digest;
+
+/// The call has run, so a server that is away must not hold the agent up.
+const TIME_TO_REPORT: Duration = Duration::from_secs(2);
+
+impl Hook {
+    pub(super) fn session(&self, payload: &Payload) -> Session {
+        Session::new(self.author().name, payload.session_id.as_deref())
+    }
+
+    /// Saves what an allowed call can change. `decision` is the row of the log that allowed it.
+    ///
+    /// If that fails the call still runs, and the person is told, unless a card has promised that undo covers it.
+    pub(super) fn save(
+        &self,
+        gating: &Gating,
+        payload: &Payload,
+        pending: Pending,
+        decision: i64,
+    ) -> anyhow::Result<Notes> {
+        let mut notes = Notes::default();
+        let is_promised = pending.is_promised();
+        let reports = if !pending.only_reads() {
+            pending.begin(&key_of(payload), Some(decision)).map(|begun| {
+                notes.for_person.extend(begun.gaps.iter().map(ToString::to_string));
+                begun.reports
+            })
+        } else if self.author().has_after_hook {
+            return Ok(notes);
+        } else {
+            let journal = Journal::existing(&gating.config);
+            journal
+                .and_then(|journal| journal.map_or(Ok(Vec::new()), |journal| journal.catch_up(&self.session(payload))))
+        };
+        match reports {
+            Ok(reports) => reports.iter().for_each(|report| deliver(gating, report, CallResult::default(), &mut notes)),
+            Err(error) if is_promised => {
+                return Err(error.context("it could not be saved for undo, as its card promised"));
+            }
+            Err(error) => notes.for_person.push(format!("undo does not cover this call: {error:#}")),
+        }
+        Ok(notes)
+    }
+
+    /// Records what a call has changed, and tells the server how it ended.
+    pub(super) fn after_call(&self, gating: &Gating, payload: &Payload, ending: CallResult) -> anyhow::Result<Notes> {
+        let (mut notes, key) = (Notes::default(), key_of(payload));
+        if matches!(payload.call.kind(), Kind::Read | Kind::Info) {
+            return Ok(notes);
+        }
+        let journal = Journal::existing(&gating.config)?;
+        let mut reports = journal.map_or(Ok(Vec::new()), |journal| journal.end(&self.session(payload), &key))?;
+        let own = reports.iter().rposition(|report| report.call == key).map(|at| reports.remove(at));
+        reports.iter().for_each(|report| deliver(gating, report, CallResult::default(), &mut notes));
+        match own {
+            Some(report) => deliver(gating, &report, ending, &mut notes),
+            // It only read. That it worked is not worth a request.
+            None if ending.failed && payload.tool_use_id.is_some() => {
+                let (session_id, tool_use_id) = (payload.session_id.clone(), payload.tool_use_id.clone());
+                _ = send(gating, &CallResult { session_id, tool_use_id, ..ending });
+            }
+            None => {}
+        }
+        Ok(notes)
+    }
+}
+
+fn deliver(gating: &Gating, report: &Report, ending: CallResult, notes: &mut Notes) {
+    notes.for_agent.extend(report.loss().map(|loss| visible(&loss).into_owned()));
+    let result = CallResult { decision: report.decision, changes: Some(report.changes.clone()), ..ending };
+    // The inbox must hear of a loss. Any other report may be missed, and the session's page then says so.
+    if send(gating, &result).is_err_and(|error| error.may_pass()) && report.loss().is_some() {
+        _ = Journal::open(&gating.config).and_then(|journal| journal.report_later(report));
+    }
+}
+
+fn send(gating: &Gating, result: &CallResult) -> Result<(), ApiError> {
+    gating.api.submit_within("/results", result, TIME_TO_REPORT)
+}
+
+/// What both hooks know a call by. Some agents give a call no id.
+fn key_of(payload: &Payload) -> String {
+    let subject = |call: &Call| format!("{} {:?} {:?}", call.tool, call.command(), call.paths());
+    payload.tool_use_id.clone().unwrap_or_else(|| digest(subject(&payload.call).as_bytes()))
+}
