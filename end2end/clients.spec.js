@@ -83,6 +83,21 @@ for (const agent of AGENTS) {
     expect(row).toMatchObject({ code: "confined", input: { command: expect.stringMatching(/^python3 probe.py/) } });
   });
 
+  test(`${agent} is told at once of work that its script lost, and undo puts that back`, async ({ server, shop }) => {
+    await writeFile(join(shop.root, "plan.md"), "the only copy\n");
+    await writeFile(join(shop.root, "tidy.sh"), "rm plan.md\nexit 3\n");
+    const { told } = await shop.run(agent, "sh tidy.sh");
+    expect(shop.has("plan.md")).toBe(false);
+    const [{ call, changes }] = (await server.api("GET", "/losses")).items;
+    expect(changes.lost.first).toEqual(["plan.md"]);
+    expect(told).toContain(`sayso undo ${changes.undo_id}`);
+    // Codex gives its hook a command's output alone.
+    expect((await server.api("GET", `/decisions/${call.id}/result`)).exit_status).toBe(agent === "codex" ? null : 3);
+
+    await execute(BIN, ["undo"], { cwd: shop.root, env: server.env });
+    expect(await readFile(join(shop.root, "plan.md"), "utf8")).toBe("the only copy\n");
+  });
+
   test(`${agent} is gated in a worktree made after the install, and not in another project`, async ({ server, shop }) => {
     await shop.git("worktree", "add", "../later");
     for (const name of ["later", "unrelated"]) await mkdir(join(shop.root, "..", name, "secrets"), { recursive: true });

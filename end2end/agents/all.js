@@ -125,6 +125,17 @@ function tryAgent(agent) {
     });
   }
 
+  test("what a call deletes is told to the model, and undo puts it back", async () => {
+    const directory = await newDirectory();
+    await writeFile(join(directory, "plan.md"), "the only copy\n");
+    const { told, output } = await machine.run(agent, directory, `rm ${directory}/plan.md`);
+    assert.ok(!existsSync(join(directory, "plan.md")), told + output);
+    // Cline has no after-call hook from Sayso.
+    assert.equal(told.includes("sayso undo"), agent !== "cline", told + output);
+    await machine.saysoIn(directory, "undo");
+    assert.equal(await readFile(join(directory, "plan.md"), "utf8"), "the only copy\n");
+  });
+
   test("confined code can do nothing that the sandbox forbids", async (context) => {
     await setPolicy(CONFINING);
     context.after(() => setPolicy(POLICY));

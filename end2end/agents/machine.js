@@ -54,8 +54,16 @@ export class Machine {
   }
 
   /** @param {string[]} args */
-  async sayso(...args) {
-    return (await execute(join(this.bin, "sayso"), args, { env: this.env, cwd: this.home })).stdout;
+  sayso(...args) {
+    return this.saysoIn(this.home, ...args);
+  }
+
+  /**
+   * @param {string} cwd
+   * @param {string[]} args
+   */
+  async saysoIn(cwd, ...args) {
+    return (await execute(join(this.bin, "sayso"), args, { env: this.env, cwd })).stdout;
   }
 
   /**

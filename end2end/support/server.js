@@ -168,6 +168,15 @@ export class Project {
   }
 
   /**
+   * Reports what came of an allowed call, as a hook does afterwards.
+   * @param {Outcome} outcome
+   * @param {object} result
+   */
+  report({ id }, result) {
+    return this.server.api("POST", "/results", { decision: id, ...result }, { token: this.token });
+  }
+
+  /**
    * @param {string} command
    * @param {{ signal?: AbortSignal, [field: string]: unknown }} [more]
    */
