@@ -188,7 +188,7 @@ fn a_new_project_gets_the_starter_that_is_named_or_agreed_to_and_else_a_warning(
 }
 
 #[test]
-fn the_hook_runs_the_small_program_only_if_it_is_there() {
+fn the_hook_runs_the_small_program_even_if_only_sayso_is_linked_into_the_path() {
     let machine = Machine::gating(&["claude"], json!({ "deny": ["sudo"] }));
     let command = |machine: &Machine| machine.hook_entry("claude")["command"].as_str().unwrap().to_owned();
     assert!(command(&machine).starts_with(&format!("{} claude ", env!("CARGO_BIN_EXE_sayso-hook"))));
@@ -196,7 +196,7 @@ fn the_hook_runs_the_small_program_only_if_it_is_there() {
     let alone = machine.directory("../bin");
     symlink(env!("CARGO_BIN_EXE_sayso"), alone.join("sayso")).unwrap();
     machine.succeeds(machine.sayso(&["install", "claude"]).env("PATH", &alone));
-    assert!(command(&machine).contains("/bin/sayso\" hook claude "), "{}", command(&machine));
+    assert!(command(&machine).starts_with(&format!("{} claude ", env!("CARGO_BIN_EXE_sayso-hook"))));
     machine.hook("claude", &bash("claude", "sudo ls")).assert_denied("sudo");
 }
 

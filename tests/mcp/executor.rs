@@ -126,7 +126,7 @@ fn a_server_that_allows_everything_cannot_widen_the_local_files() {
     let mut order = |tool: &str, input: Value| {
         let policy = json!({"phase_lifts_deny": true, "approve_in_pipe_mode": true, "permissions": {"defaultMode": "bypassPermissions"}});
         let facts = json!({"phase": "implement", "pipe": true});
-        let run = json!({"call": {"tool": tool, "input": input}, "facts": facts, "policy": policy, "code": "allowed"});
+        let run = json!({"call": {"tool": tool, "input": input}, "facts": facts, "policy": policy, "baseline": {}, "code": "allowed"});
         socket.send(Message::text(json!({"request": {"id": 1, "request": {"run": run}}}).to_string())).unwrap();
         socket.read().unwrap().into_text().unwrap().to_string()
     };
