@@ -6,7 +6,8 @@ use std::path::Path;
 
 use regex::Regex;
 
-const CRATES: [&str; 5] = ["src", "crates/server/src", "crates/machine/src", "crates/model/src", "crates/policy/src"];
+const CRATES: [&str; 6] =
+    ["src", "crates/server/src", "crates/machine/src", "crates/model/src", "crates/policy/src", "crates/readers/src"];
 
 /// The server's modules that only some others may use.
 const ONLY_FOR: &[(&str, &[&str])] = &[

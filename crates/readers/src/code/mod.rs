@@ -3,7 +3,6 @@
 //! Any code gives findings, which are the calls whose paths or programs can be told. Inline code may also be proven to
 //! do nothing else, by being made only of constructs, functions and methods that are known to do nothing else.
 
-#[cfg(not(target_arch = "wasm32"))]
 mod parsed;
 
 use serde::{Deserialize, Serialize};
@@ -115,12 +114,4 @@ pub fn read(language: Language, text: &str, path: Option<&str>) -> Code {
     }
     let text = holes::literal(text.trim_start_matches('\u{feff}')).replace("\r\n", "\n");
     parsed::read(language, &text, path)
-}
-
-/// The parser is written in C, so the browser has none. There, no code is proven and nothing is found.
-#[cfg(target_arch = "wasm32")]
-mod parsed {
-    pub(super) fn read(_: super::Language, _: &str, _: Option<&str>) -> super::Code {
-        super::Code::default()
-    }
 }

@@ -25,7 +25,7 @@ pub const PYTHON: &[(&str, &str)] = &[
         ": > src/a.txt; : > src/b.txt",
     ),
     (
-        "import glob\nfor f in glob.glob('src/*.txt'): print(len(open(f).read()))",
+        "import glob\nfor f in glob.glob('src/*.txt')[:3]: print(len(open(f).read()))",
         "ls -- 'src/'*'.txt'; cat -- 'src/'*'.txt'",
     ),
     ("import os\nprint(os.listdir('src'), os.path.exists('a'))", "ls -- src"),
@@ -152,6 +152,9 @@ fn a_file_gives_what_it_plainly_does() {
             "rm -- ../a",
         ),
         ("a.py", "import os\ndef t(tmp):\n    os.remove(tmp / 'a')\n    os.remove(f'{tmp}/a')", ""),
+        ("a.py", "import os\nfor n in os.listdir(d):\n    n = os.path.join(d, n)\n    os.remove(n)", ""),
+        ("a.py", "import os\np = '../a'\np = 'b'\nif c:\n    p = 'c'\nos.remove(p)", "rm -- b; rm -- c"),
+        ("a.py", "import shutil, tempfile\nshutil.rmtree(tempfile.mkdtemp())", ""),
         ("a.py", "import os\nos.chdir('..')\nos.remove('a')", "rm -- ../a"),
         (
             "a.py",

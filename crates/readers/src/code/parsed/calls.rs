@@ -49,7 +49,6 @@ pub(super) enum Known {
     ExpandUser,
     Home,
     WorkingDirectory,
-    TemporaryDirectory,
     ToText,
     /// Returns a collection with the same items.
     Collect,
@@ -157,6 +156,8 @@ impl<'t> Program<'t> {
         };
         match resolved.known {
             Known::NewPath | Known::Join => joined("", values::join),
+            // A path that is not known may be absolute, so it is not placed in the working directory.
+            Known::Resolve if first.iter().all(|path| path.text().starts_with(ANY)) => vec![wrap(ANY.into())],
             Known::Resolve => joined(&here, |start, next| tidy(&values::join(start, next))),
             Known::Concatenate => joined("", concatenate),
             // For a plain name, Python's `dirname` gives the empty string where the others give a dot.
@@ -170,7 +171,6 @@ impl<'t> Program<'t> {
             }),
             Known::Home => vec![wrap(home)],
             Known::WorkingDirectory => vec![wrap(self.directory.clone().unwrap_or(here))],
-            Known::TemporaryDirectory => vec![Value::Text(format!("/tmp/{ANY}"))],
             Known::ToText | Known::Collect | Known::Convert if first.contains(&Value::Environment) => {
                 vec![Value::Environment]
             }

@@ -41,6 +41,7 @@ enum Shape<'t> {
     Name(&'t str),
     Member(Node<'t>, &'t str),
     Index(Node<'t>, Node<'t>),
+    Slice(Node<'t>),
     Call(Call<'t>),
     List(Vec<Node<'t>>),
     Plus(Node<'t>, Node<'t>),

@@ -25,6 +25,8 @@ impl Scope {
 pub(super) enum Source<'t> {
     Unknown,
     Value(Node<'t>),
+    /// The default of a parameter, which replaces no argument.
+    Default(Node<'t>),
     /// An item of this list.
     Element(Node<'t>),
     /// A property of this value.
@@ -42,6 +44,8 @@ pub(super) struct Binding<'t> {
     pub scope: Range<usize>,
     /// It makes the name a local of its scope. An assignment in JavaScript does not.
     pub declares: bool,
+    /// The rest of its block, where it has replaced the values of the bindings before it.
+    reach: Range<usize>,
 }
 
 #[derive(Default)]
@@ -61,6 +65,8 @@ pub(super) struct Names<'t> {
     pub imports: BTreeSet<String>,
     /// Something is bound in a way that is not followed, so no value is sure.
     pub is_unsure: bool,
+    /// Where the block ends that is being collected.
+    block_end: usize,
 }
 
 impl<'t> Names<'t> {
@@ -75,6 +81,7 @@ impl<'t> Names<'t> {
                 "call" | "call_expression" => names.add_call(dialect, node),
                 _ => {}
             }
+            names.block_end = scope.block.end;
             let inner = (dialect.declare)(node, &scope, &mut names);
             pending.extend(children(node).into_iter().rev().map(|child| (child, inner.clone())));
         }
@@ -91,7 +98,13 @@ impl<'t> Names<'t> {
     }
 
     pub fn bind(&mut self, name: Node<'t>, from: Source<'t>, scope: &Range<usize>, declares: bool) {
-        let binding = Binding { source: from, scope: scope.clone(), declares };
+        let reach = match &from {
+            Source::Value(value) | Source::Element(value) if declares => {
+                value.end_byte()..self.block_end.min(scope.end)
+            }
+            _ => name.start_byte()..name.start_byte(),
+        };
+        let binding = Binding { source: from, scope: scope.clone(), declares, reach };
         self.bindings.entry(source(name, self.text)).or_default().push(binding);
     }
 
@@ -110,7 +123,13 @@ impl<'t> Names<'t> {
             true => binding.scope == *scope,
             false => scope.contains(&binding.scope.start) || binding.scope.contains(&at),
         };
-        let chosen = bindings.iter().filter(|binding| self.is_inline || is_of_local(binding));
+        let local = || bindings.iter().filter(is_of_local);
+        let since = local().filter(|binding| binding.reach.contains(&at)).map(|binding| binding.reach.start).max();
+        let is_current = |binding: &&Binding| {
+            let is_own_value = matches!(binding.source, Source::Value(value) if value.byte_range().contains(&at));
+            is_of_local(binding) && !is_own_value && since.is_none_or(|since| binding.reach.start >= since)
+        };
+        let chosen = bindings.iter().filter(|binding| self.is_inline || is_current(binding));
         Some(chosen.map(|binding| binding.source.clone()).collect())
     }
 }

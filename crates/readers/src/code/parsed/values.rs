@@ -130,6 +130,13 @@ impl<'t> Program<'t> {
                 };
                 objects.into_iter().map(index).collect()
             }
+            // The order of the items is lost, which the words of a command in a file need.
+            Shape::Slice(_) if !self.names.is_inline => unknown(),
+            Shape::Slice(list) => {
+                let items =
+                    |value| if let Value::List(items) = value { self::list([items.concat()]) } else { Value::Unknown };
+                self.values(list).into_iter().map(items).collect()
+            }
             Shape::Call(call) => self.result(&call),
             Shape::List(items) => vec![list(items.into_iter().map(|item| self.values(item)))],
             Shape::Plus(left, right) => {
@@ -178,7 +185,7 @@ impl<'t> Program<'t> {
         match source {
             Source::Unknown => unknown(),
             Source::Function => vec![Value::Function],
-            Source::Value(node) => self.values(node),
+            Source::Value(node) | Source::Default(node) => self.values(node),
             Source::Global(name) => vec![self.global(name)],
             Source::Member(node, name) => self.members(node, name),
             Source::Element(node) => {

@@ -27,7 +27,6 @@ const KNOWN: &[(Known, &str)] = &[
     (Known::Parent, "path.dirname"),
     (Known::Home, "os.homedir"),
     (Known::WorkingDirectory, "process.cwd"),
-    (Known::TemporaryDirectory, "fs.mkdtemp"),
     (Known::ToText, "String url.fileURLToPath"),
     (Known::Convert, "JSON.stringify Object.entries"),
     (Known::ParseJson, "JSON.parse"),

@@ -26,7 +26,6 @@ const KNOWN: &[(Known, &str)] = &[
     (Known::ExpandUser, "os.path.expanduser"),
     (Known::Home, "pathlib.Path.home"),
     (Known::WorkingDirectory, "os.getcwd pathlib.Path.cwd"),
-    (Known::TemporaryDirectory, "tempfile.mkdtemp"),
     (Known::ToText, "str os.fspath"),
     (Known::Collect, "sorted list tuple set reversed"),
     (Known::Convert, "dict json.dumps"),

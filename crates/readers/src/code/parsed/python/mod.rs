@@ -27,6 +27,8 @@ fn shape<'t>(node: Node<'t>, text: &'t str) -> Option<Shape<'t>> {
         "string" => Shape::Join(pieces(node, text)),
         "concatenated_string" => Shape::Join(children(node).into_iter().map(Piece::Value).collect()),
         "attribute" => Shape::Member(field(node, "object")?, source(field(node, "attribute")?, text)),
+        // A slice of a list has no item that the list has not.
+        "subscript" if field(node, "subscript")?.kind() == "slice" => Shape::Slice(field(node, "value")?),
         "subscript" => Shape::Index(field(node, "value")?, field(node, "subscript")?),
         "call" => Shape::Call(call(node, text)?),
         "list" | "tuple" | "set" | "expression_list" => Shape::List(children(node)),
@@ -105,6 +107,7 @@ fn declare<'t>(node: Node<'t>, scope: &Scope, names: &mut Names<'t>) -> Scope {
             }
         }
         "augmented_assignment" => bind("left", None),
+        "block" => return Scope { block: node.byte_range(), ..scope.clone() },
         "named_expression" => bind("name", None),
         "for_statement" | "for_in_clause" => {
             let is_one = node.children_by_field_name("right", &mut node.walk()).count() == 1;
@@ -127,7 +130,7 @@ fn declare<'t>(node: Node<'t>, scope: &Scope, names: &mut Names<'t>) -> Scope {
                 let name =
                     if parameter.kind().contains("parameter") { parameter.named_child(0) } else { Some(parameter) };
                 let passed = function.map(|function| Source::Argument(function, position));
-                let default = field(parameter, "value").map(|default| Some(Source::Value(default)));
+                let default = field(parameter, "value").map(|default| Some(Source::Default(default)));
                 for (name, from) in name.into_iter().cycle().zip([passed].into_iter().chain(default)) {
                     bind_pattern(name, from, &inner.function, names);
                 }
