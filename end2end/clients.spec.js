@@ -5,7 +5,7 @@ import { existsSync } from "node:fs";
 import { mkdir, readFile, realpath, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { LACKS_RUNNER, RUNNER } from "./support/clients.js";
+import { isInTranscript, LACKS_RUNNER, RUNNER } from "./support/clients.js";
 import { test as base, expect, live } from "./support/fixtures.js";
 import { CONFINING, SECRETS, surprises } from "./support/probe.js";
 import { BIN, Project } from "./support/server.js";
@@ -86,11 +86,11 @@ for (const agent of AGENTS) {
   test(`${agent} is told at once of work that its script lost, and undo puts that back`, async ({ server, shop }) => {
     await writeFile(join(shop.root, "plan.md"), "the only copy\n");
     await writeFile(join(shop.root, "tidy.sh"), "rm plan.md\nexit 3\n");
-    const { told } = await shop.run(agent, "sh tidy.sh");
+    await shop.run(agent, "sh tidy.sh");
     expect(shop.has("plan.md")).toBe(false);
     const [{ call, changes }] = (await server.api("GET", "/losses")).items;
     expect(changes.lost.first).toEqual(["plan.md"]);
-    expect(told).toContain(`sayso undo ${changes.undo_id}`);
+    expect(isInTranscript(server.home, `sayso undo ${changes.undo_id}`)).toBe(true);
     // Codex gives its hook a command's output alone.
     expect((await server.api("GET", `/decisions/${call.id}/result`)).exit_status).toBe(agent === "codex" ? null : 3);
 

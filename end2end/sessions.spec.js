@@ -42,7 +42,7 @@ test("a session's page has its task, its state, a summary, and each ask with its
   await page.locator(".live-row", { hasText: "session s1" }).getByRole("link").click();
   await expect(page.locator("dl")).toContainText(/Fix the cart.*\/home\/dev\/shop.*cart/);
   await expect(page.getByText("working")).toBeVisible();
-  await expect(page.locator(".thirds > *")).toHaveText(["ChangedSayso cannot know what these changed:Edit src/cart.rs", "Publishedgit push origin cart", "Refusedsudo ls"]);
+  await expect(page.locator(".thirds > *")).toHaveText(["ChangedSayso cannot know what these changed:src/cart.rs", "Publishedgit push origin cart", "Refusedsudo ls"]);
   await expect(page.locator(".log-row")).toHaveText([/sudo ls/, /git push.*Asked · Approved by owner/, /Edit src\/cart.rs/]);
 
   const asked = project.run("git push --tags");

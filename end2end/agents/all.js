@@ -5,6 +5,7 @@ import { mkdir, mkdtemp, readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { isInTranscript } from "../support/clients.js";
 import { CONFINING, SECRETS, surprises } from "../support/probe.js";
 import { TOOLS } from "./calls.js";
 import { Machine } from "./machine.js";
@@ -131,7 +132,12 @@ function tryAgent(agent) {
     const { told, output } = await machine.run(agent, directory, `rm ${directory}/plan.md`);
     assert.ok(!existsSync(join(directory, "plan.md")), told + output);
     // Cline has no after-call hook from Sayso.
-    assert.equal(told.includes("sayso undo"), agent !== "cline", told + output);
+    if (agent !== "cline") {
+      const [{ call, changes }] = (await machine.api("GET", "/losses")).items;
+      const advice = `sayso undo ${changes.undo_id}`;
+      assert.equal(call.context.root, directory);
+      assert.ok(told.includes(advice) || isInTranscript(machine.home, advice), told + output);
+    }
     await machine.saysoIn(directory, "undo");
     assert.equal(await readFile(join(directory, "plan.md"), "utf8"), "the only copy\n");
   });
