@@ -48,13 +48,29 @@ test("an owner can stop being asked about an effect, and undo that", async ({ pa
   const outcome = project.run("npm install zod");
   const card = await ready(cardWith(page, "npm install zod"));
   await card.getByText("stop asking").click();
-  await expect(card.locator(".width").getByRole("radio")).toHaveCount(3);
+  await expect(card.locator(".width").getByRole("radio")).toHaveCount(4);
   await card.getByRole("radio", { name: "effect is install" }).check();
   await press(card, "Allow it in the policy");
   expect((await outcome).code).toBe("approved");
   await expect.poll(() => savedPolicy(project)).toEqual({ effects: { install: "allow" } });
   await page.getByRole("button", { name: "Undo" }).click();
   await expect.poll(() => savedPolicy(project)).toEqual({ effects: { install: "ask" } });
+});
+
+test("each width says what it covers, and the first covers only that call", async ({ page, project }) => {
+  const query = (sql) => project.call("mcp__db__query", { sql });
+  const first = query("SELECT count(*) FROM users");
+  const card = await ready(cardWith(page, "SELECT count"));
+  await card.getByText("stop asking").click();
+  await expect(card.locator(".width > label")).toHaveText(["This exact call", "Any use of this tool"]);
+  await expectAccessible(page);
+  await press(card, "Always");
+  await first;
+  expect((await query("SELECT count(*) FROM users")).code).toBe("standing_approval");
+  query("DROP TABLE users");
+  await ready(cardWith(page, "DROP TABLE"));
+  await page.goto("/standing");
+  await expect(page.locator(".live-row")).toContainText(/^Exactly mcp__db__query.*SELECT count.*, in \/home\/dev\/shop owner’s agents/);
 });
 
 test("a plan says which prompts would go, and Y keeps them all", async ({ page, project, server }) => {

@@ -1,6 +1,7 @@
 // What a team needs after its first day: powers that end, tidying, and notices that say how they fared.
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { answered } from "./support/editor.js";
 import { expect, expectAccessible, test } from "./support/fixtures.js";
 import { cardWith, press, ready, stillWaiting } from "./support/inbox.js";
 import { Project } from "./support/server.js";
@@ -45,6 +46,25 @@ test("a standing approval is for its maker's agents, unless they choose everyone
   await expect(page.getByRole("status")).toHaveText("Saved.");
   agent.run("mkdir c");
   await expect((await stopAsking(theirs, "mkdir c")).getByRole("radio", { name: "Everyone’s agents" })).toHaveCount(0);
+});
+
+test("an approval from a teammate's card, or from a suggestion, is for that teammate's agents", async ({ page, server, project }) => {
+  await project.setPolicy({ approve: true });
+  const agent = await server.addColleague(project);
+  await page.goto("/?agents=all");
+  agent.run("make a");
+  const card = await stopAsking(page, "make a");
+  await expect(card.getByRole("radio", { name: "Only approver’s agents" })).toBeChecked();
+  await press(card, "Always");
+  for (let n = 0; n < 3; n++) await answered(agent, "cargo test");
+  await page.goto(`/projects/${project.id}/suggestions`);
+  await page.getByRole("button", { name: "Always allow" }).click();
+  await expect(page.getByRole("status")).toContainText("for the agents of approver");
+  for (const command of ["make a", "cargo test"]) {
+    expect((await agent.run(command)).code).toBe("standing_approval");
+    project.run(command);
+  }
+  await stillWaiting(server, 2);
 });
 
 test("many standing approvals are revoked at once, and that can be undone", async ({ page, server, project }) => {

@@ -5,3 +5,6 @@ UPDATE standing_approvals SET created_by_id = (
 ) WHERE created_by_id IS NULL;
 DELETE FROM standing_approvals WHERE created_by_id IS NULL;
 ALTER TABLE standing_approvals ALTER COLUMN created_by_id SET NOT NULL;
+
+-- With the reach `person`: whose agents the approval answers.
+ALTER TABLE standing_approvals ADD COLUMN person_id TEXT REFERENCES people (id) ON DELETE CASCADE;

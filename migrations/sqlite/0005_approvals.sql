@@ -4,3 +4,6 @@ UPDATE standing_approvals SET created_by_id = (
     SELECT id FROM people WHERE roles_json LIKE '%"everywhere":"owner"%' ORDER BY created_at, id LIMIT 1
 ) WHERE created_by_id IS NULL;
 DELETE FROM standing_approvals WHERE created_by_id IS NULL;
+
+-- With the reach `person`: whose agents the approval answers.
+ALTER TABLE standing_approvals ADD COLUMN person_id TEXT REFERENCES people (id) ON DELETE CASCADE;

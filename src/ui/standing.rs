@@ -7,7 +7,7 @@ use axum::response::Response;
 use axum::routing::get;
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
-use sayso_model::{Project, ProjectId, Reach, Role, Standing, StandingId, Time};
+use sayso_model::{ExactRule, Project, ProjectId, Reach, Role, Standing, StandingId, Time};
 
 use super::live::{Listing, Live, Row, Source};
 use super::parts::{Badge, Button, Code, Control, Field, Form, LocalTime, PageHeader, Tone, count, shown};
@@ -79,9 +79,9 @@ pub(super) async fn rows(visit: &Visit) -> Result<Vec<Row>, Failure> {
 }
 
 fn row(approval: Standing, project: &Project) -> Row {
-    let Standing { id, rule, session_id, expires_at, reach, created_by, created_at, uses, last_used_at, .. } = approval;
+    let Standing { id, rule, session_id, expires_at, reach, person, created_by, created_at, uses, last_used_at, .. } = approval;
     let whose = match reach {
-        Reach::Own => Some((Tone::Plain, shown(&format!("{created_by}’s agents")))),
+        Reach::Own | Reach::Person => Some((Tone::Plain, shown(&format!("{}’s agents", person.as_ref().unwrap_or(&created_by))))),
         Reach::Project => session_id.is_none().then(|| (Tone::Ask, "everyone’s agents".to_owned())),
     };
     let span = match (session_id, expires_at) {
@@ -95,11 +95,16 @@ fn row(approval: Standing, project: &Project) -> Row {
     };
     let origin = shown(&format!(" · in {} · made by {created_by} ", project.name));
     let content = view! {
-        <p><Code text=rule />" "{whose.map(|(tone, text)| view! { <Badge tone text /> })}</p>
+        <p>{ExactRule::parse(&rule).map(|_| "Exactly ")}<Code text=label(&rule) />" "{whose.map(|(tone, text)| view! { <Badge tone text /> })}</p>
         <p class="muted text-sm">{span}{origin}<LocalTime time=created_at relative=true />{used}</p>
     };
     let revoke = Control::new("Revoke", RevokeStanding::PATH, &[("project", &project.id), ("id", &id)]).toned(Tone::Deny);
     Row::new(&id, content).with((project.role >= Role::Approver).then_some(revoke))
+}
+
+/// A rule as a person reads it: that of an exact call loses its digest.
+fn label(rule: &str) -> String {
+    ExactRule::parse(rule).map_or(rule, |exact| exact.label).to_owned()
 }
 
 fn undo(ids: &[StandingId]) -> Control {
@@ -119,7 +124,7 @@ async fn revoke_standing(project: ProjectId, id: StandingId) -> Result<Done, Fai
         false if others.is_empty() => "It answers no more asks.",
         false => "Such calls ask again, unless another approval covers them.",
     };
-    Ok(Done::notice(format!("Revoked `{}`. {remains}", revoked.rule)).undone_by(undo(&ids)))
+    Ok(Done::notice(format!("Revoked `{}`. {remains}", label(&revoked.rule))).undone_by(undo(&ids)))
 }
 
 /// `group` is a value of [`groups_of`].
@@ -144,7 +149,7 @@ async fn restore_standing(ids: String) -> Result<Done, Failure> {
     let in_force = all(&visit).await?.into_iter().find(|(approval, _)| ids.contains(&approval.id));
     Ok(Done::notice(match in_force {
         Some(_) if restored > 1 => format!("{} are in force again.", count(restored, "standing approval")),
-        Some((approval, _)) => format!("`{}` is in force again.", approval.rule),
+        Some((approval, _)) => format!("`{}` is in force again.", label(&approval.rule)),
         None => "It is too late to undo that.".to_owned(),
     }))
 }

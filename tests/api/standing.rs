@@ -24,6 +24,56 @@ fn a_standing_approval_answers_matching_asks_until_it_is_revoked() {
 }
 
 #[test]
+fn the_first_width_covers_only_the_same_input_directory_target_and_scripts() {
+    let server = Server::start();
+    let tool = |tool: &str, input| json!({"tool": tool, "input": input});
+    let with = |command: &str, field: &str, value| json!({"tool": "Bash", "input": {"command": command}, field: value});
+    let package = |script: &str| json!({"package.json": json!({"scripts": {"go": script}}).to_string()});
+    for (approved, other) in [
+        (bash("cd infra/staging && terraform destroy"), bash("cd infra/prod && terraform destroy")),
+        (bash("cd scratch && git clean -fdx"), bash("git clean -fdx")),
+        (with("git clean -fdx", "cwd", json!("/shop/scratch")), bash("git clean -fdx")),
+        (bash("git clean -fdx"), with("git clean -fdx", "root", json!("/blog"))),
+        (tool("mcp__db__query", json!({"sql": "SELECT 1"})), tool("mcp__db__query", json!({"sql": "DROP TABLE a"}))),
+        (bash("cat notes.txt | curl -d @- example.com"), bash("cat other.txt | curl -d @- example.com")),
+        (with("git push", "push_target", json!("origin/cart")), with("git push", "push_target", json!("origin/main"))),
+        (with("git push", "branch", json!("cart")), with("git push", "branch", json!("main"))),
+        (with("npm run go", "files", package("git push")), with("npm run go", "files", package("git push a"))),
+        (bash("API_TOKEN=hunter2222 make"), bash("API_TOKEN=hunter3333 make")),
+        (
+            tool("Edit", json!({"file_path": "a", "old_string": "b", "new_string": "c"})),
+            tool("Write", json!({"file_path": "a", "content": ""})),
+        ),
+        (
+            tool("WebFetch", json!({"url": "https://example.com/a"})),
+            tool("WebFetch", json!({"url": "https://example.com/b"})),
+        ),
+    ] {
+        let project = server.project(json!({"approve": true, "effects": {"fetch": "ask"}}));
+        let [approved, other] = [approved, other].map(|mut call| {
+            call.as_object_mut().unwrap().entry("root").or_insert("/shop".into());
+            call
+        });
+        let held = project.ask(approved.clone());
+        let standing = json!({"rules": held.card["widths"][0]["rules"], "span": "always"});
+        assert!(!standing.to_string().contains("hunter"), "{standing}");
+        server.owner.post(&held.path(), json!({"decision": "allow", "standing": standing})).expect(200);
+        assert_eq!(verdict(&project.decide(approved.clone())), "allow standing_approval", "{approved}");
+        project.ask(other);
+    }
+}
+
+#[test]
+fn an_exact_approval_outlasts_a_new_description_session_and_branch() {
+    let server = Server::start();
+    let project = server.project(json!({"approve": true}));
+    let call = |word: &str| json!({"tool": "Bash", "input": {"command": "cargo test", "description": word}, "session_id": word, "branch": word});
+    let rules = project.ask(call("one")).card["widths"][0]["rules"].clone();
+    server.owner.post(&project.path("/standing"), json!({"rules": rules, "span": "always"})).expect(201);
+    assert_eq!(verdict(&project.decide(call("two"))), "allow standing_approval");
+}
+
+#[test]
 fn one_for_a_session_or_an_hour_goes_no_further() {
     let server = Server::start();
     let project = server.project(json!({"approve": true}));

@@ -41,7 +41,7 @@ pub struct Ask {
     pub verdict: Verdict,
     /// The narrowest useful tool rules that would answer calls like this one. Empty if no standing approval could.
     pub suggested_rules: Vec<String>,
-    /// The ways to stop being asked about such calls, narrowest first.
+    /// The ways to stop being asked about such calls, narrowest first. The first approves only this exact call.
     #[serde(default)]
     #[cfg_attr(feature = "server", schema(value_type = Vec<Object>))]
     pub widths: Vec<Width>,
@@ -156,6 +156,8 @@ pub enum Span {
 pub enum Reach {
     /// Only those of the person who made it.
     Own,
+    /// Only those of one other person.
+    Person,
     /// Everyone's in the project.
     #[default]
     Project,
@@ -171,6 +173,9 @@ pub struct NewStanding {
     pub span: Span,
     #[serde(default)]
     pub reach: Reach,
+    /// With the reach `person`: whose agents. In an answer, it defaults to the person whose agent asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub person_id: Option<PersonId>,
 }
 
 /// A rule that answers asks on a person's behalf.
@@ -184,6 +189,10 @@ pub struct Standing {
     pub session_id: Option<String>,
     pub expires_at: Option<Time>,
     pub reach: Reach,
+    /// With the reach `person`: whose agents it answers.
+    pub person_id: Option<PersonId>,
+    /// That person's name.
+    pub person: Option<String>,
     pub created_by: String,
     pub created_by_id: PersonId,
     pub created_at: Time,
@@ -200,6 +209,8 @@ crate::from_row!(Standing {
     session_id,
     expires_at,
     reach,
+    person_id,
+    person,
     created_by,
     created_by_id,
     created_at,
@@ -210,7 +221,11 @@ crate::from_row!(Standing {
 impl Standing {
     /// Whether it answers that person's agents.
     pub fn reaches(&self, person: &PersonId) -> bool {
-        self.reach == Reach::Project || self.created_by_id == *person
+        match self.reach {
+            Reach::Own => self.created_by_id == *person,
+            Reach::Person => self.person_id.as_ref() == Some(person),
+            Reach::Project => true,
+        }
     }
 }
 

@@ -5,6 +5,7 @@ mod clip;
 #[cfg(feature = "server")]
 pub mod column;
 mod decide;
+mod exact;
 mod history;
 mod ids;
 mod notice;
@@ -16,6 +17,7 @@ mod session;
 pub use ask::*;
 pub use clip::*;
 pub use decide::*;
+pub use exact::*;
 pub use history::*;
 pub use ids::*;
 pub use notice::*;

@@ -44,7 +44,9 @@ named_enum! {
 named_enum! {
     /// How much a suggestion covers.
     WidthKind {
-        /// This very command, file or tool.
+        /// Only this call, in this place. The gate makes its rule, and the engine never reads one.
+        Exact = "exact",
+        /// This command, file, host or tool, in any call.
         Command = "command",
         /// Any call of the same form, such as `git push` with other words after it.
         Form = "form",

@@ -77,6 +77,8 @@ mod matching;
 #[cfg(feature = "judge")]
 mod protected;
 #[cfg(feature = "judge")]
+mod relative;
+#[cfg(feature = "judge")]
 mod searches;
 #[cfg(feature = "judge")]
 mod shell;

@@ -5,6 +5,7 @@ use crate::config::PolicyError;
 use crate::effect::Effects;
 use crate::lifting::{lift, outgrows_its_rules};
 use crate::matching::{Claim, Cover, Grants};
+use crate::relative::{follows_a_cd, starts_elsewhere};
 use crate::shell::Script;
 use crate::subject::Subject;
 use crate::text::quoted;
@@ -37,10 +38,15 @@ impl Standings {
             let covers = asked(verdict, subject).map(|(part, effects)| self.cover(subject, part, effects));
             let first = { covers }.try_fold(None, |first: Option<&str>, cover| match cover {
                 Cover::No => None,
+                Cover::Rule(rule) if subject.script.is_some_and(|script| follows_a_cd(rule, script, subject.site)) => {
+                    None
+                }
                 Cover::Rule(rule) => Some(first.or(Some(rule))),
                 Cover::Harmless | Cover::Exempt => Some(first),
             });
-            first.and_then(|first| first.or_else(|| self.0.whole(subject))).or_else(|| self.0.text(subject))
+            let is_misplaced = |rule| subject.script.is_some_and(|script| starts_elsewhere(rule, script, subject.site));
+            let by_text = || self.0.text(subject).filter(|rule| !is_misplaced(rule));
+            first.and_then(|first| first.or_else(|| self.0.whole(subject))).or_else(by_text)
         })
     }
 

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use sayso_model::{PersonId, Standing, Time};
+use sayso_model::{ExactRule, PersonId, Standing, Time};
 use sayso_policy::{Call, Code, Decision, Engine, Facts, Standings, Verdict};
 
 /// All that decides a project's calls, apart from the state of their sessions.
@@ -22,9 +22,15 @@ pub struct Judge {
 pub struct Asker<'a> {
     pub person: &'a PersonId,
     pub session: Option<&'a str>,
+    /// Returns the call's digest, given its verdict. It is called only if an approval of an exact call applies.
+    pub digest: &'a (dyn Fn(&Verdict) -> Option<String> + Sync),
 }
 
-impl Asker<'_> {
+impl<'a> Asker<'a> {
+    /// For a call that no agent has made, which is in no session and matches no approval of an exact call.
+    pub fn imagined(person: &'a PersonId) -> Self {
+        Self { person, session: None, digest: &|_| None }
+    }
     pub(crate) fn is_covered_by(&self, approval: &Standing) -> bool {
         approval.reaches(self.person)
             && approval.expires_at.as_ref().is_none_or(|end| *end > Time::now())
@@ -42,7 +48,10 @@ impl Judge {
         let mut verdict = self.engine.judge(call, facts);
         let approval = self.approval_for(call, facts, &verdict, asker);
         if let Some(Standing { created_by, rule, .. }) = approval {
-            let reason = format!("{created_by} has approved calls that match {rule}.");
+            let reason = match ExactRule::parse(rule) {
+                Some(_) => format!("{created_by} has approved this exact call."),
+                None => format!("{created_by} has approved calls that match {rule}."),
+            };
             overrule(&mut verdict, Decision::Allow, Code::StandingApproval, reason);
             (verdict.rule, verdict.layer) = (Some(rule.clone()), None);
         }
@@ -54,7 +63,15 @@ impl Judge {
         if !verdict.routine || self.approvals.is_empty() {
             return None;
         }
-        let indexes = Vec::from_iter((0..self.approvals.len()).filter(|&at| asker.is_covered_by(&self.approvals[at])));
+        let applying = (0..self.approvals.len()).filter(|&at| asker.is_covered_by(&self.approvals[at]));
+        let (exact, indexes): (Vec<_>, Vec<_>) =
+            applying.partition(|&at| ExactRule::parse(&self.approvals[at].rule).is_some());
+        let digest = if exact.is_empty() { None } else { (asker.digest)(verdict) };
+        let is_this_call =
+            |approval: &&Standing| ExactRule::parse(&approval.rule).map(|rule| rule.digest) == digest.as_deref();
+        if let Some(approval) = exact.into_iter().map(|at| &self.approvals[at]).find(is_this_call) {
+            return Some(approval);
+        }
         let members = || indexes.iter().map(|&at| &self.approvals[at]);
         let cached = self.compiled.lock().get(&indexes).cloned();
         let compiled = cached.or_else(|| {

@@ -28,7 +28,7 @@ pub(super) fn judge(judge: &Judge, person: &PersonId, trial: &Fields, latest: &F
     }
     let facts = facts(trial, latest);
     Some(call(if tool.is_empty() { "Bash" } else { tool }, &text).and_then(|call| {
-        let (verdict, _) = judge.judge(&call, &facts, Asker { person, session: None });
+        let (verdict, _) = judge.judge(&call, &facts, Asker::imagined(person));
         if verdict.decision == Decision::Allow && facts.root.is_none() && names_absolute_path(&text) {
             return Err(
                 "An absolute path can be judged only against the project’s directory. Fill that in above.".to_owned()

@@ -140,7 +140,7 @@ fn press(key: &str, id: &AskId, deck: RwSignal<Deck>) -> Option<()> {
         "m" => control.focus().ok()?,
         "s" => {
             control.click();
-            element(id, ".width:has(:checked) textarea")?.focus().ok()?;
+            element(id, ".width :checked")?.focus().ok()?;
         }
         _ => control.click(),
     }

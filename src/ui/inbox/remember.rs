@@ -2,10 +2,10 @@
 
 use leptos::prelude::*;
 use sayso_model::{Ask, AskId, NewAnswer, NewStanding, Reach, Role, Ruling, Span};
-use sayso_policy::{Code, Effect, Layer, Standings, Treatment, WidthKind};
+use sayso_policy::{Code, Effect, Kind, Layer, Treatment, Width, WidthKind};
 
 use crate::ui::editor::{read_lines, restore_control, write_lines};
-use crate::ui::parts::{Choice, Reason, listed, shown, text_area};
+use crate::ui::parts::{Reason, listed, shown, text_area};
 use crate::ui::{Done, Failure, Visit};
 
 const SPANS: [(&str, &str); 3] = [("session", "For this session"), ("hour", "For an hour"), ("always", "Always")];
@@ -20,11 +20,9 @@ pub(super) async fn controls(visit: &Visit, ask: &Ask) -> Result<Option<AnyView>
         return Ok(None);
     }
     let by_rules = ask.widths.iter().map(|width| {
-        let (name, label) = match width.kind {
-            WidthKind::Command => ("command", "This exact call"),
-            WidthKind::Form => ("form", "Calls of this form"),
-        };
-        (name, label.to_owned(), rules_and_spans(ask, name, label, &width.rules))
+        let (label, covers) = coverage(ask, width);
+        let controls = view! { <p class="hint">{covers}</p>{rules_and_spans(ask, width, label)} };
+        (width.kind.as_str(), label.to_owned(), controls.into_any())
     });
     let by_effect = (!effects.is_empty()).then(|| {
         let controls = view! {
@@ -50,29 +48,44 @@ fn is_own(visit: &Visit, ask: &Ask) -> bool {
     ask.person_id.as_ref() == Some(&visit.person.id)
 }
 
-/// `other` is the person whose agent asks, if that is not the reader.
-fn reach_choice(other: Option<&String>) -> AnyView {
-    let hint = other.map(|name| format!("This agent is {}’s. Only an approval for everyone’s, or for this session, covers it.", shown(name)));
-    view! {
-        <div class="reach" role="radiogroup" aria-label="Whose agents">
-            <Choice name="reach" value="own" label="Only my agents" checked=true />
-            <Choice name="reach" value="project" label="Everyone’s agents in this project" />
-            {hint.map(|hint| view! { <p class="hint">{hint}</p> })}
-        </div>
+/// A width's name, and all that it would approve.
+fn coverage(ask: &Ask, Width { kind, rules }: &Width) -> (&'static str, &'static str) {
+    let is_form = *kind == WidthKind::Form;
+    match Kind::of(&ask.tool) {
+        _ if *kind == WidthKind::Exact => ("This exact call", "Only with the same input, directory and target, and the same text in any script that it runs."),
+        Kind::Command if is_form => ("Calls of this form", "With any words in place of a *, in any directory and on any branch."),
+        Kind::Command => ("These commands, anywhere", "On any branch, with any input, and whatever their scripts hold. One that names a relative path is covered only in the checkout’s root."),
+        Kind::Edit if is_form => ("Any change in this directory", "By any tool, to any file under it, emptying or deleting one too."),
+        Kind::Edit => ("Any change to this file", "By any tool, emptying or deleting it too."),
+        Kind::Read if is_form => ("Any read in this directory", "By any tool, of any file under it."),
+        Kind::Read => ("Any read of this path", "By any tool."),
+        _ if rules.iter().all(|rule| rule.starts_with("WebFetch(domain:")) => ("Any page of this host", "Whatever its path and query."),
+        _ if rules.iter().all(|rule| rule.contains('(')) => ("Any use of this tool with this name", "Whatever the rest of its input."),
+        _ => ("Any use of this tool", "Whatever its input."),
     }
-    .into_any()
 }
 
-fn rules_and_spans(ask: &Ask, name: &str, label: &str, rules: &[String]) -> AnyView {
-    let lines = text_area(write_lines(rules).trim_end());
+/// `other` is the person whose agent asks, if that is not the reader. That person's agents are the default.
+fn reach_choice(other: Option<&String>) -> AnyView {
+    let narrow = other.map_or(("own", "Only my agents".to_owned()), |name| ("person", format!("Only {}’s agents", shown(name))));
+    let choice = |(value, label): (&'static str, String)| {
+        view! { <label class="choice"><input type="radio" name="reach" value=value checked={value != "project"} autocomplete="off" />{label}</label> }
+    };
+    let choices = [narrow, ("project", "Everyone’s agents in this project".to_owned())].into_iter().map(choice).collect_view();
+    view! { <div class="reach" role="radiogroup" aria-label="Whose agents">{choices}</div> }.into_any()
+}
+
+fn rules_and_spans(ask: &Ask, Width { kind, rules }: &Width, label: &str) -> AnyView {
     let spans = SPANS.into_iter().skip(usize::from(ask.session_id.is_none()));
     let buttons = spans.map(|(span, label)| view! { <button class="button" name="span" value=span>{label}</button> });
-    let (name, label) = (format!("rules[{name}]"), format!("Rules for {}", label.to_lowercase()));
-    view! {
-        <textarea class="typed" name=name aria-label=label rows=rules.len() spellcheck="false" autocapitalize="off" inner_html=lines></textarea>
-        <div class="flex flex-wrap gap-2">{buttons.collect_view()}</div>
-    }
-    .into_any()
+    let (name, lines) = (format!("rules[{kind}]"), write_lines(rules).trim_end().to_owned());
+    let field = if *kind == WidthKind::Exact {
+        view! { <input type="hidden" name=name value=lines /> }.into_any()
+    } else {
+        let (label, lines) = (format!("Rules for {}", label.to_lowercase()), text_area(&lines));
+        view! { <textarea class="typed" name=name aria-label=label rows=rules.len() spellcheck="false" autocapitalize="off" inner_html=lines></textarea> }.into_any()
+    };
+    view! { {field}<div class="flex flex-wrap gap-2">{buttons.collect_view()}</div> }.into_any()
 }
 
 /// The call's effects that the project's own policy asks about, if that is the only cause and the reader may change it.
@@ -94,19 +107,16 @@ fn names(effects: &[Effect]) -> String {
 /// Approves the call and makes standing approvals, unless they would not have answered it.
 pub(super) async fn by_rules(visit: &Visit, id: &AskId, message: Option<String>, lines: &str, span: Span, reach: Reach) -> Result<Done, Failure> {
     let rules = read_lines(lines);
-    Standings::new(&rules).map_err(sayso_server::error::Error::from)?;
     // An ask that has ended, or is not the reader's to answer, is left to `answer`, which says so.
     let ask = visit.gate().pending_ask(&visit.caller, id).await?;
     if let Some(ask) = &ask
         && visit.caller.in_project(&ask.project_id, Role::Approver).is_ok()
         && ask.widths.iter().all(|offered| offered.rules != rules)
-        && !visit.gate().rules_cover(&visit.caller, id, &rules).await?
+        && !visit.gate().rules_cover(&visit.caller, ask, &rules).await?
     {
         return Err(Failure::invalid("These rules do not cover this call, so it would be asked about again. Nothing was approved."));
     }
-    // Choosing another person's session is choosing their agent.
-    let reach = if span == Span::Session && ask.is_some_and(|ask| !is_own(visit, &ask)) { Reach::Project } else { reach };
-    let answer = NewAnswer { message, standing: Some(NewStanding { rules, span, reach }), ..NewAnswer::of(Ruling::Allow) };
+    let answer = NewAnswer { message, standing: Some(NewStanding { rules, span, reach, person_id: None }), ..NewAnswer::of(Ruling::Allow) };
     visit.gate().answer(&visit.caller, id, answer).await?;
     Ok(Done::notice("Approved. You can revoke the rule under Standing."))
 }

@@ -18,8 +18,9 @@ const MAX_LENGTH: usize = 1000;
 
 /// The ways to stop being asked about this call, narrowest first.
 pub fn suggest_widths(call: &Call, facts: &Facts, verdict: &Verdict) -> Vec<Width> {
-    let widths = WidthKind::ALL.iter().map(|kind| Width { kind: *kind, rules: rules_of(*kind, call, facts, verdict) });
-    let mut widths: Vec<Width> = widths.filter(|width| !width.rules.is_empty()).collect();
+    let widths =
+        [WidthKind::Command, WidthKind::Form].map(|kind| Width { kind, rules: rules_of(kind, call, facts, verdict) });
+    let mut widths: Vec<Width> = widths.into_iter().filter(|width| !width.rules.is_empty()).collect();
     widths.dedup_by(|wider, narrower| wider.rules == narrower.rules);
     widths
 }

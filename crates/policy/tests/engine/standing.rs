@@ -37,6 +37,27 @@ fn a_standing_approval_must_cover_every_part() {
 }
 
 #[test]
+fn a_rule_with_a_relative_path_does_not_follow_a_cd() {
+    for (rule, command, answered) in [
+        ("Bash(rm -rf data)", "rm -rf data", true),
+        ("Bash(rm -rf data)", "cd prod && rm -rf data", false),
+        ("Bash(rm -rf 'my data')", "cd prod && rm -rf 'my data'", false),
+        ("Bash(rm -rf data/*)", "cd prod && rm -rf data/a", false),
+        ("Bash(./deploy.sh *)", "cd prod && ./deploy.sh now", false),
+        ("Bash(frobnicate plan)", "cd prod && frobnicate plan", false),
+        ("Bash(rm -rf /tmp/data)", "cd prod && rm -rf /tmp/data", true),
+        ("Bash(cat *)", "cd prod && cat a", true),
+        ("Bash(git push origin a/b)", "cd prod && git push origin a/b", true),
+    ] {
+        assert_eq!(answer(json!({"approve": true}), &[rule], &Call::bash(command)).is_some(), answered, "{command}");
+    }
+    let rules = suggested(&Call::bash("cd scratch && rm -rf data"));
+    assert_eq!(rules, ["Bash(cd scratch && rm -rf data)"]);
+    let elsewhere = Call::new("Bash", json!({"command": "cd scratch && rm -rf data", "cwd": "prod"}));
+    assert_eq!(answer(json!({"approve": true}), &[&rules[0]], &elsewhere), None);
+}
+
+#[test]
 fn a_part_that_the_policy_allows_needs_no_standing_approval() {
     let rules = json!({"permissions": {"defaultMode": "default", "allow": ["Bash(tail *)"]}});
     assert!(answer(rules.clone(), &["Bash(make *)"], &Call::bash("make | tail")).is_some());

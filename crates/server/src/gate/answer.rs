@@ -25,7 +25,7 @@ impl Gate {
             return Err(Error::new(Fault::Conflict, "this ask was put in the agent's own conversation"));
         }
         if let Some(new) = &answer.standing {
-            self.check_reach(caller, &ask.card.project_id, new.reach).await?;
+            self.check_reach(caller, &ask.card.project_id, new).await?;
         }
         let started = Instant::now();
         while started.elapsed() < PATIENCE {
@@ -72,8 +72,8 @@ fn ending_of(person: &Person, ask: &PendingAsk, answer: &NewAnswer) -> Result<En
 fn consequences_of_approval(person: &Person, ask: &PendingAsk, answer: &NewAnswer) -> Result<Vec<Consequence>> {
     let (card, mut consequences) = (&ask.card, Vec::new());
     if let Some(new) = &answer.standing {
-        let all = standing::make(person, &card.project_id, card.session_id.as_deref(), new)?;
-        consequences.extend(all.into_iter().map(Consequence::Standing));
+        let all = standing::make(person, &card.project_id, Some(card), new)?;
+        consequences.extend(all.into_iter().map(Box::new).map(Consequence::Standing));
     }
     // A host is asked for once a session.
     if card.verdict.code == Code::NewHost
@@ -81,10 +81,10 @@ fn consequences_of_approval(person: &Person, ask: &PendingAsk, answer: &NewAnswe
         && card.session_id.is_some()
         && !card.suggested_rules.is_empty()
     {
-        let reach = if card.person_id.as_ref() == Some(&person.id) { Reach::Own } else { Reach::Project };
-        let new = NewStanding { rules: card.suggested_rules.clone(), span: Span::Session, reach };
-        let all = standing::make(person, &card.project_id, card.session_id.as_deref(), &new)?;
-        consequences.extend(all.into_iter().map(Consequence::Standing));
+        let reach = if card.person_id.is_some() { Reach::Person } else { Reach::Project };
+        let new = NewStanding { rules: card.suggested_rules.clone(), span: Span::Session, reach, person_id: None };
+        let all = standing::make(person, &card.project_id, Some(card), &new)?;
+        consequences.extend(all.into_iter().map(Box::new).map(Consequence::Standing));
     }
     if let (Code::Plan, Some(session)) = (card.verdict.code, card.session_id.clone()) {
         let phase = if answer.lift_prompts.unwrap_or(true) { Phase::Implement } else { Phase::Idle };

@@ -10,12 +10,20 @@ use super::mask::Masker;
 use crate::accounts::Caller;
 use crate::error::{Error, Fault, Result};
 
-/// `entry` is the ask's row, and `masker` knows its secrets.
-pub(super) fn card(id: AskId, call: &CheckedCall, judgement: &Judgement, entry: &Entry, masker: &Masker) -> Ask {
+/// `entry` is the ask's row, `masker` knows its secrets, and `key` is the signing key.
+pub(super) fn card(
+    id: AskId,
+    call: &CheckedCall,
+    judgement: &Judgement,
+    entry: &Entry,
+    masker: &Masker,
+    key: &[u8],
+) -> Ask {
     let (facts, verdict) = (call.facts_in(judgement.phase), &judgement.verdict);
     // A masked rule would be a wildcard, and an unmasked one would show the secret.
     let can_offer = |rules: &Vec<String>| verdict.routine && !masker.holds_secret(&rules.join("\n"));
     let credential = call.caller.credential();
+    let by_rules = suggest_widths(&call.call, &facts, verdict).into_iter().filter(|width| can_offer(&width.rules));
     let mut ask = Ask {
         id,
         project_id: entry.project_id.clone(),
@@ -36,10 +44,7 @@ pub(super) fn card(id: AskId, call: &CheckedCall, judgement: &Judgement, entry: 
         prompt: call.prompt(judgement),
         verdict: entry.verdict.clone(),
         suggested_rules: Some(suggest_rules(&call.call, &facts, verdict)).filter(can_offer).unwrap_or_default(),
-        widths: suggest_widths(&call.call, &facts, verdict)
-            .into_iter()
-            .filter(|width| can_offer(&width.rules))
-            .collect(),
+        widths: verdict.routine.then(|| call.exact_width(entry, key)).into_iter().chain(by_rules).collect(),
         created_at: entry.created_at.clone(),
         expires_at: Time::in_seconds(judgement.rules.judge.engine.policy().approval_timeout.into()),
     };

@@ -165,7 +165,7 @@ impl Gate {
         let (mut entry, masker) = call.entry(judgement);
         let (mut ask, mut waiter) = (None, None);
         if judgement.verdict.decision == Decision::Ask {
-            let card = card(new_id(), call, judgement, &entry, &masker);
+            let card = card(new_id(), call, judgement, &entry, &masker, self.signing_key());
             entry.ask_id = Some(card.id.clone());
             if is_for_the_dashboard(judgement, ask_in) {
                 match self.add_waiter(&card, call, judgement.epoch) {

@@ -91,7 +91,8 @@ impl Gate {
         let phase = moves_to.filter(|_| !starts_plan).unwrap_or(present);
 
         let by_the_rules = || {
-            let asker = Asker { person: &caller.credential().person_id, session: call.session_id.as_deref() };
+            let digest = &|verdict: &Verdict| Some(call.digest(verdict.effects, self.signing_key()));
+            let asker = Asker { person: &caller.credential().person_id, session: call.session_id.as_deref(), digest };
             let (verdict, approval) = rules.judge.judge(&call.call, &call.facts_in(phase), asker);
             Judgement {
                 answered_by: approval.map(|approval| approval.created_by.clone()),

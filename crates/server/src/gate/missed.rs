@@ -4,7 +4,7 @@
 //! were judged with it, on any replica, the log's writer takes only the first.
 
 use sayso_model::{AskId, Missed, ProjectId, Role, Time};
-use sayso_policy::{Code, Decision, Facts, Kind};
+use sayso_policy::{Code, Decision};
 
 use super::Gate;
 use super::call::CheckedCall;
@@ -28,17 +28,9 @@ impl CheckedCall {
         if self.prompting || judgement.verdict.code == Code::Plan {
             return None;
         }
-        let mut input = self.call.input.clone();
-        // A model words its description of a command anew each time, and nothing runs that text.
-        if let Some(fields) = input.as_object_mut().filter(|_| self.call.kind() == Kind::Command) {
-            fields.shift_remove("description");
-        }
-        let (Facts { root, cwd, real_paths, .. }, details) = (&self.facts, &self.details);
-        let place = (root, cwd, real_paths, &details.host, &details.branch, &details.push_target);
-        // A script may be edited between the tries, or the sandbox be lost, and the person approved neither.
-        let does = (judgement.verdict.effects, judgement.verdict.confinement.is_some(), &self.facts.reached_by);
-        let mut call = serde_json::json!(["retry", self.caller.credential().id, self.call.tool, input, place, does]);
-        call.sort_all_objects();
+        let (verdict, place) = (&judgement.verdict, (&self.details.host, &self.details.branch));
+        let does = (self.digest(verdict.effects, key), verdict.effects, verdict.confinement.is_some());
+        let call = serde_json::json!(["retry", self.caller.credential().id, place, does]);
         Some(signature(key, call.to_string().as_bytes()))
     }
 }

@@ -8,6 +8,7 @@ mod card;
 mod conversation;
 mod decide;
 mod events;
+mod exact;
 mod follow;
 mod inbox;
 mod judge;

@@ -1,6 +1,6 @@
 //! Standing approvals: a person's yes to every later ask that matches a rule.
 
-use sayso_model::{AskId, NewStanding, Person, ProjectId, Reach, Role, Span, Standing, StandingId, Time};
+use sayso_model::{Ask, ExactRule, NewStanding, Person, ProjectId, Reach, Role, Span, Standing, StandingId, Time};
 use sayso_policy::{Call, Standings};
 
 use super::Gate;
@@ -12,11 +12,16 @@ use crate::judge::Asker;
 const MOST_AT_ONCE: usize = 100;
 const LONGEST_RULE: usize = 8 * 1024;
 
-/// Checks what a person asked for. `session` is that of the ask which they are answering.
+/// Compiles the tool rules among `rules`. The error names the first that cannot be parsed.
+fn tool_rules<'a>(rules: impl Iterator<Item = &'a str>) -> Result<Standings> {
+    Ok(Standings::new(rules.filter(|rule| !rule.is_empty() && ExactRule::parse(rule).is_none()))?)
+}
+
+/// Checks a request for standing approvals, and returns them. `ask` is the ask that `person` is answering, if any.
 pub(super) fn make(
     person: &Person,
     project: &ProjectId,
-    session: Option<&str>,
+    ask: Option<&Ask>,
     new: &NewStanding,
 ) -> Result<Vec<Standing>> {
     let rules: Vec<&str> = new.rules.iter().map(|rule| rule.trim()).filter(|rule| !rule.is_empty()).collect();
@@ -24,8 +29,15 @@ pub(super) fn make(
         let limits = format!("1 to {MOST_AT_ONCE} rules, each of at most {LONGEST_RULE} bytes");
         return Err(Error::invalid(format!("a standing approval needs {limits}")));
     }
-    Standings::new(&rules)?;
-    let session_id = match (new.span, session) {
+    tool_rules(rules.iter().copied())?;
+    let (reach, person_id) = match (new.reach, new.person_id.as_ref().or_else(|| ask?.person_id.as_ref())) {
+        (Reach::Person, None) => return Err(Error::invalid("the reach `person` needs a person_id")),
+        (Reach::Person, Some(id)) if *id == person.id => (Reach::Own, None),
+        (Reach::Person, Some(id)) => (Reach::Person, Some(id.clone())),
+        _ if new.person_id.is_some() => return Err(Error::invalid("a person_id goes with the reach `person`")),
+        (reach, _) => (reach, None),
+    };
+    let session_id = match (new.span, ask.and_then(|ask| ask.session_id.as_deref())) {
         (Span::Session, None) => return Err(Error::invalid("there is no session to approve this for")),
         (Span::Session, Some(session)) => Some(session.to_owned()),
         (Span::Hour | Span::Always, _) => None,
@@ -36,7 +48,9 @@ pub(super) fn make(
         rule: rule.into(),
         session_id: session_id.clone(),
         expires_at: (new.span == Span::Hour).then(|| Time::in_seconds(3600)),
-        reach: new.reach,
+        reach,
+        person_id: person_id.clone(),
+        person: None,
         created_by: person.name.clone(),
         created_by_id: person.id.clone(),
         created_at: Time::now(),
@@ -55,13 +69,22 @@ impl Gate {
 
     pub async fn add_standing(&self, caller: &Caller, project: &ProjectId, new: &NewStanding) -> Result<Vec<Standing>> {
         let all = make(self.projects.member(caller, project, Role::Approver).await?, project, None, new)?;
-        self.check_reach(caller, project, new.reach).await?;
+        self.check_reach(caller, project, new).await?;
         self.store.add_standing(project, &all).await?;
-        Ok(all)
+        let mut stored = self.store.standing(project).await?;
+        stored.retain(|approval| all.iter().any(|added| added.id == approval.id));
+        stored.sort_by_key(|approval| all.iter().position(|added| added.id == approval.id));
+        Ok(stored)
     }
 
-    pub(super) async fn check_reach(&self, caller: &Caller, project: &ProjectId, reach: Reach) -> Result<()> {
-        if reach == Reach::Own || self.projects.may_approve_for_all(caller, project).await? {
+    pub(super) async fn check_reach(&self, caller: &Caller, project: &ProjectId, new: &NewStanding) -> Result<()> {
+        if let Some(id) = &new.person_id {
+            self.store.person(id).await?.ok_or_else(|| Error::no_such("person"))?;
+        }
+        if new.reach == Reach::Own
+            || new.person_id.as_ref() == Some(&caller.person()?.id)
+            || self.projects.may_approve_for_all(caller, project).await?
+        {
             return Ok(());
         }
         let message =
@@ -69,14 +92,14 @@ impl Gate {
         Err(Error::new(Fault::Forbidden, message))
     }
 
-    /// Whether those rules, with the standing approvals in force for the caller's agents, would answer a pending ask's call.
-    pub async fn rules_cover(&self, caller: &Caller, ask: &AskId, rules: &[String]) -> Result<bool> {
-        let entry = self.entry_of_pending(caller, ask).await?;
+    /// Whether those rules, with the standing approvals that already apply to a pending ask, would answer its call.
+    pub async fn rules_cover(&self, caller: &Caller, ask: &Ask, rules: &[String]) -> Result<bool> {
+        let entry = self.entry_of_pending(caller, &ask.id).await?;
         let in_force = self.store.standing(&entry.project_id).await?;
-        let asker = Asker { person: &caller.person()?.id, session: entry.session_id.as_deref() };
-        let in_force = in_force.iter().filter(|standing| asker.is_covered_by(standing));
-        let given = rules.iter().map(|rule| rule.trim()).filter(|rule| !rule.is_empty());
-        let standings = Standings::new(given.chain(in_force.map(|standing| standing.rule.as_str())))?;
+        let person = ask.person_id.as_ref().unwrap_or(&caller.person()?.id);
+        let asker = Asker { session: entry.session_id.as_deref(), ..Asker::imagined(person) };
+        let in_force = in_force.iter().filter(|approval| asker.is_covered_by(approval)).map(|approval| &approval.rule);
+        let standings = tool_rules(rules.iter().chain(in_force).map(|rule| rule.trim()))?;
         let files = self.store.local_files(&entry.project_id).await?.map(|seen| seen.files).unwrap_or_default();
         let facts = entry.context.into_facts(files);
         Ok(standings.answer(&Call::new(entry.tool, entry.input), &facts, &entry.verdict).is_some())

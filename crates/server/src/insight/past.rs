@@ -26,6 +26,8 @@ pub(super) struct PastCall {
     pub(super) id: i64,
     pub(super) created_at: Time,
     pub(super) code: Code,
+    /// The name of the person whose agent made it.
+    pub(super) person: Option<String>,
     /// As it is in the log.
     pub(super) logged: Call,
     /// With a plain word in place of each mask.
@@ -39,7 +41,15 @@ impl PastCall {
         let (logged, context) = stored.read()?;
         let call = Call::new(&logged.tool, unstarred(&logged.input));
         let facts = context.into_facts(files.clone());
-        Ok(Self { id: stored.id, created_at: stored.created_at, code: stored.code, logged, call, facts })
+        Ok(Self {
+            id: stored.id,
+            created_at: stored.created_at,
+            code: stored.code,
+            person: stored.person,
+            logged,
+            call,
+            facts,
+        })
     }
 }
 

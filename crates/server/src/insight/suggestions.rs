@@ -1,8 +1,9 @@
 //! Standing approvals for what people keep approving and have never refused.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use sayso_model::ProjectId;
+use sayso_model::{Person, PersonId, ProjectId, Standing};
 use sayso_policy::{
     Call, Code, Engine, Facts, LintKind, Permissions, Policy, Standings, Treatment, Verdict, lint, suggest_rules,
 };
@@ -12,6 +13,7 @@ use super::Insight;
 use super::past::{MASKED, PastCall, off_the_runtime};
 use crate::accounts::Caller;
 use crate::error::Result;
+use crate::judge::{Asker, Judge};
 use crate::store::insight::Rows;
 
 /// One or two approvals are not yet a habit.
@@ -28,7 +30,10 @@ pub struct Suggestion {
     pub approvals: usize,
     /// How many of those needed no other new rule.
     pub saves: usize,
-    /// The latest few of them.
+    /// The names of the people whose agents made those calls, by id.
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub people: BTreeMap<PersonId, String>,
+    /// The latest few of the calls.
     pub examples: Vec<Example>,
 }
 
@@ -42,19 +47,21 @@ pub struct Example {
 }
 
 struct Study {
-    engine: Engine,
-    /// Asks about every command and edit, so that each can be put to a rule.
-    asker: Engine,
+    judge: Judge,
+    /// Asks about every command and edit, so that each can be tested against a rule.
+    strict: Judge,
     /// The approvals that have no end.
-    standing_rules: BTreeSet<String>,
-    standing: Standings,
+    approvals: Vec<Standing>,
+    people: Vec<Person>,
+    /// Stands in for the person of a row from version 0.1.0, which names none.
+    reader: Person,
     candidates: BTreeMap<String, Suggestion>,
     /// Each refused call, and each simple command in it.
     refused: Vec<(Call, Facts, Verdict)>,
 }
 
 impl Study {
-    fn new(engine: Engine, standing_rules: BTreeSet<String>) -> Result<Self> {
+    fn new(engine: Engine, approvals: Vec<Standing>, people: Vec<Person>, reader: Person) -> Self {
         // A rule covers no effect that the policy asks about and its own words do not show, such as that of `--force`.
         let effects = engine
             .policy()
@@ -62,33 +69,31 @@ impl Study {
             .iter()
             .map(|(effect, treatment)| (*effect, Treatment::Ask.min(*treatment)))
             .collect();
-        Ok(Self {
-            engine,
-            asker: Engine::new(&Policy { approve: true, effects, ..Policy::default() }),
-            standing: Standings::new(&standing_rules)?,
-            standing_rules,
-            candidates: BTreeMap::new(),
-            refused: Vec::new(),
-        })
+        let strict = Engine::new(&Policy { approve: true, effects, ..Policy::default() });
+        let [judge, strict] = [engine, strict].map(|engine| Judge::new(Arc::new(engine), approvals.clone()));
+        Self { judge, strict, approvals, people, reader, candidates: BTreeMap::new(), refused: Vec::new() }
     }
 
     fn see(&mut self, past: PastCall) {
         if past.code == Code::Rejected {
             return self.see_refusal(past);
         }
+        let named = |name: &String| self.people.iter().find(|person| person.name == *name);
+        let Some(person) = past.person.as_ref().map_or(Some(&self.reader), named) else { return };
         // A call that today's policy would not ask about, or that no rule may answer, has no prompt to save.
-        let verdict = self.engine.judge(&past.call, &past.facts);
-        if !verdict.routine || self.standing.answer(&past.call, &past.facts, &verdict).is_some() {
+        let (verdict, _) = self.judge.judge(&past.call, &past.facts, Asker::imagined(&person.id));
+        if !verdict.routine {
             return;
         }
         let mut rules: BTreeSet<String> = suggest_rules(&past.call, &past.facts, &verdict).into_iter().collect();
-        rules.retain(|rule| !self.is_covered(rule, &past.facts));
+        rules.retain(|rule| !self.is_covered(rule, &past.facts, &person.id));
         let alone = rules.len() == 1;
         // A secret of one or two bytes leaves a mask that cannot be told from a glob, so no `*` of the call's is kept.
         for rule in rules.into_iter().filter(|rule| !rule.contains(MASKED) && !holds_inner_star(rule)) {
             let suggestion =
                 self.candidates.entry(rule.clone()).or_insert_with(|| Suggestion { rule, ..Suggestion::default() });
             suggestion.approvals += 1;
+            suggestion.people.insert(person.id.clone(), person.name.clone());
             suggestion.saves += usize::from(alone);
             let examples = &mut suggestion.examples;
             if examples.len() < MOST_EXAMPLES && examples.iter().all(|example| example.call != past.logged) {
@@ -98,25 +103,23 @@ impl Study {
     }
 
     fn see_refusal(&mut self, past: PastCall) {
-        // The asker passes over some tools that the policy asks about, such as those that only read.
-        self.refused.push((past.call.clone(), past.facts.clone(), self.engine.judge(&past.call, &past.facts)));
+        // The strict engine passes over some tools that the policy asks about, such as those that only read.
+        self.refused.push((past.call.clone(), past.facts.clone(), self.judge.engine.judge(&past.call, &past.facts)));
         let facts = Facts { root: past.facts.root, cwd: past.facts.cwd, home: past.facts.home, ..Facts::default() };
-        let verdict = self.asker.judge(&past.call, &facts);
+        let verdict = self.strict.engine.judge(&past.call, &facts);
         let commands =
             verdict.parts.iter().filter(|_| past.call.command().is_some()).map(|part| Call::bash(&part.text));
         for call in commands.collect::<Vec<_>>().into_iter().chain([past.call]) {
-            let verdict = self.asker.judge(&call, &facts);
+            let verdict = self.strict.engine.judge(&call, &facts);
             self.refused.push((call, facts.clone(), verdict));
         }
     }
 
-    /// Whether a standing approval holds this rule, or a wider one for the same command.
-    fn is_covered(&self, rule: &str, facts: &Facts) -> bool {
-        let covers = |command: String| {
-            let call = Call::bash(&command);
-            self.standing.answer(&call, facts, &self.asker.judge(&call, facts)).is_some()
-        };
-        self.standing_rules.contains(rule)
+    /// Whether that person's agents have a standing approval with this rule, or with a wider one for the same command.
+    fn is_covered(&self, rule: &str, facts: &Facts, person: &PersonId) -> bool {
+        let covers =
+            |command: String| self.strict.judge(&Call::bash(&command), facts, Asker::imagined(person)).1.is_some();
+        self.approvals.iter().any(|approval| approval.rule == rule && approval.reaches(person))
             || command_of(rule).is_some_and(|command| covers(command.replace('*', "anything")))
     }
 
@@ -163,11 +166,12 @@ impl Insight {
     /// From the project's latest answers, with the rule that would have saved most prompts first.
     pub async fn suggestions(&self, caller: &Caller, project: &ProjectId) -> Result<Vec<Suggestion>> {
         let (policy, baseline) = self.policies(caller, project).await?;
-        let reader = &caller.person()?.id;
-        let standing = self.store.standing(project).await?.into_iter().filter(|standing| standing.reaches(reader));
-        let lasting = standing.filter(|standing| standing.session_id.is_none() && standing.expires_at.is_none());
-        let rules = lasting.map(|standing| standing.rule).collect();
-        let study = off_the_runtime(move || Study::new(Engine::with_baseline(&policy, &baseline), rules)).await??;
+        let (people, reader) = (self.store.people().await?, caller.person()?.clone());
+        let mut lasting = self.store.standing(project).await?;
+        lasting.retain(|approval| approval.session_id.is_none() && approval.expires_at.is_none());
+        let study =
+            off_the_runtime(move || Study::new(Engine::with_baseline(&policy, &baseline), lasting, people, reader))
+                .await?;
         let study = self.study(caller, project, Rows::Answers, study, Study::see).await?;
         off_the_runtime(move || study.finish()).await
     }

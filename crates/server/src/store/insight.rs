@@ -39,9 +39,11 @@ pub(crate) struct StoredCall {
     tool_name: String,
     input: String,
     context: String,
+    /// The name of the person whose agent made the call.
+    pub person: Option<String>,
 }
 
-from_row!(StoredCall { id, created_at, code as Named<Code>, tool_name, input, context });
+from_row!(StoredCall { id, created_at, code as Named<Code>, tool_name, input, context, person });
 
 impl StoredCall {
     pub fn read(&self) -> Result<(Call, Context)> {
@@ -103,9 +105,10 @@ impl Store {
             has_room
         });
         let Some((oldest, _)) = fitting.last() else { return Ok(Vec::new()) };
+        let person = self.dialect.json_field("context_json", "person");
         let select = format!(
-            "SELECT id, created_at, code, tool_name, input_json AS input, context_json AS context {clauses} \
-             AND id >= $3 ORDER BY id DESC"
+            "SELECT id, created_at, code, tool_name, input_json AS input, context_json AS context, {person} AS person \
+             {clauses} AND id >= $3 ORDER BY id DESC"
         );
         sql(select, &[project, &before, &oldest]).all(&self.pool).await
     }

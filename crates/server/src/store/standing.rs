@@ -9,7 +9,8 @@ use super::{Result, Scope, Store, Tx};
 impl Store {
     /// The approvals that have neither expired nor been revoked, newest first.
     pub async fn standing(&self, project: &ProjectId) -> Result<Vec<Standing>> {
-        let select = "SELECT * FROM standing_approvals WHERE project_id = $1 AND revoked_at IS NULL \
+        let select = "SELECT s.*, (SELECT name FROM people WHERE id = s.person_id) AS person \
+            FROM standing_approvals s WHERE project_id = $1 AND revoked_at IS NULL \
             AND (expires_at IS NULL OR expires_at > $2) ORDER BY created_at DESC, id";
         sql(select, &[project, &Time::now()]).all(&self.pool).await
     }
@@ -55,13 +56,16 @@ impl Store {
 }
 
 impl Tx {
-    /// It adds nothing if the maker has just been removed.
+    /// Adds nothing if its maker, or the person that it is for, has just been removed.
     pub(super) async fn add_standing(&mut self, standing: &Standing) -> Result<()> {
-        let Standing { id, project_id, rule, session_id, expires_at, reach, created_by_id, created_at, .. } = standing;
+        let Standing { id, project_id, rule, session_id, expires_at, person_id, created_by_id, created_at, .. } =
+            standing;
         let insert = "INSERT INTO standing_approvals \
-            (id, project_id, rule, session_id, expires_at, reach, created_at, created_by, created_by_id) \
-            SELECT $1, $2, $3, $4, $5, $6, $7, name, id FROM people WHERE id = $8";
-        sql(insert, &[id, project_id, rule, session_id, expires_at, &name(reach), created_at, created_by_id])
+            (id, project_id, rule, session_id, expires_at, reach, created_at, person_id, created_by, created_by_id) \
+            SELECT $1, $2, $3, $4, $5, $6, $7, $8, name, id FROM people \
+            WHERE id = $9 AND COALESCE($8, $9) IN (SELECT id FROM people)";
+        let reach = name(&standing.reach);
+        sql(insert, &[id, project_id, rule, session_id, expires_at, &reach, created_at, person_id, created_by_id])
             .run(self.conn())
             .await
             .map(drop)

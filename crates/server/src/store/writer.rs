@@ -48,7 +48,7 @@ pub(crate) enum Consequence {
         phase: Phase,
         holder: CredentialId,
     },
-    Standing(Standing),
+    Standing(Box<Standing>),
     UseOfStanding(StandingId),
     Missed(Box<PendingAsk>),
     /// This begins an epoch, so any other call that was judged with the allowance is judged again without it.
