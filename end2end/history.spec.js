@@ -118,9 +118,10 @@ test("someone with a role in one project sees no other's rows, counts or studies
   await expect(commands(reader)).toHaveText(["echo shared"]);
   await expect(reader.locator(".legend li").first()).toHaveText("1 allow");
   expect(await download(reader, "Export JSONL")).not.toContain("private");
+  const [{ name, value }] = await reader.context().cookies();
   const studies = ["policy", "policy/usage", "policy/local", "policy/revisions", "policy/export/policy.json", "suggestions"];
   for (const url of [`/history/${id}`, `/history/export.csv?project=${project.id}`, ...studies.map((end) => `/projects/${project.id}/${end}`)]) {
-    expect((await reader.request.get(url)).status(), url).toBe(403);
+    expect((await reader.request.get(url, { headers: { cookie: `${name}=${value}` } })).status(), url).toBe(403);
   }
 });
 

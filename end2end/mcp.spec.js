@@ -9,7 +9,7 @@ import { UnauthorizedError } from "@modelcontextprotocol/sdk/client/auth.js";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import { PHONE, expect, expectAccessible, live, signIn } from "./support/fixtures.js";
+import { PHONE, expect, expectAccessible, live, open, signIn } from "./support/fixtures.js";
 import { press } from "./support/inbox.js";
 import { test } from "./support/mcp.js";
 import { BIN } from "./support/server.js";
@@ -215,7 +215,7 @@ test("on a phone, someone who is signed out signs in and comes back to the conse
   const transport = new StreamableHTTPClientTransport(executor.endpoint, { authProvider });
   await expect(new Client(INFO).connect(transport)).rejects.toThrow(UnauthorizedError);
   const page = await stranger(PHONE);
-  await page.goto(authProvider.kept.page);
+  await open(page, authProvider.kept.page);
   const next = new URL(page.url()).searchParams.get("next");
   await signIn(page, `${server.link}&next=${encodeURIComponent(next)}`);
   await expectAccessible(page);

@@ -1,4 +1,4 @@
-import { expect, expectAccessible, PHONE, signIn, test, whileLoading } from "./support/fixtures.js";
+import { expect, expectAccessible, open, PHONE, signIn, test, whileLoading } from "./support/fixtures.js";
 import { waiting } from "./support/inbox.js";
 
 for (const [device, options] of [["desk", {}], ["phone", PHONE]]) {
@@ -8,7 +8,7 @@ for (const [device, options] of [["desk", {}], ["phone", PHONE]]) {
     const page = await stranger(options);
     const check = async (...paths) => {
       for (const path of paths) {
-        await page.goto(path);
+        await open(page, path);
         await expect(whileLoading(page)).toHaveCount(0);
         await expectAccessible(page);
       }

@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import { expect, live, signIn, test } from "./support/fixtures.js";
+import { at, expect, live, open, signIn, test } from "./support/fixtures.js";
 import { cardWith, press, ready, waiting } from "./support/inbox.js";
 import { Project, Server } from "./support/server.js";
 import { PASSWORD, invite, join, signInByPassword } from "./support/team.js";
@@ -7,7 +7,7 @@ import { PASSWORD, invite, join, signInByPassword } from "./support/team.js";
 test("opening a link does not spend it, and signing in does", async ({ server, stranger, expectedErrors }) => {
   expectedErrors.push(/401/);
   const [first, second] = [await stranger(), await stranger()];
-  await second.goto(server.link);
+  await open(second, server.link);
   await signIn(first, server.link);
   expect(await first.context().cookies()).toMatchObject([{ httpOnly: true, sameSite: "Lax" }]);
   await second.getByRole("button", { name: "Sign in" }).click();
@@ -32,25 +32,25 @@ test("an invited person sets a password, signs out, and signs in to where they w
   const theirs = await join(stranger, link);
   await theirs.goto("/account");
   await theirs.getByRole("button", { name: "Sign out" }).click();
-  await theirs.waitForURL("/signin");
+  await theirs.waitForURL(at("/signin"));
   await theirs.goto(`/projects/${project.id}?from=chat#part`);
   await signInByPassword(theirs, "reviewer@example.com", "not the password");
   await expect(theirs.getByRole("alert")).toContainText("password is wrong");
   await expect(theirs.getByLabel("Email")).toHaveValue("reviewer@example.com");
   await signInByPassword(theirs, "reviewer@example.com", PASSWORD);
-  await expect(theirs).toHaveURL(`/projects/${project.id}?from=chat#part`);
+  await expect(theirs).toHaveURL(at(`/projects/${project.id}?from=chat#part`));
 });
 
 test("sign-in never leads off this server", async ({ server, stranger }) => {
   const page = await stranger();
   await signIn(page, `${server.link}&next=${encodeURIComponent(`//localhost:${new URL(server.url).port}/healthz`)}`);
-  await expect(page).toHaveURL(`${server.url}/`);
+  await expect(page).toHaveURL(at("/"));
 });
 
 test("single sign-on is offered only where it is set up, and keeps where the person was going", async ({ server, stranger }) => {
   const page = await stranger();
   const offer = page.getByRole("link", { name: "single sign-on" });
-  await page.goto("/signin");
+  await open(page, "/signin");
   await expect(offer).toHaveCount(0);
   const team = await Server.start(["serve", "--oidc-issuer", server.url, "--oidc-client-id", "sayso"]);
   try {
@@ -116,7 +116,7 @@ test("a viewer cannot answer until promoted, and a removed person is signed out 
   page.once("dialog", (dialog) => dialog.accept());
   await page.getByRole("button", { name: "Remove this person" }).click();
   await expect(page).toHaveURL("/people");
-  await expect(theirs).toHaveURL("/signin");
+  await expect(theirs).toHaveURL(at("/signin"));
 });
 
 test("a roles form that is out of date cannot bring back a role that was removed", async ({ page, project, server, expectedErrors }) => {
@@ -152,7 +152,7 @@ test("a phone is paired by a QR code, and revoking it signs it out", async ({ pa
   await page.reload();
   page.once("dialog", (dialog) => dialog.accept());
   await page.locator(".live-row").filter({ hasText: "Safari on iPhone" }).getByRole("button", { name: "Revoke" }).click();
-  await expect(phone).toHaveURL("/signin");
+  await expect(phone).toHaveURL(at("/signin"));
 });
 
 test("a personal token is shown once, and acts as its person", async ({ page, server }) => {
@@ -171,7 +171,7 @@ test("a forgotten password is set again by an owner's link, and the old tokens c
   await (await join(stranger, link)).close();
   const { token } = await server.api("POST", "/login", { email: "reviewer@example.com", password: PASSWORD, name: "cli" });
   const theirs = await stranger();
-  await theirs.goto("/signin");
+  await open(theirs, "/signin");
   await expect(theirs.getByText("Forgot your password")).toContainText("An owner can give you a link");
 
   await page.goto(`/people/${person.id}`);

@@ -98,12 +98,28 @@ export async function clickRepeatedly(control) {
 }
 
 /**
+ * Matches an address on the private host name that a browser gets as it signs in.
+ * @param {string} path
+ */
+export const at = (path) => (/** @type {URL} */ url) => url.hostname.endsWith(".localhost") && url.href === url.origin + path;
+
+/**
+ * Opens an address, and waits until the sign-in page has moved to the browser's private host name.
+ * @param {Page} page
+ * @param {string} address
+ */
+export async function open(page, address) {
+  await page.goto(address);
+  await expect(page.getByRole("heading", { level: 1 })).toBeVisible();
+}
+
+/**
  * Spends a one-time link.
  * @param {Page} page
  * @param {string} link
  */
 export async function signIn(page, link) {
-  await page.goto(link);
+  await open(page, link);
   await page.getByRole("button", { name: "Sign in" }).click();
   await page.waitForURL((url) => url.pathname !== "/signin");
 }

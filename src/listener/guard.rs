@@ -59,10 +59,10 @@ fn check(public_url: &Url, headers: &HeaderMap) -> Result<()> {
     Ok(())
 }
 
-/// A stranger can point a name of their own at this machine, but not an address or `localhost`.
+/// A stranger can point a name of their own at this machine, but not an IP address or a name under `localhost`.
 fn is_ours(public_url: &Url, host: &Authority) -> bool {
     let name = host.host();
     name.trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok()
-        || name.eq_ignore_ascii_case("localhost")
+        || name.rsplit('.').next().is_some_and(|last| last.eq_ignore_ascii_case("localhost"))
         || public_url.host_str().is_some_and(|public| name.eq_ignore_ascii_case(public))
 }

@@ -24,12 +24,21 @@ static OPTIONS: LazyLock<LeptosOptions> = LazyLock::new(|| {
 });
 
 /// A document, less its body.
+#[derive(Default)]
 pub(super) struct Document {
     pub(super) title: String,
     /// Who is signed in. Their page listens for events.
     pub(super) person: Option<PersonId>,
     /// A source that its forms may be redirected to, beside this server.
     pub(super) form_target: Option<String>,
+    /// On loopback, the page moves to the browser's private host name. `public/private-host.js` says why.
+    pub(super) moves: Option<Move>,
+}
+
+/// Where on the private host a page goes.
+pub(super) enum Move {
+    SamePage,
+    To(String),
 }
 
 /// A small page with no navigation, for someone who may not be signed in.
@@ -40,19 +49,21 @@ pub(crate) async fn standalone(
     form_target: Option<&str>,
     body: impl FnOnce() -> AnyView + Send + 'static,
 ) -> Response {
-    let heading = visible(title).into_owned();
     let form_target = form_target.filter(|source| source.bytes().all(|b| b.is_ascii_graphic() && !b";,'".contains(&b)));
-    let document =
-        Document { title: title.to_owned(), person: None, form_target: form_target.map(str::to_owned) };
-    document.render(Box::new(move || view! { <Standalone heading>{body()}</Standalone> }.into_any())).await
+    Document { title: title.to_owned(), form_target: form_target.map(str::to_owned), ..Document::default() }.standalone(body).await
 }
 
 impl Document {
+    pub(super) async fn standalone(self, body: impl FnOnce() -> AnyView + Send + 'static) -> Response {
+        let heading = visible(&self.title).into_owned();
+        self.render(Box::new(move || view! { <Standalone heading>{body()}</Standalone> }.into_any())).await
+    }
     pub(super) async fn render(self, body: Box<dyn FnOnce() -> AnyView + Send>) -> Response {
         let nonce = Nonce::new();
         let policy = format!(
             "default-src 'none'; script-src 'self' 'nonce-{nonce}' 'wasm-unsafe-eval'; style-src 'self'; \
-             img-src 'self'; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'; form-action 'self' {}",
+             img-src 'self'{}; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'; form-action 'self' {}",
+            if self.moves.is_some() { " http://*.localhost:*" } else { "" },
             self.form_target.as_deref().unwrap_or_default()
         );
         let mut response = leptos_axum::handle_response_inner(
@@ -75,6 +86,10 @@ impl Document {
 
     fn view(self, body: Box<dyn FnOnce() -> AnyView + Send>) -> AnyView {
         let wasm = assets::has_wasm();
+        let mover = self.moves.map(|to| {
+            let path = if let Move::To(path) = to { Some(path) } else { None };
+            view! { <script src=assets::url("private-host.js") data-path=path data-probe=assets::url("icon.svg")></script> }
+        });
         let (person, state) = (self.person.map(|id| id.to_string()), if wasm { "loading" } else { "absent" });
         view! {
             <!DOCTYPE html>
@@ -86,6 +101,7 @@ impl Document {
                     <link rel="icon" href=assets::url("icon.svg") />
                     <link rel="stylesheet" href=assets::url("sayso.css") />
                     <script src=assets::url("theme.js")></script>
+                    {mover}
                     <script type="module" src=assets::url("app.js")></script>
                     {wasm.then(|| view! { <HydrationScripts options=OPTIONS.clone() islands=true /> })}
                 </head>

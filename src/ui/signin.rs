@@ -16,9 +16,10 @@ use sayso_model::Login;
 use sayso_server::web::Server;
 use sayso_server::web::session::{browser_name, local_path};
 
+use super::page::{Document, Move};
 use super::parts::{Button, Field, Form, Notice, Tone, shown};
 use super::provider_link::ProviderLink;
-use super::{Done, Failure, Visit, standalone};
+use super::{Done, Failure, Visit};
 
 /// The server functions that someone who is not signed in may call.
 pub(super) const OPEN_FUNCTIONS: [&str; 2] = [SignInByLink::PATH, SignInByPassword::PATH];
@@ -46,6 +47,9 @@ async fn page(
 ) -> Result<Response, Failure> {
     let signed_in = signed_in_as(&server, &headers).await?.map(|name| (name, local_path(next.as_deref()).to_owned()));
     let provider = server.oidc.is_some().then(|| local_path(next.as_deref()).to_owned());
+    // A provider returns to the public address, so with single sign-on the browser must stay there.
+    let to = if token.is_some() { Move::SamePage } else { Move::To(local_path(next.as_deref()).to_owned()) };
+    let document = Document { title: "Sign in".into(), moves: server.oidc.is_none().then_some(to), ..Document::default() };
     let next = next.unwrap_or_default();
     let body = move || {
         let form = match token {
@@ -54,7 +58,7 @@ async fn page(
         };
         (signed_in.map(already), form).into_any()
     };
-    Ok(standalone("Sign in", None, body).await)
+    Ok(document.standalone(body).await)
 }
 
 /// The name of whoever is signed in, if anyone is. An agent's token is refused here too.

@@ -78,7 +78,7 @@ impl Visit {
     ) -> Response {
         let person = self.person.clone();
         let document =
-            Document { title: title.to_owned(), person: Some(person.id.clone()), form_target: None };
+            Document { title: title.to_owned(), person: Some(person.id.clone()), ..Document::default() };
         document.render(Box::new(move || view! { <Frame person section>{body()}</Frame> }.into_any())).await
     }
 }
