@@ -3,9 +3,10 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { answered } from "./support/editor.js";
-import { expect, signIn, test } from "./support/fixtures.js";
+import { expect, expectAccessible, signIn, test } from "./support/fixtures.js";
 import { cardWith, press } from "./support/inbox.js";
 import { Project, Server } from "./support/server.js";
+import { invite } from "./support/team.js";
 
 test("a first run leads to a first decision, and a revoked token stops working until that is undone", async ({ page, server }) => {
   await page.goto("/");
@@ -131,6 +132,29 @@ test("a machine is listed, and one click makes its directory a project with the 
   const { decision, id } = await agent.run("make", from);
   expect(decision).toBe("deny");
   expect(page.url()).toContain((await server.api("GET", `/decisions/${id}`)).project_id);
+});
+
+test("an owner is told who loses access to a checkout, sees their calls denied, and takes it back", async ({ page, server, project }) => {
+  const { link } = await invite(server, "bob", { projects: { [project.id]: "approver" } });
+  const signedIn = await fetch(`${server.url}/ui/sign_in_by_link`, { method: "POST", body: new URL(link).searchParams });
+  const bob = /=(\w+)/.exec(signedIn.headers.get("set-cookie"))[1];
+  const { token } = await server.api("POST", "/machine-tokens", { name: "claude", host: "desk" }, { token: bob });
+  const run = () => new Project(server, "", token).run("ls", { origin: "example.com/dev/blog" });
+  await run();
+  await page.goto("/projects/catch-all");
+  const question = page.waitForEvent("dialog").then((dialog) => dialog.accept().then(() => dialog.message()));
+  await page.getByRole("button", { name: "Make it a project" }).click();
+  expect(await question).toContain("agents of bob will be denied");
+  await expect(page.getByRole("heading", { name: "blog", exact: true })).toBeVisible();
+  await expect(run()).rejects.toThrow(/403.*ask an owner for the role approver/);
+  expect((await server.api("GET", "/decisions")).items[0]).toMatchObject({ code: "forbidden", person: "bob" });
+
+  await page.getByRole("link", { name: "Move example.com/dev/blog" }).click();
+  await expect(page.getByRole("listitem").filter({ hasText: "Give it to shop" })).toContainText("Allows everything");
+  await expectAccessible(page);
+  await page.getByRole("button", { name: "Take it back to Everything else" }).click();
+  await expect(page.getByRole("heading", { name: "Everything else" })).toBeVisible();
+  expect((await run()).decision).toBe("allow");
 });
 
 test("the demo's agent raises real asks and hears the answers", async ({ stranger }) => {

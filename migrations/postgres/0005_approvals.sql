@@ -8,3 +8,6 @@ ALTER TABLE standing_approvals ALTER COLUMN created_by_id SET NOT NULL;
 
 -- With the reach `person`: whose agents the approval answers.
 ALTER TABLE standing_approvals ADD COLUMN person_id TEXT REFERENCES people (id) ON DELETE CASCADE;
+
+-- The checkout that a session last called from, so that its pause can follow that checkout to another project.
+ALTER TABLE agent_sessions ADD COLUMN origin TEXT;

@@ -7,3 +7,6 @@ DELETE FROM standing_approvals WHERE created_by_id IS NULL;
 
 -- With the reach `person`: whose agents the approval answers.
 ALTER TABLE standing_approvals ADD COLUMN person_id TEXT REFERENCES people (id) ON DELETE CASCADE;
+
+-- The checkout that a session last called from, so that its pause can follow that checkout to another project.
+ALTER TABLE agent_sessions ADD COLUMN origin TEXT;

@@ -74,6 +74,35 @@ fn an_ask_does_not_outlive_the_move_of_its_checkout_to_another_project() {
 }
 
 #[test]
+fn a_checkout_that_becomes_a_project_keeps_its_pauses_settings_and_standing_approvals() {
+    let server = Server::start();
+    let catch_all = Project { id: "catch-all".into(), agent: machine(&server), owner: server.owner.clone() };
+    catch_all.set_policy(json!({"approve": true}));
+    let hook = json!({"url": format!("{}/healthz", server.url), "format": "json"});
+    let settings = server.owner.put(&catch_all.path("/settings"), json!({"omit_prompts": true, "webhook": hook})).body;
+    server.owner.post(&catch_all.path("/standing"), json!({"rules": ["Bash(make *)"], "span": "always"})).expect(201);
+    let make = |session, origin| {
+        verdict(&catch_all.decide(with(bash("make"), json!({"session_id": session, "origin": origin}))))
+    };
+    for (session, origin) in [("here", SHOP), ("elsewhere", "example.com/blog")] {
+        make(session, origin);
+        server.owner.post(&catch_all.path("/sessions"), json!({"session_id": session, "paused": true})).expect(204);
+    }
+    let form = server.owner.with("content-type", "application/x-www-form-urlencoded");
+    let shop = form.fetch("POST", "/ui/claim_origin", &format!("origin={SHOP}")).unwrap().expect(200).text("location");
+    assert_eq!(server.owner.get(&format!("{shop}/settings")).body, settings);
+    assert_eq!([make("here", SHOP), make("new", SHOP)], ["deny paused", "allow standing_approval"]);
+    assert_eq!(server.owner.get("/sessions").items().iter().filter(|row| row["session_id"] == "elsewhere").count(), 1);
+
+    server.owner.post(&format!("{shop}/sessions"), json!({"session_id": "new", "paused": true})).expect(204);
+    let other = server.project(json!({}));
+    form.fetch("POST", "/ui/move_origin", &format!("origin={SHOP}&project={}", other.id)).unwrap().expect(200);
+    assert_eq!([make("new", SHOP), make("third", SHOP)], ["deny paused", "allow allowed"]);
+    server.owner.send("DELETE", &other.path(&format!("/origins?origin={SHOP}")), "").expect(204);
+    assert_eq!(make("new", SHOP), "deny paused");
+}
+
+#[test]
 fn a_new_project_may_name_a_starter() {
     let server = Server::start();
     let id = server.owner.post("/projects", json!({"name": "shop", "starter": "recommended"})).expect(201).text("id");

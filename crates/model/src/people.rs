@@ -46,6 +46,17 @@ impl Roles {
         self.everywhere.max(here)
     }
 
+    /// Whether they may run agents in the project, or with `None` in one that has yet to be made. Anyone who may run them
+    /// somewhere may run them in the catch-all, or they could not work in a new directory.
+    pub fn may_run_agents(&self, project: Option<&ProjectId>) -> bool {
+        let role = match project {
+            Some(project) if project.is_catch_all() => self.highest(),
+            Some(project) => self.in_project(project),
+            None => self.everywhere,
+        };
+        role >= Some(Role::Approver)
+    }
+
     /// The highest role that they have in any project.
     pub fn highest(&self) -> Option<Role> {
         self.everywhere.max(self.projects.values().max().copied())

@@ -78,6 +78,8 @@ named_enum! {
         Unavailable = "unavailable",
         /// The project has too many pending asks.
         TooMany = "too_many",
+        /// The person whose agent calls may not run agents in the project.
+        Forbidden = "forbidden",
         /// The policy's `effects` decides, by what the call does.
         Effect = "effect",
         /// The call runs in the sandbox, as the policy's `effects` says.

@@ -54,5 +54,6 @@ pub(crate) const fn code_in_words(code: Code) -> &'static str {
         Code::ClientPrompt => "The agent’s own prompt",
         Code::Unavailable => "Sayso was unavailable",
         Code::TooMany => "Too many asks",
+        Code::Forbidden => "No role in the project",
     }
 }

@@ -1,9 +1,9 @@
 //! The list of projects, and each one's overview, agents and settings.
 
 mod agents;
+mod checkouts;
 mod overview;
 mod settings;
-mod unclaimed;
 mod webhook;
 
 use axum::Router;
@@ -14,7 +14,7 @@ use leptos::server_fn::ServerFn;
 
 pub(super) use self::overview::last_week;
 pub(super) use self::webhook::deliveries;
-pub(super) use self::unclaimed::unclaimed;
+pub(super) use self::checkouts::unclaimed;
 use super::editor::sentence;
 use super::live::{Listing, Live, Row, Source};
 use super::parts::{Badge, Button, Field, Form, LocalTime, PageHeader, Panel, Tone, shown};
@@ -28,6 +28,7 @@ const RECOMMENDED: &str = "recommended";
 pub(super) fn routes() -> Router {
     Router::new()
         .route("/projects", get(page))
+        .route("/checkout", get(checkouts::page))
         .route("/projects/{id}", get(overview::page))
         .route("/projects/{id}/agents", get(agents::page))
         .route("/projects/{id}/settings", get(settings::page))

@@ -27,14 +27,15 @@ pub(super) async fn page(visit: Visit, Path(id): Path<ProjectId>) -> Result<Resp
     let week = last_week(&visit, Some(&id)).await?;
     let suggested = Listing::read(&visit, Source::Suggestions(id)).await?;
     let unclaimed = if project.catch_all { Some(Listing::read(&visit, Source::Unclaimed).await?) } else { None };
-    let title = project.name.clone();
+    let (title, may_move) = (project.name.clone(), visit.owns_all());
     let body = move || {
         let about = "Each is under this project’s policy until it has one of its own.";
         let unclaimed = unclaimed.map(|listing| view! { <Panel title="Directories with no project" about><Live listing /></Panel> });
+        let checkouts = (!project.origins.is_empty()).then(|| checkouts(&project, may_move));
         let (policy, figures, causes) = (policy_panel(&project, &policy), figures(&project.id, &week), causes(&project.id, &policy, &week));
         view! {
             <ProjectHeader project tab=ProjectTab::Overview />
-            <div class="stack narrow">{policy}{unclaimed}{figures}{causes}{suggestions::panel(suggested)}</div>
+            <div class="stack narrow">{policy}{unclaimed}{figures}{causes}{suggestions::panel(suggested)}{checkouts}</div>
         }
         .into_any()
     };
@@ -46,8 +47,13 @@ fn policy_panel(project: &Project, policy: &Policy) -> AnyView {
     if policy.allows_everything() {
         return view! { <Notice tone=Tone::Ask>"This project allows everything. "<a href=href>"Choose what to ask about or deny"</a>"."</Notice> }.into_any();
     }
-    let origins = project.origins.iter().map(|origin| view! { " · "<Code text=origin /> }).collect_view();
-    view! { <div><p class="sentence">{sentence(policy)}</p><p class="hint"><a href=href>"Edit the policy"</a>{origins}</p></div> }.into_any()
+    view! { <div><p class="sentence">{sentence(policy)}</p><p class="hint"><a href=href>"Edit the policy"</a></p></div> }.into_any()
+}
+
+fn checkouts(project: &Project, may_move: bool) -> AnyView {
+    let row = |origin: &String| view! { <li class="row"><p><Code text=origin.clone() /></p>{may_move.then(|| super::checkouts::move_link(origin))}</li> };
+    let rows = project.origins.iter().map(row).collect_view();
+    view! { <Panel title="Checkouts"><ul>{rows}</ul></Panel> }.into_any()
 }
 
 fn in_last_week(project: &ProjectId) -> Search {

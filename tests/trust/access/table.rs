@@ -138,6 +138,7 @@ pub(super) const ROUTES: &[Route] = &[
     get(InProject(Viewer), "/projects/{project}/policy/usage"),
     get(InProject(Viewer), "/projects/{project}/suggestions"),
     get(InProject(Owner), "/projects/{project}/settings"),
+    get(Everywhere(Owner), "/checkout?origin={origin}"),
     get(Everywhere(Owner), "/people"),
     get(Everywhere(Owner), "/people/{person}"),
 
@@ -184,6 +185,7 @@ pub(super) const ROUTES: &[Route] = &[
     form(InProject(Owner), "/ui/set_archived", "project={project}&archived=false"),
     form(Everywhere(Owner), "/ui/add_project", "name={unique}"),
     form(Everywhere(Owner), "/ui/claim_origin", "origin=example.com/{unique}"),
+    form(Everywhere(Owner), "/ui/move_origin", "origin=example.com/{unique}&project={project}"),
     form(Everywhere(Owner), "/ui/invite", "name={unique}&email={unique}@example.com"),
     form(Everywhere(Owner), "/ui/invite_again", "id={person}"),
     route(Everywhere(Owner), "POST", "/ui/password_link", "id={person}", 409),

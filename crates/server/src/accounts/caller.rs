@@ -55,18 +55,19 @@ impl Caller {
         self.require_agent_in(project, "its project").map(|()| project)
     }
 
-    /// Refuses an agent whose person may not run agents in the project called `name`. Anyone who may run them
-    /// somewhere may run them in the catch-all, or they could not work in a new directory.
+    /// Refuses an agent whose person may not run agents in the project called `name`.
     pub(crate) fn require_agent_in(&self, project: &ProjectId, name: &str) -> Result<()> {
         let person = &self.0.person;
-        let role = if project.is_catch_all() { person.roles.highest() } else { person.roles.in_project(project) };
-        if role >= Some(Role::Approver) {
+        if person.roles.may_run_agents(Some(project)) {
             return Ok(());
         }
         let may_not = if self.agent_scope()?.is_some() { "may no longer" } else { "may not" };
         Err(Error::new(
             Fault::Forbidden,
-            format!("this token is {}'s, who {may_not} run agents in {name}", person.name),
+            format!(
+                "this token is {}'s, who {may_not} run agents in {name}; ask an owner for the role approver there",
+                person.name
+            ),
         ))
     }
 

@@ -2,7 +2,7 @@
 
 use sayso_model::{
     Deliveries, LONGEST_ORIGIN, LocalFiles, Person, Project, ProjectId, ProjectSetup, Revision, Role, Settings,
-    UnclaimedOrigin, Webhook,
+    Standing, UnclaimedOrigin, Webhook,
 };
 use sayso_policy::{Policy, starter, starters};
 use url::Url;
@@ -61,24 +61,66 @@ impl Projects {
         let name = checked_name("the project's name", &setup.name)?;
         let policy = &setup.starter.as_deref().map(starter_policy).transpose()?.unwrap_or_default();
         let origin = setup.origin.as_deref().map(checked_origin).transpose()?;
-        let id = &new_id();
-        match self
-            .store
-            .add_project(NewProject { id, name, name_rule, policy, origin: origin.as_deref(), author })
-            .await?
-        {
+        let (id, settings) = (&new_id(), &Settings::default());
+        self.insert(
+            caller,
+            NewProject { id, name, name_rule, policy, settings, standing: &[], origin: origin.as_deref(), author },
+        )
+        .await
+    }
+
+    /// Makes a project for a checkout of the catch-all. It starts with the catch-all's policy, settings and standing
+    /// approvals, so that the checkout's calls are treated as before.
+    pub async fn add_for_checkout(&self, caller: &Caller, origin: &str) -> Result<Project> {
+        let (author, origin) = (caller.everywhere(Role::Owner)?, &checked_origin(origin)?);
+        self.add_catch_all(author).await?;
+        let (id, catch_all): (&ProjectId, _) = (&new_id(), &ProjectId::catch_all());
+        let last_part = origin.rsplit(['/', ':']).find(|part| !part.is_empty()).unwrap_or(origin);
+        let is_taken =
+            self.list(caller).await?.iter().any(|project| project.name.to_lowercase() == last_part.to_lowercase());
+        let name = checked_name("the project's name", if is_taken { origin } else { last_part })?;
+        let (policy, settings) =
+            (&self.policy(caller, catch_all).await?.policy, &self.stored(catch_all).await?.settings);
+        // An approval lasts only while its maker is an approver in its project.
+        let people = self.store.people().await?;
+        let may_approve = |approval: &Standing| {
+            people.iter().any(|person| person.id == approval.created_by_id && person.roles.may_run_agents(None))
+        };
+        let approvals = self.store.standing(catch_all).await?.into_iter().filter(may_approve);
+        let standing =
+            &Vec::from_iter(approvals.map(|approval| Standing { id: new_id(), project_id: id.clone(), ..approval }));
+        let name_rule = NameRule::Unique;
+        self.insert(
+            caller,
+            NewProject { id, name, name_rule, policy, settings, standing, origin: Some(origin), author },
+        )
+        .await
+    }
+
+    async fn insert(&self, caller: &Caller, new: NewProject<'_>) -> Result<Project> {
+        let NewProject { id, name, origin, .. } = new;
+        match self.store.add_project(new).await? {
             None => self.get(caller, id).await,
             Some(Taken::Name | Taken::Id) => Err(name_is_taken(name)),
-            Some(Taken::Origin) => Err(origin_is_taken(&origin.unwrap_or_default())),
+            Some(Taken::Origin) => Err(origin_is_taken(origin.unwrap_or_default())),
         }
     }
 
     /// Adds the catch-all project, unless it is there.
     pub(super) async fn add_catch_all(&self, author: &Person) -> Result<()> {
         let (id, policy) = (&ProjectId::catch_all(), &starter_policy(CATCH_ALL_STARTER)?);
-        let name_rule = NameRule::MayRepeat;
+        let (name_rule, settings) = (NameRule::MayRepeat, &Settings::default());
         self.store
-            .add_project(NewProject { id, name: CATCH_ALL_NAME, name_rule, policy, origin: None, author })
+            .add_project(NewProject {
+                id,
+                name: CATCH_ALL_NAME,
+                name_rule,
+                policy,
+                settings,
+                standing: &[],
+                origin: None,
+                author,
+            })
             .await?;
         Ok(())
     }
@@ -105,13 +147,25 @@ impl Projects {
         caller.everywhere(Role::Owner)?;
         self.stored(project).await?;
         let origin = checked_origin(origin)?;
-        if self.store.add_origin(project, &origin).await? { Ok(()) } else { Err(origin_is_taken(&origin)) }
+        let owner = self.store.owner_of(&origin).await?.filter(|owner| owner == project);
+        let added = self.store.move_origin(&origin, owner.as_ref(), Some(project)).await?;
+        added.then_some(()).ok_or_else(|| origin_is_taken(&origin))
+    }
+
+    /// Gives the project a checkout, whichever project has it now.
+    pub async fn move_origin(&self, caller: &Caller, origin: &str, to: &ProjectId) -> Result<()> {
+        caller.everywhere(Role::Owner)?;
+        self.stored(to).await?.require_active()?;
+        let origin = checked_origin(origin)?;
+        let from = self.store.owner_of(&origin).await?;
+        let moved = self.store.move_origin(&origin, from.as_ref(), Some(to).filter(|to| !to.is_catch_all())).await?;
+        moved.then_some(()).ok_or_else(|| origin_is_taken(&origin))
     }
 
     /// Lets a checkout fall to the catch-all again.
     pub(crate) async fn remove_origin(&self, caller: &Caller, project: &ProjectId, origin: &str) -> Result<()> {
         self.member(caller, project, Role::Owner).await?;
-        let removed = self.store.remove_origin(project, &checked_origin(origin)?).await?;
+        let removed = self.store.move_origin(&checked_origin(origin)?, Some(project), None).await?;
         removed.then_some(()).ok_or_else(|| Error::no_such("origin in this project"))
     }
 

@@ -183,6 +183,12 @@ impl CheckedCall {
 }
 
 impl Target {
+    pub(super) const fn origin(&self) -> Option<&String> {
+        match self {
+            Self::Origin(origin) => Some(origin),
+            Self::Project(_) => None,
+        }
+    }
     /// A project's own token cannot choose another.
     fn of(caller: &Caller, request: &DecideRequest) -> Result<Self> {
         Ok(match (caller.agent_scope()?.or(request.project.as_ref()), &request.origin) {

@@ -51,6 +51,9 @@ impl Gate {
     pub async fn decide(&self, caller: &Caller, request: DecideRequest) -> Result<Decided> {
         let call = Arc::new(CheckedCall::new(caller, request)?);
         let (logged, judgement) = self.log_call(&call, AskIn::Dashboard).await?;
+        if judgement.verdict.code == Code::Forbidden {
+            return Err(Error::new(Fault::Forbidden, judgement.verdict.reason));
+        }
         self.final_answer(call, logged, judgement).await
     }
 
@@ -132,10 +135,11 @@ impl Gate {
         refuse_what_cannot_be_asked(&mut judgement, call, tries.no_room.as_deref());
 
         // A phase and an ask both need the session's row, which is created when a presence is recorded.
-        let notes_presence = judgement.moves_to.is_some()
-            || judgement.verdict.decision == Decision::Ask
-            || call.details.prompt.is_some()
-            || self.presences.is_due(&snapshot.project, call);
+        let notes_presence = judgement.verdict.code != Code::Forbidden
+            && (judgement.moves_to.is_some()
+                || judgement.verdict.decision == Decision::Ask
+                || call.details.prompt.is_some()
+                || self.presences.is_due(&snapshot.project, call));
         // A fresh approval has been spent on this request, so it must not get a 428.
         if tries.approved_by.is_none() {
             require_what_is_offered(call, &judgement, notes_presence)?;

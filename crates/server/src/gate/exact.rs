@@ -4,7 +4,7 @@ use sayso_model::{Entry, ExactRule, clip_text};
 use sayso_policy::{Call, Effects, Kind, LOCAL_FILES, Width, WidthKind};
 use serde_json::json;
 
-use super::call::{CheckedCall, Target};
+use super::call::CheckedCall;
 use crate::crypto::signature;
 
 /// The facts that bear on a call's verdict and not on what the call does. Any other fact is part of its identity.
@@ -26,10 +26,7 @@ impl CheckedCall {
             .into_iter()
             .for_each(|files| files.retain(|name, _| !LOCAL_FILES.contains(&&**name)));
         INCIDENTAL_FACTS.into_iter().for_each(|name| drop(facts[name].take()));
-        let origin = match &self.target {
-            Target::Origin(origin) => Some(origin),
-            Target::Project(_) => None,
-        };
+        let origin = self.target.origin();
         // A test run is the same on any branch. A reset or a release is not.
         let branch = self.details.branch.as_ref().filter(|_| effects.iter().any(|effect| !effect.is_ordinary()));
         let mut identity = json!(["exact", self.call.tool, input, facts, origin, branch, self.details.push_target]);

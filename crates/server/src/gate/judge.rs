@@ -55,11 +55,15 @@ impl CheckedCall {
 }
 
 impl Gate {
-    /// It is an error if the call's token is revoked, its person has no right in the project, or the project is archived.
+    /// Fails if the call's token is revoked, its project is archived, or it names a project where its person may not run
+    /// agents. A call that only its checkout leads to such a project is denied, so that the project's owners see it in the log.
     pub(super) async fn judge(&self, snapshot: &Snapshot, call: &CheckedCall) -> Result<Judgement> {
         let caller = self.caller_in(snapshot, &call.caller).await?;
         let rules = self.rules_in(snapshot).await?;
-        caller.require_agent_in(&rules.project.id, &rules.project.name)?;
+        let access = caller.require_agent_in(&rules.project.id, &rules.project.name);
+        if call.target.origin().is_none() {
+            access.clone()?;
+        }
         rules.project.require_active()?;
         let session = self.session_in(snapshot, call.session()).await?;
         let present = sessions::phase_for(&session, &caller);
@@ -75,6 +79,9 @@ impl Gate {
         };
         let refused = |code, reason: &str| Ok(judgement(Verdict::new(Decision::Deny, code, reason), present, None));
 
+        if let Err(error) = access {
+            return refused(Code::Forbidden, &error.message);
+        }
         if session.paused {
             return refused(Code::Paused, "A person has paused this session. Stop, and wait for them.");
         }

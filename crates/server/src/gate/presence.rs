@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use sayso_model::{LocalFiles, ProjectId, Time, clip_text};
 use sayso_policy::LOCAL_FILES;
 
-use super::call::{CheckedCall, Target};
+use super::call::CheckedCall;
 use super::judge::Judgement;
 use super::mask::Masker;
 use crate::store::{MachineAgent, Presence};
@@ -65,10 +65,7 @@ pub(super) fn presence_of(call: &CheckedCall, judgement: &Judgement) -> Presence
             agent: call.agent.clone(),
             version: details.version.clone(),
         }),
-        unclaimed_origin: match &call.target {
-            Target::Origin(origin) if judgement.project().id.is_catch_all() => Some(origin.clone()),
-            Target::Origin(_) | Target::Project(_) => None,
-        },
+        origin: call.target.origin().cloned(),
         branch: details.branch.clone(),
         prompt: call.prompt(judgement),
         local: LocalFiles { root, files, seen_at: Time::now() },

@@ -14,6 +14,8 @@ use super::snapshot::Snapshot;
 use super::waiting::Held;
 use crate::error::{Fault, Result};
 
+const LOST_ACCESS: &str = "The agent's person may no longer run agents in this project.";
+
 impl Gate {
     pub(super) async fn review_waiting(&self) -> Result<()> {
         let mut by_project = BTreeMap::<ProjectId, Vec<Held>>::new();
@@ -52,6 +54,7 @@ impl Gate {
             return Ok(Some(Ending::withdrawn("This checkout now belongs to another project. Make the call again.")));
         }
         match self.judge(snapshot, call).await {
+            Ok(judgement) if judgement.verdict.code == Code::Forbidden => Ok(Some(Ending::withdrawn(LOST_ACCESS))),
             Ok(judgement) => {
                 let is_decided =
                     judgement.verdict.decision == Decision::Deny || judgement.verdict.code == Code::StandingApproval;
@@ -62,9 +65,7 @@ impl Gate {
                 Fault::Forbidden if self.rules_in(snapshot).await?.project.archived_at.is_some() => Ok(Some(
                     Ending::withdrawn("The project was archived, so it takes no calls until an owner restores it."),
                 )),
-                Fault::Forbidden => {
-                    Ok(Some(Ending::withdrawn("The agent's person may no longer run agents in this project.")))
-                }
+                Fault::Forbidden => Ok(Some(Ending::withdrawn(LOST_ACCESS))),
                 _ => Err(error),
             },
         }

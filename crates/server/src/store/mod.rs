@@ -13,6 +13,7 @@ mod machines;
 mod missed;
 mod notices;
 pub mod oauth;
+mod origins;
 mod people;
 mod projects;
 mod results;

@@ -1,9 +1,9 @@
-//! Projects, the revisions of their policies, and the checkouts that they own.
+//! Projects, their settings, and the revisions of their policies.
 //!
 //! The baseline is stored as a project too, and has only revisions.
 
 use sayso_model::from_row;
-use sayso_model::{LocalFiles, Person, ProjectId, Revision, Settings, Time, UnclaimedOrigin};
+use sayso_model::{LocalFiles, Person, ProjectId, Revision, Settings, Standing, Time};
 use sayso_policy::Policy;
 use sqlx::AnyConnection;
 
@@ -41,6 +41,8 @@ pub(crate) struct NewProject<'a> {
     pub name: &'a str,
     pub(crate) name_rule: NameRule,
     pub policy: &'a Policy,
+    pub settings: &'a Settings,
+    pub standing: &'a [Standing],
     pub origin: Option<&'a str>,
     pub author: &'a Person,
 }
@@ -88,22 +90,25 @@ impl Store {
 
     /// Adds the project, or returns what another project has already.
     pub(crate) async fn add_project(&self, new: NewProject<'_>) -> Result<Option<Taken>> {
-        let NewProject { id, name, name_rule, policy, origin, author } = new;
+        let NewProject { id, name, name_rule, policy, settings, standing, origin, author } = new;
         let mut tx = self.write().await?;
         if name_rule == NameRule::Unique && tx.another_has_name(id, name).await? {
             return Ok(Some(Taken::Name));
         }
         let insert = "INSERT INTO projects (id, name, revision, settings_json, created_at) \
-            VALUES ($1, $2, 0, '{}', $3) ON CONFLICT DO NOTHING";
-        if sql(insert, &[id, &name, &Time::now()]).run(tx.conn()).await? == 0 {
+            VALUES ($1, $2, 0, $3, $4) ON CONFLICT DO NOTHING";
+        if sql(insert, &[id, &name, &json(settings), &Time::now()]).run(tx.conn()).await? == 0 {
             return Ok(Some(Taken::Id));
         }
         if let Some(origin) = origin
-            && !tx.claim(id, origin).await?
+            && !tx.move_origin(origin, None, Some(id)).await?
         {
             return Ok(Some(Taken::Origin));
         }
         tx.add_revision(id, policy, None, author).await?;
+        for approval in standing {
+            tx.add_standing(approval).await?;
+        }
         tx.commit_change(if origin.is_some() { Scope::Everyone } else { Scope::Project(id) }).await?;
         Ok(None)
     }
@@ -158,35 +163,6 @@ impl Store {
         tx.commit_change(Scope::Project(project)).await
     }
 
-    /// Each origin that is owned, with its project.
-    pub async fn origins(&self) -> Result<Vec<(String, ProjectId)>> {
-        sql("SELECT origin, project_id FROM origins ORDER BY origin", &[]).all(&self.pool).await
-    }
-
-    pub async fn owner_of(&self, origin: &str) -> Result<Option<ProjectId>> {
-        sql("SELECT project_id FROM origins WHERE origin = $1", &[&origin]).value(&self.pool).await
-    }
-
-    /// Returns false if another project owns it.
-    pub(crate) async fn add_origin(&self, project: &ProjectId, origin: &str) -> Result<bool> {
-        let mut tx = self.write().await?;
-        let claimed = tx.claim(project, origin).await?;
-        if claimed {
-            tx.commit_change(Scope::Everyone).await?;
-        }
-        Ok(claimed)
-    }
-
-    pub(crate) async fn remove_origin(&self, project: &ProjectId, origin: &str) -> Result<bool> {
-        let delete = "DELETE FROM origins WHERE project_id = $1 AND origin = $2";
-        self.change(Scope::Everyone, sql(delete, &[project, &origin])).await
-    }
-
-    /// The latest first.
-    pub async fn unclaimed_origins(&self) -> Result<Vec<UnclaimedOrigin>> {
-        sql("SELECT * FROM unclaimed_origins ORDER BY last_seen_at DESC LIMIT 1000", &[]).all(&self.pool).await
-    }
-
     pub async fn local_files(&self, project: &ProjectId) -> Result<Option<LocalFiles>> {
         sql("SELECT seen_json FROM local_files WHERE project_id = $1", &[project]).value(&self.pool).await
     }
@@ -197,14 +173,6 @@ impl Tx {
         let select = "SELECT name FROM projects WHERE id <> $1 AND id <> $2";
         let others: Vec<String> = sql(select, &[project, &ProjectId::baseline()]).values(self.conn()).await?;
         Ok(others.iter().any(|other| other.to_lowercase() == name.to_lowercase()))
-    }
-
-    /// Returns false if another project owns the origin.
-    async fn claim(&mut self, project: &ProjectId, origin: &str) -> Result<bool> {
-        sql("DELETE FROM unclaimed_origins WHERE origin = $1", &[&origin]).run(self.conn()).await?;
-        let insert = "INSERT INTO origins VALUES ($1, $2) \
-            ON CONFLICT (origin) DO UPDATE SET project_id = $2 WHERE origins.project_id = $2";
-        Ok(sql(insert, &[&origin, project]).run(self.conn()).await? > 0)
     }
 
     async fn add_revision(

@@ -25,8 +25,8 @@ pub(crate) struct Presence {
     pub credential: CredentialId,
     pub person: String,
     pub machine: Option<MachineAgent>,
-    /// The checkout's origin, if no project owns it.
-    pub(crate) unclaimed_origin: Option<String>,
+    /// The checkout's origin, if that is how the call found its project.
+    pub origin: Option<String>,
     pub branch: Option<String>,
     /// With none, the session keeps the one that it has.
     pub prompt: Option<String>,
@@ -63,20 +63,19 @@ impl Store {
 
 impl Tx {
     pub(super) async fn note_presence(&mut self, project: &ProjectId, presence: &Presence) -> Result<()> {
-        let Presence { session, agent, credential, person, machine, unclaimed_origin, branch, prompt, local } =
-            presence;
+        let Presence { session, agent, credential, person, machine, origin, branch, prompt, local } = presence;
         let host = machine.as_ref().map(|machine| machine.host.as_str());
         let upsert = "INSERT INTO agent_sessions (project_id, session_id, agent, phase, paused, started_at, last_seen_at, \
-            person, machine, directory, branch, prompt) VALUES ($1, $2, $3, 'idle', 0, $4, $4, $5, $6, $7, $8, $9) \
+            person, machine, directory, branch, prompt, origin) VALUES ($1, $2, $3, 'idle', 0, $4, $4, $5, $6, $7, $8, $9, $10) \
             ON CONFLICT (project_id, session_id) DO UPDATE SET agent = $3, last_seen_at = $4, person = $5, machine = $6, \
-            directory = $7, branch = $8, prompt = COALESCE($9, agent_sessions.prompt)";
-        sql(upsert, &[project, session, agent, &local.seen_at, person, &host, &local.root, branch, prompt])
+            directory = $7, branch = $8, prompt = COALESCE($9, agent_sessions.prompt), origin = COALESCE($10, agent_sessions.origin)";
+        sql(upsert, &[project, session, agent, &local.seen_at, person, &host, &local.root, branch, prompt, origin])
             .run(self.conn())
             .await?;
         if let Some(machine) = machine {
             self.note_machine(machine).await?;
         }
-        if let Some(origin) = unclaimed_origin {
+        if let Some(origin) = origin.as_ref().filter(|_| project.is_catch_all()) {
             let upsert = "INSERT INTO unclaimed_origins VALUES ($1, $2, $3, $4) \
                 ON CONFLICT (origin) DO UPDATE SET root = $2, machine = $3, last_seen_at = $4";
             sql(upsert, &[origin, &local.root, &host, &local.seen_at]).run(self.conn()).await?;

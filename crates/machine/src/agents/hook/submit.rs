@@ -129,7 +129,8 @@ impl Hook {
                     (request.may_confine, request.can_confine) = (false, confiner.can_confine(payload));
                 }
                 Err(error) if error.is(LOSS_WANTED) && request.loss.is_none() => request.loss = Some(loss()),
-                Err(error) if matches!(error.status(), Some(401 | 403)) => {
+                // A new token would not help with a 403, whose own message says what would.
+                Err(error) if error.status() == Some(401) => {
                     return Err(anyhow!("its token was refused ({error}). Run `{}`", self.install_command(request)));
                 }
                 answer => return Ok(answer?),
