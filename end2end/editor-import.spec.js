@@ -75,6 +75,23 @@ test("a first deny rule selects parsed, from a file or from /config set", async 
   for (const each of [project, other]) expect((await each.run('git commit -m "x"')).decision).toBe("allow");
 });
 
+test("an import loses no deny rule, and takes no mode in silence", async ({ page, project, expectedErrors }) => {
+  expectedErrors.push(/400/);
+  await openEditor(page, project);
+  await importFile(page, "policy.json", '{"deny": ["sudo"], "aprove": true}');
+  await expect(page.locator(".save-bar")).toContainText(/Nothing was imported.*aprove/);
+  await page.reload();
+  await importFile(page, "settings.json", '{"permissions": {"deny": ["Read(a)"], "deny": [], "Deny": ["Read(b)"], "defaultMode": "plan"}}');
+  await expect(rules(page, "deny")).toHaveValue("Read(a)\nRead(b)\n");
+  await page.getByRole("button", { name: "Use the recommended effects" }).click();
+  await expect(page.locator("#report")).toContainText(/recommended effects now decide.*defaultMode: plan.*would deny every edit/);
+  await page.getByRole("button", { name: "Discard" }).click();
+  await expect(page.locator("#report")).toHaveText("Your edits are discarded.");
+  await page.reload();
+  await importFile(page, "settings.json", '{"permissions": {"defaultMode": "bypassPermissions"}}');
+  await expect(page.getByRole("button", { name: "Use the recommended effects" })).toBeVisible();
+});
+
 test("a settings file with no mode is said to allow all else, and the recommended effects are offered", async ({ page, project }) => {
   await openEditor(page, project);
   await importFile(page, "settings.json", '{"permissions": {"allow": ["Bash(git push *)"]}}');

@@ -29,8 +29,9 @@ async function refreshList() {
 
 /** @param {import("./stream.js").News} news */
 function hear({ state, data }) {
-  if (state === "refused") return location.reload();
-  if (state === "lost") alarm ||= window.setTimeout(() => (page.connection = state), GRACE_MS);
+  // A reload leads to the sign-in page, and would lose an unsaved draft.
+  if (state === "refused") return void (document.querySelector("[data-dirty]") ? (page.connection = "signed-out") : location.reload());
+  if (state === "lost" && page.connection !== "signed-out") alarm ||= window.setTimeout(() => (page.connection = state), GRACE_MS);
   if (state !== "live") return;
   clearTimeout(alarm);
   [alarm, page.connection] = [0, state];

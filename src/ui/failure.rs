@@ -63,7 +63,7 @@ server_only! {
         }
 
         pub(crate) fn signed_out() -> Self {
-            Self::new(401, "unauthenticated", "Sign in first.")
+            Self::new(401, "unauthenticated", "You are signed out. Sign in, then try again.")
         }
 
         pub(crate) fn status(&self) -> StatusCode {

@@ -74,6 +74,9 @@ pub(super) fn Frame(person: Person, section: Option<Section>, children: Children
             <main class="content stack" id="main" tabindex="-1"><WithoutWasm />{children()}</main>
         </div>
         <p class="offline" role="alert" data-when="lost">"Connection lost, so this page may be out of date. Retrying…"</p>
+        <p class="offline" role="alert" data-when="signed-out">
+            <span>"You are signed out. Your draft is still here: "<a href="/signin" target="_blank">"sign in in a new tab"</a>", then save it."</span>
+        </p>
     }
     .into_any()
 }

@@ -1,13 +1,14 @@
 //! Who is asking. Every page and server function starts from a `Visit`, and hands its `Caller` to a service.
 
 use axum::extract::{FromRequestParts, Request, State};
-use axum::http::header::ACCEPT;
+use axum::http::header::{ACCEPT, AUTHORIZATION};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
 use sayso_server::accounts::{Accounts, Caller, Projects};
+use sayso_server::error::Fault;
 use sayso_server::gate::Gate;
 use sayso_server::insight::Insight;
 use sayso_model::{Person, Role};
@@ -29,7 +30,10 @@ pub(super) struct Visit {
 impl Visit {
     /// Refuses a request with no credential, and one with an agent's token.
     pub(super) async fn begin(server: Server, headers: &HeaderMap) -> Result<Self, Failure> {
-        let caller = server.caller(headers).await?;
+        let caller = server.caller(headers).await.map_err(|error| match error.fault {
+            Fault::Unauthenticated if !headers.contains_key(AUTHORIZATION) => Failure::signed_out(),
+            _ => error.into(),
+        })?;
         let person = caller.person()?.clone();
         Ok(Self { server, caller, person })
     }

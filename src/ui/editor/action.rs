@@ -1,5 +1,7 @@
 //! The editor's buttons, and what the server gives back for one.
 
+use std::collections::BTreeMap;
+
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 use sayso_model::ProjectId;
@@ -18,7 +20,8 @@ pub enum EditorAction {
     Check,
     Save,
     Discard,
-    Merge,
+    /// For each key where both people's edits clash, whether this person's is kept.
+    Merge(BTreeMap<String, bool>),
     /// Lists the first few changes of each kind, or all of them.
     Replay(bool),
     Starter(String),
@@ -26,8 +29,8 @@ pub enum EditorAction {
     RecommendedEffects,
     Import,
     Fix(List, String, String),
-    /// Puts back the draft that another action replaced.
-    Undo(Fields),
+    Undo,
+    Redo,
 }
 
 /// A revision, as the editor needs it.
@@ -48,6 +51,8 @@ pub struct Sheet {
     pub(super) draft: Fields,
     /// What the action did, or why it could not.
     pub(super) report: Html,
+    /// What an import could not carry over.
+    pub(super) skipped: Html,
     pub(super) replay: Html,
 }
 

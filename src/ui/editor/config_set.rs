@@ -5,6 +5,7 @@ use serde_json::Value;
 use sayso_model::ProjectId;
 use sayso_policy::Policy;
 
+use super::apply::without_project_keys;
 use super::draft::{choose_shell, is_shell_unchosen};
 use crate::ui::{Done, Failure, Visit};
 
@@ -13,6 +14,9 @@ pub(super) async fn config_set(project: ProjectId, command: String) -> Result<Do
     let visit = Visit::current()?;
     let current = visit.projects().policy(&visit.caller, &project).await?;
     let policy = configured(&current.policy, &command).map_err(Failure::invalid)?;
+    if project.is_baseline() && policy != current.policy && without_project_keys(policy.clone()) == without_project_keys(current.policy) {
+        return Err(Failure::invalid("That key has no effect in the baseline. Set it in each project."));
+    }
     let number = visit.projects().save_policy(&visit.caller, &project, &policy, Some(current.number)).await?;
     Ok(Done::notice(format!("Saved as revision {number}. It decides the next call.")))
 }

@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::str::FromStr;
 
-use sayso_policy::{Decision, Effect, Permissions, Policy, Shell};
+use sayso_policy::{Decision, Effect, Mode, Permissions, Policy, Shell};
 use serde::{Deserialize, Serialize};
 
 use super::lines::{read_line, read_lines, read_rules, write_line, write_lines, write_rules};
 
 /// Set while the policy has no command rule and nobody has chosen `shell`.
 pub(super) const SHELL_UNCHOSEN: &str = "shell_unchosen";
+
+/// The mode that the Allow box was written under. A bare command there is a command rule only under `allow_list`.
+pub(super) const ALLOW_MODE: &str = "allow_mode";
 
 /// The fields named `group[key]`, by key.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -44,7 +47,23 @@ impl Fields {
         if key == "shell" {
             self.0.remove(SHELL_UNCHOSEN);
         }
+        // The Allow box is rewritten for a new mode, so that each line keeps its meaning.
+        if key == "mode"
+            && let (Ok(old), Ok(new)) = (self.allow_mode(), text.parse::<Mode>())
+        {
+            if (old == Mode::AllowList) != (new == Mode::AllowList) {
+                let mut rules = Policy { mode: old, ..Policy::default() };
+                read_rules(&mut rules, Decision::Allow, self.text("allow"));
+                rules.mode = new;
+                self.0.insert("allow".to_owned(), write_rules(&rules, Decision::Allow));
+            }
+            self.0.insert(ALLOW_MODE.to_owned(), text.clone());
+        }
         self.0.insert(key.to_owned(), text);
+    }
+
+    fn allow_mode(&self) -> Result<Mode, String> {
+        self.parse(if self.is_on(ALLOW_MODE) { ALLOW_MODE } else { "mode" })
     }
 
     pub(super) fn is_on(&self, key: &str) -> bool {
@@ -96,9 +115,11 @@ impl Fields {
             directories: read_lines(self.text("directories")),
             notes: self.read_notes()?,
         };
+        let mode = std::mem::replace(&mut policy.mode, self.allow_mode()?);
         for &decision in Decision::ALL {
             read_rules(&mut policy, decision, self.text(decision.as_str()));
         }
+        policy.mode = mode;
         if self.is_on(SHELL_UNCHOSEN) {
             choose_shell(&mut policy);
         }
@@ -125,6 +146,7 @@ impl From<&Policy> for Fields {
         let flag = |on: bool| if on { "on" } else { "" }.to_owned();
         let fields = [
             ("mode", policy.mode.to_string()),
+            (ALLOW_MODE, policy.mode.to_string()),
             ("shell", policy.shell.to_string()),
             (SHELL_UNCHOSEN, flag(is_shell_unchosen(policy))),
             ("approve", flag(policy.approve)),
@@ -175,7 +197,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use sayso_policy::Mode;
 
     fn edited(policy: &Policy, edits: &[(&str, &str)]) -> Result<Policy, String> {
         let mut fields = Fields::from(policy);
@@ -207,6 +228,21 @@ mod tests {
         assert_eq!((policy.deny, policy.permissions.deny.len()), (vec!["grep".to_owned()], 3));
         let listed = edited(&Policy { mode: Mode::AllowList, ..Policy::default() }, &lines).unwrap();
         assert_eq!(listed.allow, ["npm", "git status *"]);
+    }
+
+    #[test]
+    fn a_line_under_allow_keeps_its_meaning_when_the_mode_changes() {
+        for (before, after) in [("allow_list", "allow_all"), ("allow_all", "allow_list")] {
+            let mut fields = Fields::from(&Policy::default());
+            fields.set("mode", before.into());
+            fields.set("allow", "npm".into());
+            let typed = fields.policy().unwrap();
+            let posted = edited(&typed, &[("mode", after)]).unwrap();
+            fields.set("mode", after.into());
+            for changed in [fields.policy().unwrap(), posted] {
+                assert_eq!((&changed.allow, &changed.permissions), (&typed.allow, &typed.permissions));
+            }
+        }
     }
 
     #[test]

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use sayso_policy::Effect;
 
 use super::controls::{Group, Meaning, Setting};
-use super::draft::{SHELL_UNCHOSEN, effect_key, note_keys};
+use super::draft::{ALLOW_MODE, SHELL_UNCHOSEN, effect_key, note_keys};
 use super::state::Editor;
 use crate::ui::parts::{Code, Notice, Panel, Tone, capitalised, count};
 
@@ -58,7 +58,7 @@ pub(super) fn Rules(editor: Editor) -> impl IntoView {
         list("deny", "Deny", "sudo\nRead(./.env)"),
     ];
     let about = "One a line: a command, where a last * is any ending, or a tool rule as in Claude Code. Deny beats ask, ask beats allow, and all beat the effects.";
-    view! { <Panel title="Rules" about><div class="settings">{lists}<ShellSetting editor /></div></Panel> }.into_any()
+    view! { <Panel title="Rules" about><div class="settings">{lists}{draft.hidden(ALLOW_MODE)}<ShellSetting editor /></div></Panel> }.into_any()
 }
 
 #[component]
@@ -87,6 +87,9 @@ fn ShellSetting(editor: Editor) -> impl IntoView {
 pub(super) fn OtherSettings(editor: Editor) -> impl IntoView {
     let draft = Group::draft(editor);
     let setting = |key, label, control: AnyView| view! { <Setting editor key label>{control}</Setting> }.into_any();
+    // These keys do nothing in the baseline, so there they have no control.
+    let is_baseline = editor.props.read_value().project.is_baseline();
+    let in_project = |key, control: AnyView| if is_baseline { draft.hidden(key) } else { control };
     let unmatched = "When neither a rule nor an effect decides";
     let settings = vec![
         setting(
@@ -100,22 +103,31 @@ pub(super) fn OtherSettings(editor: Editor) -> impl IntoView {
             "Ask before anything that edits, writes or runs",
             "No allow rule lifts this. Reads are never interrupted.",
         ),
-        draft.switch(
+        in_project(
             "approve_in_pipe_mode",
-            "In pipe mode, allow what would be asked",
-            "For CI tokens. Opaque commands and protected files still ask.",
+            draft.switch(
+                "approve_in_pipe_mode",
+                "In pipe mode, allow what would be asked",
+                "For CI tokens. Opaque commands and protected files still ask.",
+            ),
         ),
-        draft.switch(
+        in_project(
             "phase_lifts_deny",
-            "An approved plan lifts the tool deny rules too",
-            "Rules written as commands hold whatever the phase.",
+            draft.switch(
+                "phase_lifts_deny",
+                "An approved plan lifts the tool deny rules too",
+                "Rules written as commands hold whatever the phase.",
+            ),
         ),
         draft.switch("only_tools", "Offer only some tools", "Every other tool is denied, future ones too."),
         setting("tools", "Offered tools", draft.lines("tools", "Read\nGrep\nBash")),
-        setting(
+        in_project(
             "approval_timeout",
-            "Seconds until an unanswered ask is denied",
-            draft.line("approval_timeout", "Seconds until an unanswered ask is denied".into(), "90"),
+            setting(
+                "approval_timeout",
+                "Seconds until an unanswered ask is denied",
+                draft.line("approval_timeout", "Seconds until an unanswered ask is denied".into(), "90"),
+            ),
         ),
         setting(
             "directories",

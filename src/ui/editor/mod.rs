@@ -11,6 +11,7 @@ mod difference;
 mod draft;
 mod fields;
 mod form;
+mod history;
 mod lines;
 mod review;
 mod state;

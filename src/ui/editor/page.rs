@@ -13,6 +13,7 @@ use super::action::{EditorAction, Sheet};
 use super::assess::assess;
 use super::draft::Fields;
 use super::form::PolicyForm;
+use super::history::History;
 use super::state::EditorProps;
 use super::trial::known_tools;
 use super::views::{PolicyHeader, section_of};
@@ -25,6 +26,8 @@ use crate::ui::{Failure, Visit, projects};
 struct Posted {
     trial: Fields,
     import: Fields,
+    /// Each step is a revision's number, and a draft that began from it.
+    history: History<(i64, Fields)>,
     problem: String,
 }
 
@@ -43,19 +46,29 @@ pub(super) async fn redraw(
     let action: EditorAction = serde_json::from_str(field("do")).unwrap_or_default();
     let [draft, trial, import] = ["draft", "try", "import"].map(|group| Fields::of_group(group, &form));
 
-    let mut sheet = Sheet::load(&visit, &id, Some((based_on, draft))).await?;
+    let mut history: History<(i64, Fields)> = serde_json::from_str(field("history")).unwrap_or_default();
+    let mut state = (based_on, draft);
+    if matches!(action, EditorAction::Undo | EditorAction::Redo) {
+        state = history.step(state, action == EditorAction::Redo);
+    }
+    let mut sheet = Sheet::load(&visit, &id, Some(state.clone())).await?;
     let saving = action == EditorAction::Save;
     match sheet.apply(&visit, &id, action, &import).await {
         Ok(()) if saving => Ok(Redirect::to(&format!("/projects/{id}/policy")).into_response()),
-        Ok(()) => respond(&visit, &id, sheet, Posted { trial, ..Posted::default() }).await,
+        Ok(()) => {
+            if sheet.draft != state.1 {
+                history.record(state);
+            }
+            respond(&visit, &id, sheet, Posted { trial, history, ..Posted::default() }).await
+        }
         Err(failure) => {
-            let page = respond(&visit, &id, sheet, Posted { trial, import, problem: shown(&failure.error) }).await?;
+            let page = respond(&visit, &id, sheet, Posted { trial, import, history, problem: shown(&failure.error) }).await?;
             Ok((failure.status(), page).into_response())
         }
     }
 }
 
-async fn respond(visit: &Visit, id: &ProjectId, sheet: Sheet, Posted { trial, import, problem }: Posted) -> Result<Response, Failure> {
+async fn respond(visit: &Visit, id: &ProjectId, sheet: Sheet, Posted { trial, import, history, problem }: Posted) -> Result<Response, Failure> {
     let project = visit.projects().get(&visit.caller, id).await?;
     let latest = visit.insight().latest_facts(&visit.caller, id).await?;
     let fixed = props(visit, id, project.role, &latest).await?;
@@ -68,7 +81,7 @@ async fn respond(visit: &Visit, id: &ProjectId, sheet: Sheet, Posted { trial, im
         view! {
             <PolicyHeader project at="">{command_line}</PolicyHeader>
             {problems}
-            <PolicyForm fixed sheet assessment trial problem>{shelf}</PolicyForm>
+            <PolicyForm fixed sheet assessment trial posted=history problem>{shelf}</PolicyForm>
         }
         .into_any()
     };

@@ -4,6 +4,8 @@ use leptos::prelude::*;
 
 use super::action::{ActionButton, EditorAction};
 use super::difference::policy_diff;
+use super::draft::Fields;
+use super::history::History;
 use super::state::Editor;
 use crate::ui::browser;
 use crate::ui::parts::{Html, Notice, Problem, Tone, shown};
@@ -50,7 +52,7 @@ pub(super) fn Conflict(editor: Editor) -> impl IntoView {
 }
 
 #[component]
-pub(super) fn SaveBar(editor: Editor, problem: RwSignal<String>) -> impl IntoView {
+pub(super) fn SaveBar(editor: Editor, problem: RwSignal<String>, posted: History<(i64, Fields)>) -> impl IntoView {
     // Without the wasm nothing knows of a change, so the button is off only once the wasm runs.
     let running = RwSignal::new(false);
     Effect::new(move || running.set(true));
@@ -60,6 +62,12 @@ pub(super) fn SaveBar(editor: Editor, problem: RwSignal<String>) -> impl IntoVie
             request_animation_frame(|| browser::reveal("#conflict"));
         }
     });
+    let step = |label: &'static str, value: &'static str, forward| {
+        let as_posted = posted.can_step(forward);
+        let is_off = move || !if running.get() { editor.history.read().can_step(forward) } else { as_posted };
+        view! { <button class="button" name="do" value=value disabled=is_off>{label}</button> }
+    };
+    let steps = vec![step("Undo", "\"undo\"", false), step("Redo", "\"redo\"", true)];
     let save = if editor.props.read_value().may_save {
         let idle = move || running.get() && !editor.dirty.get();
         view! { <button class="button" id="save" name="do" value="\"save\"" data-tone="accent" disabled=idle aria-keyshortcuts="Control+S Meta+S">"Save policy"</button> }.into_any()
@@ -71,7 +79,10 @@ pub(super) fn SaveBar(editor: Editor, problem: RwSignal<String>) -> impl IntoVie
             <Problem text=problem />
             <p class="muted text-sm when-clean" id="in-force" inner_html=move || editor.current.get().byline.into_string()></p>
             <p class="label dotted when-dirty" data-tone="ask">"Not saved yet"</p>
-            <span hidden=move || !in_conflict.get()><ActionButton action=EditorAction::Merge tone=Tone::Accent>"Merge my edits"</ActionButton></span>
+            // Without the wasm, the history travels with the form.
+            <input type="hidden" name="history" value=serde_json::to_string(&posted).unwrap_or_default() />
+            {steps}
+            <span hidden=move || !in_conflict.get()><ActionButton action=EditorAction::Merge(Default::default()) tone=Tone::Accent>"Merge my edits"</ActionButton></span>
             <span class="when-dirty"><ActionButton action=EditorAction::Discard>"Discard"</ActionButton></span>
             <ActionButton action=EditorAction::Replay(false)>"Replay"</ActionButton>
             {save}

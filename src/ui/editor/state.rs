@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::action::{Saved, Sheet, saved_policy};
 use super::assess::{Assessment, assess_draft};
 use super::draft::Fields;
+use super::history::History;
 use crate::ui::news;
 use crate::ui::parts::Html;
 
@@ -34,7 +35,9 @@ pub(super) struct Editor {
     pub(super) base: RwSignal<Saved>,
     pub(super) current: RwSignal<Saved>,
     pub(super) report: RwSignal<Html>,
+    pub(super) skipped: RwSignal<Html>,
     pub(super) replay: RwSignal<Html>,
+    pub(super) history: RwSignal<History<(Saved, Fields)>>,
     /// The draft as a policy, or why it is none.
     pub(super) policy: Memo<Result<Policy, String>>,
     pub(super) assessment: RwSignal<Assessment>,
@@ -44,12 +47,13 @@ pub(super) struct Editor {
 
 impl Editor {
     pub(super) fn new(props: EditorProps, sheet: Sheet, assessment: Assessment) -> Self {
-        let Sheet { base, current, draft, report, replay } = sheet;
+        let Sheet { base, current, draft, report, skipped, replay } = sheet;
         let (props, draft, base) = (StoredValue::new(props), RwSignal::new(draft), RwSignal::new(base));
         let (policy, assessment) = (Memo::new(move |_| draft.read().policy()), RwSignal::new(assessment));
         let dirty = Memo::new(move |_| policy.read().as_ref() != Ok(&base.read().policy));
         let (current, report, replay) = (RwSignal::new(current), RwSignal::new(report), RwSignal::new(replay));
-        Self { props, draft, base, current, report, replay, policy, assessment, dirty }
+        let (skipped, history) = (RwSignal::new(skipped), RwSignal::default());
+        Self { props, draft, base, current, report, skipped, replay, history, policy, assessment, dirty }
     }
 
     /// Asks the server for a new assessment after each edit, and whenever `changes` grows.
@@ -68,19 +72,28 @@ impl Editor {
         });
     }
 
-    /// Takes the answer to an action other than saving.
-    pub(super) fn take(self, Sheet { base, current, draft, report, replay }: Sheet) {
+    fn state(self) -> (Saved, Fields) {
+        (self.base.get_untracked(), self.draft.get_untracked())
+    }
+
+    /// Makes the present draft a step that Undo comes back to.
+    pub(super) fn record(self) {
+        self.history.write().record(self.state());
+    }
+
+    /// Undoes the last edit or, with `forward`, redoes it.
+    pub(super) fn step(self, forward: bool) {
+        let (base, draft) = self.history.write().step(self.state(), forward);
         self.base.set(base);
-        self.current.set(current);
         self.draft.set(draft);
-        self.report.set(report);
-        self.replay.set(replay);
+        self.report.set(Html::default());
+        self.replay.set(Html::default());
     }
 
     /// Follows saves made elsewhere, except while `busy`. With no edits here the draft follows too.
     ///
     /// Incrementing the returned signal makes it fetch the saved policy again.
-    pub(super) fn follow_saves(self, busy: Memo<bool>) -> RwSignal<u32> {
+    pub(super) fn follow_saves(self, busy: Signal<bool>) -> RwSignal<u32> {
         let changes = news::changes(|event| matches!(event, Event::Changed));
         let latest = LocalResource::new(move || {
             let (project, changes) = (self.props.read_value().project.clone(), changes.get());
@@ -92,7 +105,6 @@ impl Editor {
             if !self.dirty.get_untracked() {
                 self.draft.set(Fields::from(&latest.policy));
                 self.base.set(latest.clone());
-                // Its undo would bring back a draft that never saw this revision.
                 self.report.set(Html::default());
             }
             self.current.set(latest);

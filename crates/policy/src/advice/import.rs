@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::config::{List, Policy, PolicyError, Shell};
+use crate::config::{DefaultMode, List, Policy, PolicyError, Shell};
 use crate::local::exeora::{Exeora, rules, united};
 use crate::local::settings::Settings;
 
@@ -56,6 +56,10 @@ pub fn import_settings(policy: &Policy, text: &str) -> Result<Import, PolicyErro
     import.add(List::PermissionsAsk, &permissions.ask);
     import.add(List::PermissionsAllow, &permissions.allow);
     match (policy.permissions.default_mode, permissions.default_mode) {
+        (ours, Some(DefaultMode::Plan)) if ours != Some(DefaultMode::Plan) => import.skip(
+            "defaultMode: plan",
+            "there it is only the mode that a session starts in, and here it would deny every edit and command",
+        ),
         (Some(ours), Some(theirs)) if ours != theirs => {
             import.skip(format!("defaultMode: {theirs}"), format!("the policy keeps its own, {ours}"))
         }

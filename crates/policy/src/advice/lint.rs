@@ -132,6 +132,13 @@ fn spelling(policy: &Policy, list: List, rule: &str) -> Option<Flaw> {
         .is_ok_and(|parsed| Kind::of(parsed.tool) != Kind::Unknown && parsed.tool.starts_with(char::is_uppercase))
     {
         Some((LintKind::NeverMatches, format!("is a tool rule. It belongs in `permissions.{list}`."), None))
+    } else if let Some(pattern) = path_pattern(&words).filter(|_| !allows(list)) {
+        let fix = format!("Read({pattern})");
+        let problem = format!(
+            "is read as a program's name, so it protects no file. For a path, write {} in `permissions.{list}`.",
+            quoted(&fix)
+        );
+        Some((LintKind::NeverMatches, problem, Some(fix)))
     } else if text.contains(['*', '?']) {
         let stem =
             Some(text.trim_end_matches(['*', ':'])).filter(|stem| !stem.contains(['*', '?']) && !stem.is_empty());
@@ -156,6 +163,21 @@ fn spelling(policy: &Policy, list: List, rule: &str) -> Option<Flaw> {
             )
         })
     }
+}
+
+/// The pattern for a `Read(..)` rule, if a command rule is one word that looks like a file's path and not a program's.
+fn path_pattern(words: &[String]) -> Option<String> {
+    const DATA: [&str; 12] = ["conf", "csv", "db", "env", "ini", "json", "key", "pem", "toml", "txt", "yaml", "yml"];
+    let [word] = words else { return None };
+    let is_hidden = |segment: &str| segment.starts_with('.') && !matches!(segment, "." | "..");
+    let is_path = (word.split('/').any(is_hidden) && !word.contains("bin/"))
+        || word.starts_with("/etc/")
+        || word.starts_with("*.")
+        || word.ends_with('/')
+        || word.contains("/*")
+        || word.rsplit_once('.').is_some_and(|(_, extension)| DATA.contains(&extension));
+    let (start, end) = (if word.starts_with('/') { "/" } else { "" }, if word.ends_with('/') { "**" } else { "" });
+    is_path.then(|| format!("{start}{word}{end}"))
 }
 
 fn misspelled(tool: &str, rule: &str) -> Option<Flaw> {
