@@ -4,11 +4,12 @@ use axum::Router;
 use axum::response::Response;
 use axum::routing::get;
 use leptos::prelude::*;
-use sayso_model::Machine;
+use leptos::server_fn::ServerFn;
+use sayso_model::{Machine, PersonId};
 
 use super::live::{Listing, Live, Row, Source};
-use super::parts::{Badge, Code, LocalTime, PageHeader, shown};
-use super::{Failure, Section, Visit};
+use super::parts::{Badge, Code, Control, LocalTime, PageHeader, Tone, count, shown};
+use super::{Done, Failure, Section, Visit};
 
 const HEADS: [&str; 5] = ["Machine", "Person", "Agents", "Version", "Last heard from"];
 
@@ -24,7 +25,7 @@ async fn page(visit: Visit) -> Result<Response, Failure> {
 }
 
 pub(super) async fn rows(visit: &Visit) -> Result<Vec<Row>, Failure> {
-    let mut rows: Vec<_> = visit.accounts().machines(&visit.caller).await?.into_iter().map(row).collect();
+    let mut rows: Vec<_> = visit.accounts().machines(&visit.caller).await?.into_iter().map(|machine| row(visit, machine)).collect();
     if !rows.is_empty() {
         let heads = HEADS.map(|head| view! { <span>{head}</span> }).to_vec();
         rows.insert(0, Row::new("heads", view! { <div class="machine log-heads">{heads}</div> }));
@@ -32,8 +33,13 @@ pub(super) async fn rows(visit: &Visit) -> Result<Vec<Row>, Failure> {
     Ok(Row::or_empty(rows, "No machines yet", view! { "Run "<Code text="sayso install" />" on one, and it is listed here." }))
 }
 
-fn row(Machine { person, host, agents, version, last_seen_at, .. }: Machine) -> Row {
-    let agents = agents.iter().map(|agent| view! { <Badge text=shown(agent) /> }).collect_view();
+fn row(visit: &Visit, Machine { person_id, person, host, agents, version, last_seen_at, has_tokens, .. }: Machine) -> Row {
+    let revoke = Control::new("Revoke", RevokeMachine::PATH, &[("person", &person_id), ("host", &host)]).toned(Tone::Deny).enabled(has_tokens);
+    let revoke = revoke.confirmed_by(shown(&format!("Revoke the tokens of {person}’s agents on {host}? Their calls are denied until “sayso install” is run there again.")));
+    let agents = match has_tokens {
+        true => agents.iter().map(|agent| view! { <Badge text=shown(agent) /> }).collect_view().into_any(),
+        false => view! { <Badge tone=Tone::Ask text="uninstalled or revoked" /> }.into_any(),
+    };
     let content = view! {
         <div class="machine">
             <strong class="one-line">{shown(&host)}</strong>
@@ -43,5 +49,16 @@ fn row(Machine { person, host, agents, version, last_seen_at, .. }: Machine) -> 
             <span class="muted one-line"><LocalTime time=last_seen_at relative=true /></span>
         </div>
     };
-    Row::new(format!("{person}\n{host}"), content)
+    Row::new(format!("{person}\n{host}"), content).with((visit.owns_all() || person_id == visit.person.id).then_some(revoke))
+}
+
+#[server(prefix = "/ui", endpoint = "revoke_machine")]
+async fn revoke_machine(person: PersonId, host: String) -> Result<Done, Failure> {
+    let visit = Visit::current()?;
+    let mut tokens = visit.accounts().credentials(&visit.caller).await?;
+    tokens.retain(|token| token.person_id == person && token.machine.as_ref() == Some(&host));
+    for token in &tokens {
+        visit.accounts().revoke(&visit.caller, &token.id).await?;
+    }
+    Ok(Done::notice(format!("Revoked {}.", count(tokens.len(), "token"))))
 }

@@ -196,12 +196,15 @@ pub struct NewMachineToken {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Machine {
+    pub person_id: PersonId,
     pub person: String,
     pub host: String,
     pub agents: Vec<String>,
     /// The version of Sayso that it last reported.
     pub version: Option<String>,
     pub last_seen_at: Time,
+    /// An agent token of that person's was made for this host or last called from it, and still works.
+    pub has_tokens: bool,
 }
 
 /// A new token. Only its hash is kept, so this is the one time that it is seen.

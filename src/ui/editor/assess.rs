@@ -37,7 +37,7 @@ pub(super) async fn assess(
     draft: &Fields,
     trial: Fields,
 ) -> Result<Assessment, Failure> {
-    use super::{Explanation, advice, sentence, trial};
+    use super::{Explanation, advice, sentence_under, trial};
 
     let hint = |text: &'static str| Html::of(view! { <p class="hint">{text}</p> });
     let facts = visit.insight().latest_facts(&visit.caller, project).await?;
@@ -48,8 +48,11 @@ pub(super) async fn assess(
         });
     };
     let judge = visit.insight().judge(&visit.caller, project, Some((project, &policy))).await?;
-    let baseline = crate::ui::projects::baseline_note(visit, project).await?;
-    let summary = Some(Html::of(view! { <p class="sentence" id="sentence">{sentence(&policy)}</p>{baseline} }));
+    let baseline =
+        if project.is_baseline() { Default::default() } else { crate::ui::projects::baseline(visit).await? };
+    let note = crate::ui::projects::baseline_note(&baseline);
+    let summary =
+        Some(Html::of(view! { <p class="sentence" id="sentence">{sentence_under(&baseline, &policy)}</p>{note} }));
     let (refusal, person) = (policy.check_rules().err().map(|error| error.to_string()), visit.person.id.clone());
     let work = move || (advice::advise(&policy, &judge.engine, &facts), trial::judge(&judge, &person, &trial, &facts));
     let (advice, tried) = sayso_server::insight::off_the_runtime(work).await?;

@@ -45,7 +45,8 @@ fn part(part: Part) -> AnyView {
 }
 
 fn cause(code: sayso_policy::Code, rule: Option<String>, layer: Option<Layer>) -> AnyView {
-    let place = layer.map(|layer| format!(" in {}", layer.in_words()));
+    // A row from before version 0.3.0 names the layer that asked, although a standing approval decided.
+    let place = layer.filter(|_| code != sayso_policy::Code::StandingApproval).map(|layer| format!(" in {}", layer.in_words()));
     let rule = rule.map(|text| view! { " "<span class="rule"><Code text /></span> });
     view! { <span class="hint">{code_in_words(code)}{rule}{place}</span> }.into_any()
 }

@@ -37,7 +37,7 @@ server_only! {
     pub(super) use self::lines::{read_lines, write_lines};
     pub(super) use self::local::local_files;
     pub(super) use self::revisions::{restore_control, revisions};
-    pub(super) use self::sentence::sentence;
+    pub(super) use self::sentence::sentence_under;
 
     pub(super) fn routes() -> axum::Router {
         use axum::routing::get;

@@ -5,7 +5,16 @@ use sayso_policy::{Decision, DefaultMode, Effect, Mode, Policy, Shell, Treatment
 use super::lines::lists_of;
 use crate::ui::parts::{capitalised, count, listed};
 
-pub(in crate::ui) fn sentence(policy: &Policy) -> String {
+/// What a project's policy does. It does not allow everything while the baseline holds anything back.
+pub(in crate::ui) fn sentence_under(baseline: &Policy, policy: &Policy) -> String {
+    if policy.allows_everything() && !baseline.allows_everything() {
+        format!("Adds nothing to the baseline. The baseline: {}", sentence(baseline))
+    } else {
+        sentence(policy)
+    }
+}
+
+fn sentence(policy: &Policy) -> String {
     if policy.allows_everything() {
         return "Allows everything, and only keeps the history.".to_owned();
     }

@@ -62,13 +62,16 @@ pub(super) fn url(path: &str, query: &str) -> String {
     if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") }
 }
 
-/// The fields that are not blank. A date is a day in the reader's zone, so that zone's offset goes with it.
+/// The fields that are not blank. A date is a day in the reader's zone, so the offset of the midnight that it
+/// stands for goes with it. The two offsets differ across a clock change.
 fn query_of_filters() -> String {
     let mut fields = browser::read_form("#filters");
     fields.retain(|(_, value)| !value.trim().is_empty());
-    let date =
-        fields.iter().find(|(name, _)| name == "since" || name == "until").map(|(_, date)| format!("{date}T12:00"));
-    let offset = date.map(|noon| -Date::new(&noon.into()).get_timezone_offset() as i32).filter(|minutes| *minutes != 0);
-    fields.extend(offset.map(|minutes| ("offset".to_owned(), minutes.to_string())));
+    for (bound, midnight) in [("since", "00:00"), ("until", "24:00")] {
+        let instant = fields.iter().find(|(name, _)| name == bound).map(|(_, date)| format!("{date}T{midnight}"));
+        let offset =
+            instant.map(|text| -Date::new(&text.into()).get_timezone_offset() as i32).filter(|minutes| *minutes != 0);
+        fields.extend(offset.map(|minutes| (format!("{bound}_offset"), minutes.to_string())));
+    }
     browser::encoded(&fields)
 }

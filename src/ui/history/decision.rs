@@ -77,6 +77,13 @@ fn facts(project: &Project, first: &Entry, answer: Option<&Entry>) -> Vec<(&'sta
         sayso_policy::Code::Approved | sayso_policy::Code::Rejected => code_in_words(last.verdict.code).to_owned(),
         code => format!("{}: {}", decision_in_words(last.verdict.decision), code_in_words(code).to_lowercase()),
     };
+    let revisions = format!("/projects/{}/policy/revisions?from={revision}", project.id);
+    let source = match first.verdict.layer {
+        _ if first.verdict.code == sayso_policy::Code::StandingApproval => link("/standing".into(), "A standing approval"),
+        Some(sayso_policy::Layer::Baseline) => link("/projects/baseline/policy/revisions".into(), "The baseline"),
+        Some(sayso_policy::Layer::Exeora | sayso_policy::Layer::Settings) => link(format!("/projects/{}/policy/local", project.id), "A local file"),
+        _ => link(revisions, &format!("Revision {revision}")),
+    };
     let phase = format!("{}{}", first.context.phase, if first.context.pipe { ", pipe mode" } else { "" });
     vec![
         ("Outcome", Some(capitalised(&outcome).into_any())),
@@ -84,7 +91,7 @@ fn facts(project: &Project, first: &Entry, answer: Option<&Entry>) -> Vec<(&'sta
         ("Waited", last.waited_ms.map(|ms| duration(ms).into_any())),
         ("Time", Some(view! { <LocalTime time=first.created_at.clone() /> }.into_any())),
         ("Project", Some(link(format!("/projects/{}", project.id), &project.name))),
-        ("Policy", Some(link(format!("/projects/{}/policy/revisions?from={revision}", project.id), &format!("Revision {revision}")))),
+        ("Policy", Some(source)),
         ("Agent", Some(like("agent", &first.agent))),
         ("Person", first.person.as_deref().map(|name| like("person", name))),
         ("Machine", first.machine.as_deref().map(|host| shown(host).into_any())),

@@ -16,7 +16,8 @@ pub(super) const RANGES: [(&str, &str, i64); 4] =
 
 /// The parameters that are not blank; a form sends the blank ones too.
 ///
-/// They are a `Filter`'s, with `range`, and `offset`: how many minutes ahead of UTC the reader's days begin.
+/// They are a `Filter`'s, with `range`, `since_offset` and `until_offset`. An offset is how many minutes the reader's clock
+/// is ahead of UTC at that end of the range, and `offset` sets both.
 #[derive(Clone, Default)]
 pub(in crate::ui) struct Search(BTreeMap<String, String>);
 
@@ -37,14 +38,17 @@ impl Search {
 
     pub(super) fn filter(&self) -> Result<Filter, Failure> {
         let refusal = |cause: &dyn std::fmt::Display| Failure::invalid(format!("This address is not a search of the history: {cause}."));
-        let named = self.0.iter().filter(|(name, _)| *name != "range" && *name != "offset");
+        let named = self.0.iter().filter(|(name, _)| *name != "range" && !name.ends_with("offset"));
         let fields = named.map(|(name, value)| (name.clone(), serde_json::Value::from(value.as_str()))).collect();
         let filter: Filter = serde_json::from_value(serde_json::Value::Object(fields)).map_err(|error| refusal(&error))?;
-        let offset: i16 = self.get("offset").map_or(Ok(0), str::parse).map_err(|_| refusal(&"offset is not a number of minutes"))?;
-        let in_zone = |time: Time| time.timestamp().checked_sub(SignedDuration::from_mins(offset.into())).map_or(time, Time::from);
+        let in_zone = |time: &Option<Time>, name: &str| {
+            let offset: i16 = self.get(name).or(self.get("offset")).map_or(Ok(0), str::parse).map_err(|_| refusal(&"offset is not a number of minutes"))?;
+            let shifted = |time: Time| time.timestamp().checked_sub(SignedDuration::from_mins(offset.into())).map_or(time, Time::from);
+            Ok::<_, Failure>(time.clone().map(shifted))
+        };
         let range = RANGES.into_iter().find(|(name, ..)| self.get("range") == Some(name));
-        let since = filter.since.clone().map(in_zone).max(range.map(|(.., hours)| Time::in_seconds(-3600 * hours)));
-        Ok(Filter { since, until: filter.until.clone().map(in_zone), ..filter })
+        let since = in_zone(&filter.since, "since_offset")?.max(range.map(|(.., hours)| Time::in_seconds(-3600 * hours)));
+        Ok(Filter { since, until: in_zone(&filter.until, "until_offset")?, ..filter })
     }
 
     /// The same search with one parameter set.

@@ -14,8 +14,6 @@ use crate::ui::news::{self, News};
 use crate::ui::parts::{Html, Problem, Tone, shown};
 use crate::ui::{Done, Failure, browser};
 
-const MESSAGE_LABEL: &str = "Deny with a message, or add one to your approval";
-
 /// The button that was pressed.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
@@ -28,7 +26,13 @@ pub enum Reply {
 }
 
 #[component]
-pub(super) fn AnswerForms(id: AskId, answers: Answers, deck: RwSignal<Deck>, arming: Memo<bool>) -> impl IntoView {
+pub(super) fn AnswerForms(
+    id: AskId,
+    answers: Answers,
+    hears_approval: bool,
+    deck: RwSignal<Deck>,
+    arming: Memo<bool>,
+) -> impl IntoView {
     let (answer, remember) = (ServerAction::<AnswerAsk>::new(), ServerAction::<ApproveAndRemember>::new());
     let (message, problem) = (RwSignal::new(String::new()), RwSignal::new(String::new()));
     for result in [answer.value(), remember.value()] {
@@ -54,6 +58,10 @@ pub(super) fn AnswerForms(id: AskId, answers: Answers, deck: RwSignal<Deck>, arm
     };
     let stop_asking =
         stop_asking.map(|controls| view! { <StopAsking id=id.clone() controls action=remember message /> });
+    let (placeholder, label) = match hears_approval {
+        true => ("Message to the agent", "Deny with a message, or add one to your approval"),
+        false => ("Message, which this agent hears only with Deny", "Deny with a message"),
+    };
     let typed = move |event| message.set(event_target_value(&event));
     view! {
         <ActionForm action=answer>
@@ -63,7 +71,7 @@ pub(super) fn AnswerForms(id: AskId, answers: Answers, deck: RwSignal<Deck>, arm
                 <button name="decision" value="deny" hidden></button>
                 {approve}
                 {button(Reply::Deny, "Deny", Tone::Deny, Some("n"))}
-                <input name="message" placeholder="Message to the agent" aria-label=MESSAGE_LABEL aria-keyshortcuts="m" autocomplete="off" on:input=typed />
+                <input name="message" placeholder=placeholder aria-label=label aria-keyshortcuts="m" autocomplete="off" on:input=typed />
             </div>
         </ActionForm>
         {stop_asking}
@@ -147,10 +155,18 @@ async fn answer_ask(id: AskId, decision: Reply, message: Option<String>) -> Resu
 
     let visit = crate::ui::Visit::current()?;
     let ruling = if decision == Reply::Deny { Ruling::Deny } else { Ruling::Allow };
-    let is_plan = visit.gate().pending_ask(&visit.caller, &id).await?.is_some_and(|ask| super::plan::is_plan(&ask));
+    let ask = visit.gate().pending_ask(&visit.caller, &id).await?;
+    let is_plan = ask.as_ref().is_some_and(super::plan::is_plan);
+    let is_unheard = ruling == Ruling::Allow
+        && message.as_ref().is_some_and(|text| !text.trim().is_empty())
+        && ask.is_some_and(|ask| !super::describe::hears_approval(&ask));
     let lift_prompts = (is_plan && ruling == Ruling::Allow).then_some(decision == Reply::Lift);
     visit.gate().answer(&visit.caller, &id, NewAnswer { message, lift_prompts, ..NewAnswer::of(ruling) }).await?;
-    Ok(Done::default())
+    Ok(if is_unheard {
+        Done::notice("Approved. This agent hears no message with an approval, so yours is only in the history.")
+    } else {
+        Done::default()
+    })
 }
 
 /// `rules` has the lines of each width, by its name. With no `span`, the call's effects are allowed in the policy.

@@ -18,6 +18,8 @@ pub struct Card {
     pub(super) weight: Tone,
     pub(super) body: Html,
     pub(super) answers: Answers,
+    /// A message reaches the agent with an approval too, and not only with a denial.
+    pub(super) hears_approval: bool,
 }
 
 /// What the reader may do with a card, beside denying it.
@@ -60,7 +62,7 @@ pub(super) fn CardView(id: AskId, deck: RwSignal<Deck>, now: RwSignal<std::time:
         },
     );
     let forms = move || {
-        card.get().map(|card| view! { <AnswerForms id=card.id.clone() answers=card.answers.clone() deck arming /> })
+        card.get().map(|card| view! { <AnswerForms id=card.id.clone() answers=card.answers.clone() hears_approval=card.hears_approval deck arming /> })
     };
     let outcome = move || ending.get().map(|Ending(text, tone)| view! { <span data-tone=tone.as_str()>{text}</span> });
     view! {

@@ -207,7 +207,7 @@ mod tests {
     }
 
     fn card(name: &str) -> Card {
-        Card { id: id(name), weight: Tone::Plain, body: Html::default(), answers: Answers::None }
+        Card { id: id(name), weight: Tone::Plain, body: Html::default(), answers: Answers::None, hears_approval: true }
     }
 
     fn ended_elsewhere(deck: &mut Deck, name: &str) {

@@ -7,7 +7,7 @@ use sayso_policy::{self, Call, Decision, Kind, Verdict};
 use super::card::{Answers, Card};
 use super::{plan, remember};
 use crate::ui::parts::{
-    Badge, CallLine, CallView, Code, EffectBadges, FactList, Html, Notice, Reason, Tone, code_in_words, marks, number,
+    Badge, CallLine, CallView, Code, EffectBadges, FactList, Html, Notice, Reason, Tone, code_in_words, count, listed, marks, number,
     shown, weight,
 };
 use crate::ui::{Failure, Visit, sessions};
@@ -31,7 +31,13 @@ pub(super) async fn card(visit: &Visit, ask: Ask, whole: bool) -> Result<Card, F
     let weight = ask.verdict.effects.iter().map(weight).max().unwrap_or_default();
     let is_readers = ask.person_id.as_ref().is_none_or(|id| *id == visit.person.id);
     let cause = lifts.map_or_else(|| cause(&ask), |lifts| lifts.view());
-    Ok(Card { id: ask.id.clone(), weight, answers, body: Html::of(body(ask, is_readers, earlier, cause)) })
+    let hears_approval = hears_approval(&ask);
+    Ok(Card { id: ask.id.clone(), weight, answers, hears_approval, body: Html::of(body(ask, is_readers, earlier, cause)) })
+}
+
+/// Whether a message that goes with an approval can reach the ask's agent.
+pub(super) fn hears_approval(ask: &Ask) -> bool {
+    sayso_machine::agents::Agent::named(&ask.agent).is_none_or(|agent| agent.takes_a_message_with_an_allow())
 }
 
 /// The session's last few calls that were decided before this one was asked, oldest first.
@@ -76,7 +82,7 @@ fn take_description(ask: &mut Ask) -> Option<String> {
 fn header(ask: &Ask, call: &Call, is_readers: bool) -> AnyView {
     let owner = if is_readers { String::new() } else { format!("{}’s ", ask.person) };
     let who = shown(&format!("{owner}{} {}", ask.agent, intent(call, &ask.verdict)));
-    let (title, who) = match ask.verdict.stake.clone().filter(|_| !plan::is_plan(ask)) {
+    let (title, who) = match changes_to_files(call).or_else(|| ask.verdict.stake.clone()).filter(|_| !plan::is_plan(ask)) {
         Some(text) => (view! { <Reason text /> }.into_any(), Some(who)),
         None => (who.into_any(), None),
     };
@@ -102,6 +108,22 @@ fn header(ask: &Ask, call: &Call, is_readers: bool) -> AnyView {
         </header>
     }
     .into_any()
+}
+
+/// Names every file of a patch that has several, those that it deletes first. The verdict's own words are about one file.
+fn changes_to_files(call: &Call) -> Option<String> {
+    const MOST_NAMED: usize = 3;
+    let paths = Some(call.paths()).filter(|paths| paths.len() > 1 && call.kind() == Kind::Edit)?;
+    let lines = call.input.as_object()?.values().filter_map(|value| value.as_str()).flat_map(str::lines);
+    let deleted = Vec::from_iter(lines.filter_map(|line| Some(line.trim().strip_prefix("*** Delete File:")?.trim())));
+    let changed = Vec::from_iter(paths.into_iter().filter(|path| !deleted.contains(path)));
+    let clause = |(verb, paths): (&str, Vec<&str>)| match paths.len() {
+        0 => None,
+        1..=MOST_NAMED => Some(format!("{verb} {}", listed(&Vec::from_iter(paths.iter().map(|path| format!("`{path}`")))))),
+        many => Some(format!("{verb} {}", count(many, "file"))),
+    };
+    let clauses = Vec::from_iter([("deletes", deleted), ("writes", changed)].into_iter().filter_map(clause));
+    Some(format!("The patch {}.", clauses.join(", and ")))
 }
 
 fn intent(call: &Call, verdict: &Verdict) -> String {

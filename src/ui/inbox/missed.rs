@@ -78,8 +78,15 @@ async fn allow_missed(id: AskId) -> Result<Done, Failure> {
     visit.gate().allow_missed(&visit.caller, &id).await?;
     // A new card moves the list down, so the notice names what was allowed, and offers to take it back.
     let call = missed.map(|Missed { ask, .. }| summary(&Call::new(ask.tool, ask.input))).unwrap_or_default();
-    let undo = Control::new("Undo", DismissMissed::PATH, &[("id", &id)]);
+    let undo = Control::new("Undo", WithdrawAllowance::PATH, &[("id", &id)]);
     Ok(Done::notice(format!("`{call}` will run once when the agent tries again.")).undone_by(undo))
+}
+
+#[server(prefix = "/ui", endpoint = "withdraw_allowance")]
+async fn withdraw_allowance(id: AskId) -> Result<Done, Failure> {
+    let visit = Visit::current()?;
+    visit.gate().withdraw_allowance(&visit.caller, &id).await?;
+    Ok(Done::notice("It is no longer allowed, and is still listed."))
 }
 
 #[server(prefix = "/ui", endpoint = "dismiss_missed")]

@@ -13,7 +13,7 @@ use super::{describe, missed, side};
 use crate::ui::attention::NotificationSwitch;
 use crate::ui::live::{Listing, Live, Row, Source};
 use crate::ui::parts::{PageHeader, Panel};
-use crate::ui::{Failure, Section, Visit};
+use crate::ui::{Failure, Section, Visit, projects};
 
 const KEYS: [(&str, &str); 6] =
     [("Y", "approve"), ("N", "deny"), ("M", "message"), ("S", "stop asking"), ("J", "next"), ("K", "previous")];
@@ -52,12 +52,14 @@ pub(super) async fn page(visit: Visit, Query(Params { agents, ask: linked }): Qu
     let guide = side::steps_left(&visit).await?.map(|steps| Listing::of(Source::Guide, Row::only(steps)));
     let (latest, missed) = (Listing::read(&visit, Source::LatestDecisions).await?, Listing::read(&visit, Source::Missed(whose)).await?);
     let losses = Listing::read(&visit, Source::Losses(whose)).await?;
+    let failing = projects::webhook_notices(&visit, &visit.projects().active(&visit.caller).await?).await?;
     let body = move || {
         let keys = KEYS.map(|(key, meaning)| view! { <li><kbd>{key}</kbd>" "{meaning}</li> }).to_vec();
         view! {
             <PageHeader title="Inbox"><NotificationSwitch /></PageHeader>
             <div class="inbox">
                 <div class="stack">
+                    {failing}
                     {ended.map(|(notice, whole)| (notice, whole.map(|view| view())))}
                     <Inbox reader whose linked waiting cards>
                         {guide.map_or_else(side::nothing_waits, |listing| view! { <Live listing /> }.into_any())}

@@ -53,11 +53,13 @@ pub(super) fn LiveRows(source: Signal<Source>, first: Vec<Row>) -> impl IntoView
     let (in_use, use_it) = pointer_use();
     if cfg!(feature = "hydrate") {
         let fresh = fetched(source, places);
+        let shown = StoredValue::new(source.get_untracked());
         Effect::new(move || {
-            let order = if order == Order::Served && in_use.get() { Order::Frozen } else { order };
-            if let Some(rows) = fresh.get().flatten() {
-                places.update(|places| *places = rearranged(places, rows, order));
-            }
+            let Some((from, rows)) = fresh.get().flatten() else { return };
+            // Rows hold still under the pointer, but not those of a search that the reader has replaced.
+            let is_frozen = in_use.get() && order == Order::Served && *shown.read_value() == from;
+            shown.set_value(from);
+            places.update(|places| *places = rearranged(places, rows, if is_frozen { Order::Frozen } else { order }));
         });
     }
     let (name, gone) = (source.read_untracked().to_string(), source.read_untracked().when_gone());
@@ -70,7 +72,7 @@ pub(super) fn LiveRows(source: Signal<Source>, first: Vec<Row>) -> impl IntoView
 }
 
 /// The source's latest rows. If a fetch fails, the page keeps those that it has.
-fn fetched(source: Signal<Source>, places: RwSignal<Vec<Place>>) -> LocalResource<Option<Vec<Row>>> {
+fn fetched(source: Signal<Source>, places: RwSignal<Vec<Place>>) -> LocalResource<Option<(Source, Vec<Row>)>> {
     let changes =
         news::changes(move |event| source.read_untracked().follows(event, places.read_untracked().is_empty()));
     let tick = move || {
@@ -83,7 +85,7 @@ fn fetched(source: Signal<Source>, places: RwSignal<Vec<Place>>) -> LocalResourc
     LocalResource::new(move || {
         let (source, changes) = (source.get(), changes.get());
         let is_stale = changes > 0 || source != served || source.is_deferred();
-        async move { if is_stale { source::rows_of(source).await.ok() } else { None } }
+        async move { if is_stale { source::rows_of(source.clone()).await.ok().map(|rows| (source, rows)) } else { None } }
     })
 }
 

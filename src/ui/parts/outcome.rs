@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use sayso_model::Entry;
-use sayso_policy::{Code, Decision, Effect, Effects};
+use sayso_policy::{Code, Decision, Effect, Effects, Layer};
 
 use super::{Badge, Tone, code_in_words, shown};
 
@@ -11,6 +11,7 @@ pub(crate) fn why(entry: &Entry) -> String {
     let words = code_in_words(entry.verdict.code);
     match (entry.verdict.code, &entry.answered_by) {
         (Code::Approved | Code::Rejected, Some(name)) => format!("{words} by {}", shown(name)),
+        _ if entry.verdict.layer == Some(Layer::Baseline) && entry.waited_ms.is_none() => format!("{words} in the baseline"),
         _ => words.to_owned(),
     }
 }

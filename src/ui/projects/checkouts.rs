@@ -7,7 +7,7 @@ use leptos::server_fn::ServerFn;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sayso_model::{NewOrigin, Project, ProjectId, Settings, UnclaimedOrigin};
 
-use crate::ui::editor::sentence;
+use crate::ui::editor::sentence_under;
 use crate::ui::live::Row;
 use crate::ui::parts::{Button, Code, Control, Form, LocalTime, Notice, PageHeader, Panel, Tone, listed, shown};
 use crate::ui::{Done, Failure, Section, Visit};
@@ -53,11 +53,11 @@ pub(super) async fn page(visit: Visit, Query(NewOrigin { origin }): Query<NewOri
     let owner = all.iter().find(|project| project.origins.contains(&origin)).or_else(|| all.iter().find(|project| project.catch_all));
     let owner = owner.ok_or_else(|| Failure::not_found("There is no such checkout."))?;
     let settings = projects.settings(caller, &owner.id).await?;
-    let mut targets = Vec::new();
+    let (mut targets, baseline) = (Vec::new(), super::baseline(&visit).await?);
     for project in all.iter().filter(|project| project.id != owner.id && project.archived_at.is_none()) {
         let mut warnings = Vec::from_iter(access_warning(&visit, &owner.id, Some(&project.id)).await?);
         warnings.extend(settings_warning(&settings, &projects.settings(caller, &project.id).await?));
-        targets.push((project.clone(), sentence(&projects.policy(caller, &project.id).await?.policy), warnings));
+        targets.push((project.clone(), sentence_under(&baseline, &projects.policy(caller, &project.id).await?.policy), warnings));
     }
     let about = format!("It is in {} now. Paused sessions stay paused. The other project’s policy, settings and standing approvals apply from the next call.", shown(&owner.name));
     let body = move || {

@@ -15,9 +15,9 @@ use leptos::server_fn::ServerFn;
 pub(super) use self::overview::last_week;
 pub(super) use self::webhook::deliveries;
 pub(super) use self::checkouts::unclaimed;
-use super::editor::sentence;
+use super::editor::sentence_under;
 use super::live::{Listing, Live, Row, Source};
-use super::parts::{Badge, Button, Field, Form, LocalTime, PageHeader, Panel, Tone, shown};
+use super::parts::{Badge, Button, Field, Form, LocalTime, Notice, PageHeader, Panel, Tone, shown};
 use super::{Done, Failure, Section, Visit};
 use sayso_model::{Project, ProjectId, ProjectSetup, Role};
 use sayso_policy::{Policy, starters};
@@ -38,10 +38,35 @@ pub(super) async fn allows_everything(visit: &Visit, project: &ProjectId) -> Res
     Ok(visit.projects().policy(&visit.caller, project).await?.policy.allows_everything())
 }
 
-/// Says that the baseline also applies to the project, unless the baseline allows everything.
-pub(super) async fn baseline_note(visit: &Visit, project: &ProjectId) -> Result<Option<AnyView>, Failure> {
-    let applies = !project.is_baseline() && !allows_everything(visit, &ProjectId::baseline()).await?;
-    Ok(applies.then(|| view! { <p class="hint"><a href="/projects/baseline/policy">"The baseline"</a>" also holds, and may be stricter."</p> }.into_any()))
+pub(super) async fn baseline(visit: &Visit) -> Result<Policy, Failure> {
+    Ok(visit.projects().policy(&visit.caller, &ProjectId::baseline()).await?.policy)
+}
+
+/// Says that the baseline also applies, unless it allows everything.
+pub(super) fn baseline_note(baseline: &Policy) -> Option<AnyView> {
+    let note = || view! { <p class="hint"><a href="/projects/baseline/policy">"The baseline"</a>" also holds, and may be stricter."</p> }.into_any();
+    (!baseline.allows_everything()).then(note)
+}
+
+/// Why the project's webhook is failing, if it is and the reader may know.
+async fn webhook_failure(visit: &Visit, project: &Project) -> Result<Option<String>, Failure> {
+    if project.role < Role::Owner {
+        return Ok(None);
+    }
+    let deliveries = visit.projects().deliveries(&visit.caller, &project.id).await?;
+    Ok(deliveries.failure.filter(|_| deliveries.failed_at > deliveries.delivered_at))
+}
+
+/// A notice for each of those projects whose webhook is failing.
+pub(super) async fn webhook_notices(visit: &Visit, projects: &[Project]) -> Result<Vec<AnyView>, Failure> {
+    let mut notices = Vec::new();
+    for project in projects {
+        if let Some(cause) = webhook_failure(visit, project).await? {
+            let (text, href) = (shown(&format!("The webhook of {} is failing: {cause}. ", project.name)), format!("/projects/{}/settings", project.id));
+            notices.push(view! { <Notice tone=Tone::Deny>{text}<a href=href>"Check its address"</a></Notice> }.into_any());
+        }
+    }
+    Ok(notices)
 }
 
 async fn page(visit: Visit) -> Result<Response, Failure> {
@@ -64,22 +89,22 @@ async fn page(visit: Visit) -> Result<Response, Failure> {
 }
 
 pub(super) async fn rows(visit: &Visit) -> Result<Vec<Row>, Failure> {
-    let mut rows = Vec::new();
+    let (mut rows, baseline) = (Vec::new(), baseline(visit).await?);
     for project in visit.projects().active(&visit.caller).await? {
-        rows.push(row(&project, &visit.projects().policy(&visit.caller, &project.id).await?.policy));
+        rows.push(row(&project, &visit.projects().policy(&visit.caller, &project.id).await?.policy, &baseline));
     }
     let advice = if visit.owns_all() { "Run “sayso install”, or add one below." } else { "Ask an owner to give you a role in one." };
     Ok(Row::or_empty(rows, "No projects yet", advice))
 }
 
-fn row(Project { id, name, catch_all, .. }: &Project, policy: &Policy) -> Row {
+fn row(Project { id, name, catch_all, .. }: &Project, policy: &Policy, baseline: &Policy) -> Row {
     let content = view! {
         <p class="flex flex-wrap items-center gap-2">
             <a class="plain-link font-medium" href=format!("/projects/{id}")>{shown(name)}</a>
             {catch_all.then(|| view! { <Badge tone=Tone::Accent text="every other directory" /> })}
-            {policy.allows_everything().then(|| view! { <Badge tone=Tone::Ask text="allows everything" /> })}
+            {(policy.allows_everything() && baseline.allows_everything()).then(|| view! { <Badge tone=Tone::Ask text="allows everything" /> })}
         </p>
-        <a class="plain-link muted text-sm one-line block" href=format!("/projects/{id}/policy")>{sentence(policy)}</a>
+        <a class="plain-link muted text-sm one-line block" href=format!("/projects/{id}/policy")>{sentence_under(baseline, policy)}</a>
     };
     Row::new(id, content)
 }

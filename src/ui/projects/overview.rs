@@ -7,7 +7,7 @@ use sayso_server::insight::Digest;
 use sayso_model::{Project, ProjectId, Time};
 use sayso_policy::{Policy, Treatment};
 
-use crate::ui::editor::sentence;
+use crate::ui::editor::sentence_under;
 use crate::ui::history::Search;
 use crate::ui::layout::{ProjectHeader, ProjectTab};
 use crate::ui::live::{Listing, Live, Source};
@@ -24,6 +24,7 @@ pub(in crate::ui) async fn last_week(visit: &Visit, project: Option<&ProjectId>)
 pub(super) async fn page(visit: Visit, Path(id): Path<ProjectId>) -> Result<Response, Failure> {
     let project = visit.projects().get(&visit.caller, &id).await?;
     let policy = visit.projects().policy(&visit.caller, &id).await?.policy;
+    let (baseline, failing) = (super::baseline(&visit).await?, super::webhook_notices(&visit, std::slice::from_ref(&project)).await?);
     let week = last_week(&visit, Some(&id)).await?;
     let suggested = Listing::read(&visit, Source::Suggestions(id)).await?;
     let unclaimed = if project.catch_all { Some(Listing::read(&visit, Source::Unclaimed).await?) } else { None };
@@ -32,22 +33,22 @@ pub(super) async fn page(visit: Visit, Path(id): Path<ProjectId>) -> Result<Resp
         let about = "Each is under this project’s policy until it has one of its own.";
         let unclaimed = unclaimed.map(|listing| view! { <Panel title="Directories with no project" about><Live listing /></Panel> });
         let checkouts = (!project.origins.is_empty()).then(|| checkouts(&project, may_move));
-        let (policy, figures, causes) = (policy_panel(&project, &policy), figures(&project.id, &week), causes(&project.id, &policy, &week));
+        let (policy, figures, causes) = (policy_panel(&project, &policy, &baseline), figures(&project.id, &week), causes(&project.id, &policy, &baseline, &week));
         view! {
             <ProjectHeader project tab=ProjectTab::Overview />
-            <div class="stack narrow">{policy}{unclaimed}{figures}{causes}{suggestions::panel(suggested)}{checkouts}</div>
+            <div class="stack narrow">{failing}{policy}{unclaimed}{figures}{causes}{suggestions::panel(suggested)}{checkouts}</div>
         }
         .into_any()
     };
     Ok(visit.page(Section::Projects, &title, body).await)
 }
 
-fn policy_panel(project: &Project, policy: &Policy) -> AnyView {
+fn policy_panel(project: &Project, policy: &Policy, baseline: &Policy) -> AnyView {
     let href = format!("/projects/{}/policy", project.id);
-    if policy.allows_everything() {
+    if policy.allows_everything() && baseline.allows_everything() {
         return view! { <Notice tone=Tone::Ask>"This project allows everything. "<a href=href>"Choose what to ask about or deny"</a>"."</Notice> }.into_any();
     }
-    view! { <div><p class="sentence">{sentence(policy)}</p><p class="hint"><a href=href>"Edit the policy"</a></p></div> }.into_any()
+    view! { <div><p class="sentence">{sentence_under(baseline, policy)}</p>{super::baseline_note(baseline)}<p class="hint"><a href=href>"Edit the policy"</a></p></div> }.into_any()
 }
 
 fn checkouts(project: &Project, may_move: bool) -> AnyView {
@@ -79,24 +80,28 @@ fn figures(project: &ProjectId, week: &Digest) -> AnyView {
     .into_any()
 }
 
-/// The effects of the calls that were asked about, commonest first. One that the policy allows was no cause.
-fn causes(project: &ProjectId, policy: &Policy, week: &Digest) -> Option<AnyView> {
-    let is_cause = |effect| policy.approve || policy.effects.get(effect) != Some(&Treatment::Allow);
+/// The effects of the calls that were asked about, commonest first. An effect that both policies allow was no cause.
+fn causes(project: &ProjectId, policy: &Policy, baseline: &Policy, week: &Digest) -> Option<AnyView> {
+    let by_baseline = |effect| baseline.approve || baseline.effects.get(effect).is_some_and(|set| *set != Treatment::Allow);
+    let is_cause = |effect| policy.approve || policy.effects.get(effect) != Some(&Treatment::Allow) || by_baseline(effect);
     let mut asked: Vec<_> = week.effects.iter().filter(|(effect, tally)| tally.asked > 0 && is_cause(*effect)).collect();
     asked.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.asked));
     let most = asked.first()?.1.asked;
-    let rows = asked.into_iter().map(|(&effect, tally)| {
+    let rows = asked.into_iter().map(|(effect, tally)| {
+        let (is_baselines, effect) = (by_baseline(effect), *effect);
         let href = in_last_week(project).with("decision", "ask").with("effect", effect.as_str()).url();
         view! {
             <li class="row usage">
-                <p class="flex items-baseline gap-2"><Badge tone=weight(effect) text=effect.as_str() /><a class="plain-link" href=href>{capitalised(effect.summary())}</a></p>
+                <p class="flex items-baseline gap-2"><Badge tone=weight(effect) text=effect.as_str() /><a class="plain-link" href=href>{capitalised(effect.summary())}</a>{is_baselines.then(|| view! { <span class="hint">"by the baseline"</span> })}</p>
                 <meter max=most value=tally.asked aria-hidden="true"></meter>
                 <span class="tally">{count(tally.asked, "ask")}</span>
             </li>
         }
     });
     let rows = rows.collect_view();
-    let about = if policy.approve {
+    let about = if !baseline.allows_everything() {
+        "Nothing in this project stops the baseline’s asks. Only a change to the baseline does."
+    } else if policy.approve {
         "This policy asks before every change, whatever its effect. Only a standing approval stops that."
     } else {
         "Allowing an effect in the policy stops the asks that it causes. A rule is narrower."

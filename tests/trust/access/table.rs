@@ -157,6 +157,9 @@ pub(super) const ROUTES: &[Route] = &[
     form(InProject(Owner), "/ui/rows", r#"{"source": {"deliveries": "{project}"}}"#),
     form(InProject(Approver), "/ui/allow_missed", "id={missed}"),
     form(InProject(Approver), "/ui/dismiss_missed", "id={missed}"),
+    form(InProject(Approver), "/ui/withdraw_allowance", "id={missed}"),
+    // It leaves alone the tokens that the person may not revoke.
+    form(Person, "/ui/revoke_machine", "person=owner&host=elsewhere"),
     form(InProject(Approver), "/ui/answer", "id={ask}&decision=allow"),
     // No standing approval outranks the ask rule that raised it.
     route(InProject(Approver), "POST", "/ui/approve_and_remember", "id={ask}&width=form&rules[form]=Bash(touch+*)&span=hour", 400),

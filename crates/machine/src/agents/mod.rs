@@ -135,6 +135,12 @@ const USUAL: Agent = Agent {
 };
 
 impl Agent {
+    /// Whether its hook's answer to an allowed call has room for the approver's words.
+    pub fn takes_a_message_with_an_allow(&self) -> bool {
+        const MESSAGE: &str = "the approver's words";
+        let reply = Reply::Allow { reason: MESSAGE.into(), call: sayso_policy::Call::default() };
+        (self.answer)(Moment::BeforeCall, &reply, None).is_some_and(|answer| answer.to_string().contains(MESSAGE))
+    }
     pub fn named(name: &str) -> Option<&'static Self> {
         AGENTS.iter().copied().find(|agent| agent.name == name)
     }

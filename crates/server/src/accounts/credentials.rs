@@ -122,6 +122,10 @@ impl Accounts {
             return Err(Error::new(Fault::Forbidden, "only its holder or an owner can revoke a token"));
         }
         self.store.revoke_credential(id, &person.id).await?;
+        // Whoever held the browser or token could have made a pairing link with it.
+        if matches!(identity.credential.kind, CredentialKind::Browser | CredentialKind::Personal) {
+            self.store.remove_links_named(&identity.person.id, super::people::PAIRING_LINK).await?;
+        }
         tracing::info!(by = person.name, credential = %id, "revoked");
         Ok(())
     }

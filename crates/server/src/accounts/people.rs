@@ -14,6 +14,8 @@ pub(crate) const LINK_SECONDS: i64 = 15 * 60;
 /// The name of a link that makes its person forget their password. Only Sayso names links.
 pub(super) const PASSWORD_LINK: &str = "password link";
 
+pub(super) const PAIRING_LINK: &str = "pairing link";
+
 /// The page where a link's secret is spent.
 pub fn sign_in_link(server: &str, secret: &str) -> String {
     format!("{}/signin?token={secret}", server.trim_end_matches('/'))
@@ -81,7 +83,7 @@ impl Accounts {
 
     /// A link that signs the caller in once on another device, within a quarter of an hour.
     pub async fn pairing_link(&self, caller: &Caller) -> Result<String> {
-        self.link(&caller.person()?.id, "pairing link", LINK_SECONDS).await
+        self.link(&caller.person()?.id, PAIRING_LINK, LINK_SECONDS).await
     }
 
     /// With `based_on`, it is refused if their roles are no longer those.

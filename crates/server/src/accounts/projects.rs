@@ -252,6 +252,11 @@ impl Projects {
     }
 
     /// Only the notifier calls this, so it takes no caller.
+    pub(crate) async fn webhook(&self, project: &ProjectId) -> Result<Option<Webhook>> {
+        Ok(self.stored(project).await?.settings.webhook)
+    }
+
+    /// Only the notifier calls this, so it takes no caller.
     pub(crate) async fn note_deliveries(&self, project: &ProjectId, url: &str, latest: &Deliveries) -> Result<()> {
         Ok(self.store.note_webhook_deliveries(project, url, latest).await?)
     }

@@ -45,6 +45,11 @@ impl Judgement {
 }
 
 impl CheckedCall {
+    /// Runs `judge`. For a long command, it first moves this thread's other tasks elsewhere.
+    fn without_stalling<T>(&self, judge: impl FnOnce() -> T) -> T {
+        let is_long = self.call.command().is_some_and(|command| command.len() > LONG_COMMAND);
+        if is_long { tokio::task::block_in_place(judge) } else { judge() }
+    }
     pub(super) fn facts_in(&self, phase: Phase) -> Cow<'_, Facts> {
         if phase == self.facts.phase {
             Cow::Borrowed(&self.facts)
@@ -77,7 +82,13 @@ impl Gate {
             standing: None,
             allowance: None,
         };
-        let refused = |code, reason: &str| Ok(judgement(Verdict::new(Decision::Deny, code, reason), present, None));
+        // A refusal still says what the call would have done, so that the history can filter by it.
+        let refused = |code, reason: &str| {
+            let judged = call.without_stalling(|| rules.judge.engine.judge(&call.call, &call.facts));
+            let mut verdict = Verdict::new(Decision::Deny, code, reason);
+            (verdict.effects, verdict.stake) = (judged.effects, judged.stake);
+            Ok(judgement(verdict, present, None))
+        };
 
         if let Err(error) = access {
             return refused(Code::Forbidden, &error.message);
@@ -107,7 +118,6 @@ impl Gate {
                 ..judgement(verdict, phase, moves_to)
             }
         };
-        let is_long = call.call.command().is_some_and(|command| command.len() > LONG_COMMAND);
-        Ok(if is_long { tokio::task::block_in_place(by_the_rules) } else { by_the_rules() })
+        Ok(call.without_stalling(by_the_rules))
     }
 }

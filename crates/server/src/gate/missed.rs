@@ -74,6 +74,13 @@ impl Gate {
         Ok(())
     }
 
+    /// Undoes [`Gate::allow_missed`], if the agent has not used the allowance.
+    pub async fn withdraw_allowance(&self, caller: &Caller, id: &AskId) -> Result<()> {
+        let project = self.project_of_missed(caller, id).await?;
+        caller.in_project(&project, Role::Approver)?;
+        self.store.withdraw_allowance(&project, id).await?.then_some(()).ok_or_else(not_listed)
+    }
+
     /// Removes a missed ask, with its allowance if that is unused.
     pub async fn dismiss_missed(&self, caller: &Caller, id: &AskId) -> Result<()> {
         let project = self.project_of_missed(caller, id).await?;
@@ -88,5 +95,8 @@ impl Gate {
 }
 
 fn not_listed() -> Error {
-    Error::new(Fault::NotFound, "this ask is not among the missed ones; the agent may have made the call again")
+    Error::new(
+        Fault::NotFound,
+        "this ask is not among the missed ones; the agent may have made the call again, or its project be archived",
+    )
 }

@@ -105,17 +105,22 @@ impl Insight {
         Ok(digest)
     }
 
-    /// The names in the latest rows that the caller may read.
+    /// The names in the latest rows that the caller may read, and those of everyone who shares a project with them.
     pub async fn choices(&self, caller: &Caller) -> Result<Choices> {
         let projects = caller.readable(None)?;
         let among = Among { filter: &Filter::default(), projects: projects.as_deref(), most: ROWS_FOR_CHOICES };
         let rows = self.store.names(among).await?;
+        let mut people = self.store.people().await?;
+        people.retain(|person| {
+            projects.as_ref().is_none_or(|all| all.iter().any(|id| person.roles.in_project(id).is_some()))
+        });
+        let names = || people.iter().map(|person| person.name.as_str());
         let answerers = rows.iter().filter_map(|row| row.answered_by.as_deref());
         Ok(Choices {
             tools: distinct(rows.iter().map(|row| row.tool_name.as_str())),
             agents: distinct(rows.iter().map(|row| row.agent.as_str())),
-            people: distinct(rows.iter().filter_map(|row| row.person.as_deref())),
-            answerers: distinct(answerers.map(|name| name.trim_end_matches(IN_CONVERSATION))),
+            people: distinct(rows.iter().filter_map(|row| row.person.as_deref()).chain(names())),
+            answerers: distinct(answerers.map(|name| name.trim_end_matches(IN_CONVERSATION)).chain(names())),
         })
     }
 }

@@ -74,6 +74,9 @@ impl Notifier {
     async fn empty_queue(self: Arc<Self>, address: Address) {
         let mut again = Vec::new();
         while let Some(queue) = self.outbox.take(&address, std::mem::take(&mut again)) {
+            if !self.is_in_use(&address).await {
+                continue;
+            }
             let (messages, mut wait) = if address.is_a_program() {
                 (queue.into_iter().map(|queued| vec![queued]).collect(), Duration::ZERO)
             } else {
@@ -92,6 +95,19 @@ impl Notifier {
             }
             tokio::time::sleep(wait.min(LONGEST_WAIT)).await;
         }
+    }
+
+    /// Whether the webhook or browser is still set up. If the database cannot say, it is assumed to be.
+    async fn is_in_use(&self, address: &Address) -> bool {
+        match address {
+            Address::Webhook(project, hook) => {
+                self.projects.webhook(project).await.map(|saved| saved.is_some_and(|saved| saved.url == hook.url))
+            }
+            Address::Push(person, id, _) => {
+                self.accounts.devices_of(person).await.map(|all| all.iter().any(|device| device.id == *id))
+            }
+        }
+        .unwrap_or(true)
     }
 
     async fn send_as_one(&self, address: &Address, message: Vec<Queued>) -> (Vec<Queued>, Result<(), Failure>) {

@@ -73,6 +73,11 @@ impl Store {
         self.write_one(sql(delete, &[person])).await.map(drop)
     }
 
+    pub(crate) async fn remove_links_named(&self, person: &PersonId, name: &str) -> Result<()> {
+        let delete = "DELETE FROM credentials WHERE person_id = $1 AND kind = 'link' AND name = $2";
+        self.write_one(sql(delete, &[person, &name])).await.map(drop)
+    }
+
     /// Returns true for exactly one of any concurrent callers.
     pub(crate) async fn remove_credential(&self, id: &CredentialId) -> Result<bool> {
         self.change_credential("DELETE FROM credentials WHERE id = $1", &[id]).await

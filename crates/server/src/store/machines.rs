@@ -15,6 +15,8 @@ pub(crate) struct MachineAgent {
 }
 
 struct Heard {
+    person_id: PersonId,
+    has_tokens: bool,
     person: String,
     host: String,
     agent: String,
@@ -22,20 +24,24 @@ struct Heard {
     last_seen_at: Time,
 }
 
-from_row!(Heard { person, host, agent, version, last_seen_at });
+from_row!(Heard { person_id, has_tokens as i64, person, host, agent, version, last_seen_at });
 
 impl Store {
     /// Everyone's, or `only` one person's; by person and host.
     pub async fn machines(&self, only: Option<PersonId>) -> Result<Vec<Machine>> {
-        let select = "SELECT p.name AS person, host, agent, version, last_seen_at FROM machine_agents \
+        let select = "SELECT person_id, p.name AS person, host, agent, version, last_seen_at, CASE WHEN EXISTS (\
+            SELECT 1 FROM credentials c WHERE c.person_id = m.person_id AND c.machine = m.host AND c.revoked_at IS NULL \
+            AND (c.expires_at IS NULL OR c.expires_at > $2)) THEN 1 ELSE 0 END AS has_tokens FROM machine_agents m \
             JOIN people p ON p.id = person_id WHERE person_id = COALESCE($1, person_id) \
             ORDER BY p.name, host, last_seen_at DESC";
-        let heard: Vec<Heard> = sql(select, &[&only]).all(&self.pool).await?;
+        let heard: Vec<Heard> = sql(select, &[&only, &Time::now()]).all(&self.pool).await?;
         let machine = |agents: &[Heard]| {
             let latest = &agents[0];
             let mut agents = Vec::from_iter(agents.iter().map(|heard| heard.agent.clone()));
             agents.sort();
             Machine {
+                person_id: latest.person_id.clone(),
+                has_tokens: latest.has_tokens,
                 person: latest.person.clone(),
                 host: latest.host.clone(),
                 agents,

@@ -10,10 +10,11 @@ use super::{PendingAsk, Result, Scope, Store, Tx};
 const KEPT_SECONDS: i64 = 24 * 3600;
 const MOST_LISTED: usize = 100;
 
-/// Leaves out what has run out, and what only a revoked token could use. `$1` is the present time.
+/// Leaves out what has expired, and what a revoked token or an archived project could not use. `$1` is the present time.
 const LISTED: &str = "SELECT card_json AS ask, p.name AS allowed_by, m.expires_at FROM missed_asks m \
     JOIN credentials c ON c.id = credential_id LEFT JOIN people p ON p.id = allowed_by_id \
-    WHERE m.expires_at > $1 AND c.revoked_at IS NULL";
+    WHERE m.expires_at > $1 AND c.revoked_at IS NULL \
+    AND m.project_id IN (SELECT id FROM projects WHERE archived_at IS NULL)";
 
 /// A person's yes to the next try at a call whose ask was missed.
 #[derive(Debug, Clone)]
@@ -52,6 +53,12 @@ impl Store {
         let allow =
             "UPDATE missed_asks SET allowed_by_id = $2, expires_at = $3 WHERE id = $1 AND allowed_by_id IS NULL";
         self.change(Scope::Project(project), sql(allow, &[id, by, &Time::in_seconds(KEPT_SECONDS)])).await
+    }
+
+    /// Takes back an unused allowance, and leaves its ask listed.
+    pub(crate) async fn withdraw_allowance(&self, project: &ProjectId, id: &AskId) -> Result<bool> {
+        self.change(Scope::Project(project), sql("UPDATE missed_asks SET allowed_by_id = NULL WHERE id = $1", &[id]))
+            .await
     }
 
     /// Returns false if it is gone.
