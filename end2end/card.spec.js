@@ -50,8 +50,11 @@ test("an owner can stop being asked about an effect, and undo that", async ({ pa
   await card.getByText("stop asking").click();
   await expect(card.locator(".width").getByRole("radio")).toHaveCount(4);
   await card.getByRole("radio", { name: "effect is install" }).check();
+  const other = project.run("npm install left-pad");
+  await ready(cardWith(page, "left-pad"));
   await press(card, "Allow it in the policy");
   expect((await outcome).code).toBe("approved");
+  expect(await other).toMatchObject({ decision: "allow", code: "effect" });
   await expect.poll(() => savedPolicy(project)).toEqual({ effects: { install: "allow" } });
   await page.getByRole("button", { name: "Undo" }).click();
   await expect.poll(() => savedPolicy(project)).toEqual({ effects: { install: "ask" } });

@@ -69,6 +69,20 @@ test("a key that comes at once after Back answers nothing", async ({ page, proje
   await stillWaiting(server, 1);
 });
 
+test("after a message and Enter deny the only card, a key answers the next", async ({ page, project }) => {
+  const first = project.run("make one");
+  await ready(cardWith(page, "make one"));
+  await page.keyboard.press("m");
+  await page.keyboard.type("No");
+  await page.keyboard.press("Enter");
+  expect((await first).reason).toContain("No");
+  await expect(cardWith(page, "make one")).toContainText("Denied by");
+  const second = project.run("make two");
+  await ready(cardWith(page, "make two"));
+  await page.keyboard.press("y");
+  expect((await second).code).toBe("approved");
+});
+
 test("after S, letters go to the rule and answer nothing", async ({ page, project, server }) => {
   project.run("make one");
   const card = await ready(cardWith(page, "make one"));

@@ -185,6 +185,33 @@ test("a forgotten password is set again by an owner's link, and the old tokens c
   await expect(server.api("GET", "/me", undefined, { token })).rejects.toThrow("401");
 });
 
+test("People shows who has yet to join and mends a name, and a link says whose it is and what for", async ({ page, server, stranger }) => {
+  const { link } = await invite(server, "reviwer", { everywhere: "viewer" });
+  await page.goto("/people");
+  await expect(page.locator(".live-row", { hasText: "has not joined yet" })).toHaveText([/^reviwer/]);
+  await page.getByRole("link", { name: "reviwer" }).click();
+  await page.getByLabel("Name").fill("reviewer");
+  await page.getByLabel("Email").fill("reviewer@example.com");
+  await page.getByRole("button", { name: "Change" }).click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("reviewer");
+  const theirs = await stranger();
+  await open(theirs, link);
+  await expect(theirs.getByRole("main")).toContainText("an invitation for reviewer");
+  await join(stranger, link);
+  await server.api("POST", "/login", { email: "reviewer@example.com", password: PASSWORD, name: "cli" });
+  await page.goto("/people");
+  await expect(page.getByText("has not joined yet")).toHaveCount(0);
+});
+
+test("removing the built-in owner warns of the agents that stop", async ({ server, stranger }) => {
+  await server.api("POST", "/machine-tokens", { name: "claude", host: "desk" });
+  const page = await join(stranger, (await invite(server, "lead", { everywhere: "owner" })).link);
+  await page.goto("/people/owner");
+  const question = page.waitForEvent("dialog").then((dialog) => dialog.dismiss().then(() => dialog.message()));
+  await page.getByRole("button", { name: "Remove this person" }).click();
+  expect(await question).toContain("ends the tokens of claude on desk");
+});
+
 test("another owner demotes the built-in one, and promotes it again", async ({ server, stranger }) => {
   const page = await join(stranger, (await invite(server, "lead", { everywhere: "owner" })).link);
   for (const role of ["viewer", "owner"]) {

@@ -21,6 +21,7 @@ test("a first run leads to a first decision, and a revoked token stops working u
   await page.getByLabel("Token name").fill("laptop");
   await page.getByRole("button", { name: "Make a token" }).click();
   const agent = new Project(server, "", await page.getByRole("dialog").locator("code").first().textContent());
+  const sample = JSON.parse(/-d '(.*)'/.exec(await page.getByRole("dialog").locator("code").last().textContent())[1]);
   await page.getByRole("button", { name: "Close" }).click();
   await expect(page.getByText("never heard from")).toBeVisible();
   expect((await agent.run("npm test")).decision).toBe("allow");
@@ -35,6 +36,9 @@ test("a first run leads to a first decision, and a revoked token stops working u
   expect((await agent.run("ls")).decision).toBe("allow");
   await page.goto("/");
   await expect(page.getByRole("link", { name: "npm test" })).toBeVisible();
+  await expect(page.getByText("Three steps to your first decision")).toBeVisible();
+  agent.call(sample.tool, sample.input);
+  await press(cardWith(page, sample.input.command), "Deny");
 });
 
 test("with no script, a token is made in pipe mode, and an error names its cause", async ({ project, server, stranger, expectedErrors }) => {

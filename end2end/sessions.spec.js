@@ -32,6 +32,24 @@ test("calls that name no session can be paused too", async ({ page, project }) =
   expect((await project.run("make", { session_id: undefined })).code).toBe("paused");
 });
 
+test("sessions are told apart by task, branch and directory, can be filtered, and are paused one at a time", async ({ page, project }) => {
+  await project.run("ls", { session_id: "0199aaaa-1111-cart0001", prompt: "Fix the cart", branch: "cart" });
+  await project.run("ls", { session_id: "0199aaaa-1111-till0002", prompt: "Fix the till" });
+  const unnamed = (root) => project.run("pwd", { session_id: undefined, root });
+  for (const root of ["/srv/blog", "/srv/wiki"]) await unnamed(root);
+  await page.goto("/sessions");
+  await expect(page.locator(".live-row")).toHaveText([/wiki/, /blog/, /^Fix the till.*till0002/, /^Fix the cart.*cart0001 · on cart · \/home\/dev\/shop/]);
+  await expectAccessible(page);
+  await page.getByRole("searchbox").fill("BLOG");
+  await page.keyboard.press("Enter");
+  await expect(page.locator(".live-row")).toHaveText([/blog/]);
+  await page.getByRole("button", { name: "Pause" }).click();
+  await expect(page.getByRole("button", { name: "Resume" })).toBeEnabled();
+  expect([(await unnamed("/srv/blog")).code, (await unnamed("/srv/wiki")).code]).toEqual(["paused", "allowed"]);
+  await page.locator(".live-row").getByRole("link").click();
+  await expect(page.locator(".log-row")).toHaveCount(2);
+});
+
 test("a session's page has its task, its state, a summary, and each ask with its answer as one row", async ({ page, project, server }) => {
   await project.setPolicy({ shell: "parsed", deny: ["sudo"], ask: ["git push *"] });
   await project.call("Edit", { file_path: "src/cart.rs", old_string: "a", new_string: "b" }, { prompt: "Fix the cart", branch: "cart" });

@@ -31,6 +31,7 @@ async fn page(visit: Visit) -> Result<Response, Failure> {
             view! { <Panel title="Single sign-on" about><p class="p-4">{link}</p></Panel> }
         });
         let people = manages_people.then(|| view! { <a class="button" href="/people">"Manage people"</a> });
+        let details = super::people::details(&person).filter(|_| manages_people);
         let (about, password) = (format!("Signed in as {}", shown(&person.name)), password(&person));
         view! {
             <div class="stack narrow">
@@ -40,7 +41,7 @@ async fn page(visit: Visit) -> Result<Response, Failure> {
                         <Form action=SignOut::PATH inline=true><Button>"Sign out"</Button></Form>
                     </div>
                 </PageHeader>
-                {browsers(signed_in)}{devices::panel(pushed_to, server_key)}{password}{provider}{personal(tokens)}
+                {browsers(signed_in)}{devices::panel(pushed_to, server_key)}{details}{password}{provider}{personal(tokens)}
                 <div class="needs-wasm"><Panel title="Theme"><ThemeChoice /></Panel></div>
             </div>
         }

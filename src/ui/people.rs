@@ -7,10 +7,10 @@ use axum::routing::get;
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
 use serde::{Deserialize, Serialize};
-use sayso_model::{NewPerson, Person, PersonId, Project, ProjectId, Role, Roles};
+use sayso_model::{Credential, CredentialKind, NewPerson, Person, PersonId, Project, ProjectId, Role, Roles};
 
 use super::live::{Listing, Live, Row, Source};
-use super::parts::{Badge, Button, Field, Form, PageHeader, Panel, Select, Snippet, Tone, shown};
+use super::parts::{Badge, Button, Field, Form, Notice, PageHeader, Panel, Select, Snippet, Tone, listed, shown};
 use super::{Done, Failure, Section, Visit};
 
 const ROLES: &[(&str, &str)] = &[("", "No role"), ("viewer", "Viewer"), ("approver", "Approver"), ("owner", "Owner")];
@@ -71,7 +71,7 @@ fn row(person: Person, projects: &[Project], me: &PersonId) -> Row {
     // Nobody changes their own roles, so that there is always an owner left.
     let href = if person.id == *me { "/account".to_owned() } else { format!("/people/{}", person.id) };
     let content = view! {
-        <p class="flex flex-wrap items-center gap-2"><a class="font-medium" href=href>{shown(&person.name)}</a>{badges}</p>
+        <p class="flex flex-wrap items-center gap-2"><a class="font-medium" href=href>{shown(&person.name)}</a>{badges}{(!person.has_joined).then(|| view! { <Badge tone=Tone::Ask text="has not joined yet" /> })}</p>
         <p class="muted text-sm">{person.email.as_deref().map(shown)}</p>
     };
     Row::new(person.id, content)
@@ -106,10 +106,11 @@ async fn one(visit: Visit, Path(id): Path<PersonId>) -> Result<Response, Failure
     projects.retain(|project| project.archived_at.is_none() || person.roles.projects.contains_key(&project.id));
     let credentials = Listing::read(&visit, Source::CredentialsOf(id.clone())).await?;
     let title = person.name.clone();
+    let agents = agents_of(&id, visit.accounts().credentials(&visit.caller).await?);
     let body = move || {
         let with = [("id", id.to_string()), ("based_on", serde_json::json!(person.roles).to_string())];
         let roles = role_fields(&person.roles, &projects);
-        let access = access(&person, credentials);
+        let (access, details) = (access(&person, credentials, &agents), details(&person));
         view! {
             <PageHeader title=shown(&person.name) about=person.email.as_deref().map(shown).unwrap_or_default() />
             <div class="stack narrow">
@@ -120,7 +121,7 @@ async fn one(visit: Visit, Path(id): Path<PersonId>) -> Result<Response, Failure
                         </Form>
                     </div>
                 </Panel>
-                {access}
+                {details}{access}
             </div>
         }
         .into_any()
@@ -128,15 +129,42 @@ async fn one(visit: Visit, Path(id): Path<PersonId>) -> Result<Response, Failure
     Ok(visit.page(Section::People, &title, body).await)
 }
 
-fn access(person: &Person, listing: Listing) -> AnyView {
+/// The form that changes a person's name and address. A built-in account has none.
+pub(super) fn details(person: &Person) -> Option<AnyView> {
+    let (with, name, email) = ([("id", person.id.to_string())], person.name.clone(), person.email.clone()?);
+    let view = view! {
+        <Panel title="Name and address" about="The history keeps the name that each of its rows was written under.">
+            <div class="p-4">
+                <Form action=SaveDetails::PATH with inline=true>
+                    <Field label="Name"><input name="name" value=name autocomplete="off" required /></Field>
+                    <Field label="Email"><input type="email" name="email" value=email autocomplete="off" required /></Field>
+                    <Button>"Change"</Button>
+                </Form>
+            </div>
+        </Panel>
+    };
+    Some(view.into_any())
+}
+
+/// A person's agents, each with its machine.
+fn agents_of(person: &PersonId, all: Vec<Credential>) -> Vec<String> {
+    let tokens = all.into_iter().filter(|token| token.kind == CredentialKind::Agent && token.person_id == *person);
+    tokens.map(|token| shown(&token.machine.map_or(token.name.clone(), |host| format!("{} on {host}", token.name)))).collect()
+}
+
+fn access(person: &Person, listing: Listing, agents: &[String]) -> AnyView {
     let [link, remove] = [(); 2].map(|()| [("id", person.id.to_string())]);
     let (action, label) =
-        if person.has_password { (MakePasswordLink::PATH, "Make a password link") } else { (InviteAgain::PATH, "Make a new invitation") };
+        if person.has_password || person.has_single_sign_on { (MakePasswordLink::PATH, "Make a password link") } else { (InviteAgain::PATH, "Make a new invitation") };
     let invite = view! { <Form action with=link inline=true><Button>{label}</Button></Form> };
-    let confirm = format!("Remove {}? Their browsers, agents and standing approvals stop working at once.", shown(&person.name));
+    let warning = (!agents.is_empty()).then(|| {
+        format!("Removing them ends the tokens of {}. Those agents’ calls are then denied, until someone else runs “sayso login” and “sayso install” there.", listed(agents))
+    });
+    let confirm = format!("Remove {}? Their browsers, tokens and standing approvals stop working at once. {}", shown(&person.name), warning.as_deref().unwrap_or_default());
     view! {
         <Panel title="Browsers and tokens">
             <Live listing />
+            {warning.map(|text| view! { <div class="px-4 pb-4"><Notice tone=Tone::Ask>{text}</Notice></div> })}
             <footer class="flex flex-wrap justify-between gap-2">
                 {invite}
                 <Form action=RemovePerson::PATH with=remove confirm inline=true>
@@ -205,6 +233,13 @@ async fn save_roles(
     let based_on: Option<Roles> = based_on.as_deref().map(serde_json::from_str).transpose().map_err(Failure::invalid)?;
     visit.accounts().set_roles(&visit.caller, &id, &roles(everywhere, grants), based_on.as_ref()).await?;
     Ok(Done::notice("Saved.").then_go(format!("/people/{id}")))
+}
+
+#[server(prefix = "/ui", endpoint = "save_details")]
+async fn save_details(id: PersonId, name: String, email: String) -> Result<Done, Failure> {
+    let visit = Visit::current()?;
+    visit.accounts().set_details(&visit.caller, &id, &name, &email).await?;
+    Ok(Done::notice("Changed.").then_go(if id == visit.person.id { "/account".to_owned() } else { format!("/people/{id}") }))
 }
 
 #[server(prefix = "/ui", endpoint = "remove_person")]

@@ -12,7 +12,8 @@ use leptos::server_fn::ServerFn;
 use leptos_axum::ResponseOptions;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
-use sayso_model::Login;
+use sayso_model::{Login, Person};
+use sayso_server::accounts::LinkPurpose;
 use sayso_server::web::Server;
 use sayso_server::web::session::{browser_name, local_path};
 
@@ -46,6 +47,10 @@ async fn page(
     Query(Params { token, next }): Query<Params>,
 ) -> Result<Response, Failure> {
     let signed_in = signed_in_as(&server, &headers).await?.map(|name| (name, local_path(next.as_deref()).to_owned()));
+    let link = match &token {
+        Some(token) => server.accounts.purpose_of_link(token).await?,
+        None => None,
+    };
     let provider = server.oidc.is_some().then(|| local_path(next.as_deref()).to_owned());
     // A provider returns to the public address, so with single sign-on the browser must stay there.
     let to = if token.is_some() { Move::SamePage } else { Move::To(local_path(next.as_deref()).to_owned()) };
@@ -53,7 +58,7 @@ async fn page(
     let next = next.unwrap_or_default();
     let body = move || {
         let form = match token {
-            Some(token) => by_link(token, next),
+            Some(token) => by_link(token, next, link),
             None => by_password(next, provider),
         };
         (signed_in.map(already), form).into_any()
@@ -72,9 +77,15 @@ fn already((name, href): (String, String)) -> AnyView {
     view! { <Notice tone=Tone::Accent>{text}<a href=href>"Carry on"</a></Notice> }.into_any()
 }
 
-fn by_link(token: String, next: String) -> AnyView {
+fn by_link(token: String, next: String, link: Option<(Person, LinkPurpose)>) -> AnyView {
+    let about = link.map_or("This link has been used, or has expired.".to_owned(), |(Person { name, .. }, purpose)| match purpose {
+        LinkPurpose::Invitation => format!("This is an invitation for {name}. It works once, and then you choose how to sign in."),
+        LinkPurpose::Password => format!("This link lets {name} set a new password. It ends their old way to sign in, and signs their other browsers out."),
+        LinkPurpose::Pairing => format!("This link pairs this browser with the account of {name}, once."),
+        LinkPurpose::SignIn => format!("This link signs one browser in as {name}, once."),
+    });
     view! {
-        <p class="muted">"This link signs one browser in, once."</p>
+        <p class="muted">{shown(&about)}</p>
         <Form action=SignInByLink::PATH with=[("token", token), ("next", next)]>
             <Button tone=Tone::Accent>"Sign in"</Button>
         </Form>

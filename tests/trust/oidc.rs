@@ -151,6 +151,7 @@ fn an_invited_person_signs_in_and_comes_back_to_any_replica() {
     // Nobody else can come in as her now.
     follow(&server, &link).expect(401);
     submit(&server.owner, "invite_again", &[("id", &id)]).refused(409, "single sign-on");
+    server.owner.post(&format!("/people/{id}/password-link"), json!({})).expect(201);
 
     let (replica, mut visit) = (provider.serve(server.database.clone()), provider.visit(&server, "//example.com"));
     visit.browser = at(&replica, &visit.browser);

@@ -19,6 +19,9 @@ pub struct Ask {
     /// That person's name.
     pub person: String,
     pub session_id: Option<String>,
+    /// If the call names no session: the id that its session is listed under.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unnamed_session: Option<String>,
     pub tool: String,
     pub input: Value,
     /// The ask is long, so this is only the start of its input, and its verdict has no parts. `GET /approvals/{id}`
@@ -47,6 +50,13 @@ pub struct Ask {
     pub widths: Vec<Width>,
     pub created_at: Time,
     pub expires_at: Time,
+}
+
+impl Ask {
+    /// The id that its session is listed under.
+    pub fn session(&self) -> &str {
+        self.session_id.as_deref().or(self.unnamed_session.as_deref()).unwrap_or_default()
+    }
 }
 
 /// An ask that nobody answered in time.

@@ -63,12 +63,15 @@ pub struct Context {
     pub can_confine: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reached_by: Option<String>,
+    /// If the call named no session: the id that its session is listed under.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unnamed_session: Option<String>,
 }
 
 impl Context {
     /// The facts again, with those local files.
     pub fn into_facts(self, files: BTreeMap<String, String>) -> Facts {
-        let Self { root, cwd, home, real_paths, worktrees, protected, stakes, phase, pipe, can_confine, reached_by } =
+        let Self { root, cwd, home, real_paths, worktrees, protected, stakes, phase, pipe, can_confine, reached_by, .. } =
             self;
         Facts { root, cwd, home, files, real_paths, worktrees, protected, stakes, phase, pipe, can_confine, reached_by }
     }

@@ -73,10 +73,23 @@ pub struct Person {
     pub email: Option<String>,
     pub roles: Roles,
     pub has_password: bool,
+    /// They are bound to an account at the identity provider.
+    #[serde(default)]
+    pub has_single_sign_on: bool,
+    /// They have a way to sign in, a browser or a token. Otherwise they have yet to use their invitation.
+    #[serde(default)]
+    pub has_joined: bool,
+}
+
+impl Person {
+    /// A person who has never signed in.
+    pub const fn new(id: PersonId, name: String, email: Option<String>, roles: Roles) -> Self {
+        Self { id, name, email, roles, has_password: false, has_single_sign_on: false, has_joined: false }
+    }
 }
 
 #[cfg(feature = "server")]
-crate::from_row!(Person { id, name, email, roles, has_password as i64 });
+crate::from_row!(Person { id, name, email, roles, has_password as i64, has_single_sign_on as i64, has_joined as i64 });
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]

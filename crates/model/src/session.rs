@@ -5,7 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{ProjectId, Time};
 
-/// One conversation of one agent. Calls that name no session share the one whose id is empty.
+/// How the id starts that Sayso gives to the calls of one agent in one directory, when they name no session.
+pub const UNNAMED_SESSION: &str = "~";
+
+/// One conversation of one agent. If its calls name no session, Sayso gives it an id that starts with `~`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Session {

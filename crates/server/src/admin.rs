@@ -67,7 +67,7 @@ impl Admin {
     /// The person named after a role, made or restored as needed.
     async fn person_named_after(&self, role: Role) -> Result<Person> {
         let (name, roles) = (role.as_str().to_owned(), Roles { everywhere: Some(role), ..Roles::default() });
-        let person = Person { id: name.clone().into(), name, email: None, roles, has_password: false };
+        let person = Person::new(name.clone().into(), name, None, roles);
         let stored = self.0.person(&person.id).await?;
         if stored.is_none() {
             self.0.add_person(&person).await?;

@@ -44,7 +44,7 @@ pub(super) fn hears_approval(ask: &Ask) -> bool {
 async fn earlier_calls(visit: &Visit, ask: &Ask) -> Result<Vec<Entry>, Failure> {
     let filter = Filter {
         project: Some(ask.project_id.clone()),
-        session_id: Some(ask.session_id.clone().unwrap_or_default()),
+        session_id: Some(ask.session().to_owned()),
         // An ask and its answer are two rows, and other asks may be waiting beside this one.
         limit: Some(4 * EARLIER_CALLS as u32),
         ..Filter::default()
@@ -87,7 +87,7 @@ fn header(ask: &Ask, call: &Call, is_readers: bool) -> AnyView {
         None => (who.into_any(), None),
     };
     let code = |text: String| view! { <li><Code text /></li> };
-    let session = ask.session_id.as_deref().unwrap_or_default();
+    let session = ask.session();
     let left = ask.expires_at.timestamp().duration_since(jiff::Timestamp::now()).as_secs().max(0);
     let effects = ask.verdict.effects;
     view! {

@@ -78,8 +78,9 @@ fn focus(id: &AskId) {
 
 /// Takes someone who answered by key to the next card. For a pointer it would put other buttons under the click.
 pub(super) fn after_answer(answered: &AskId, deck: &Deck) {
-    let Some(next) = deck.selected.clone().filter(|next| next != answered) else { return };
-    let by_keyboard = browser::find("html[data-input=keys]").is_some();
+    let Some(next) = deck.selected.clone() else { return };
+    // With no next card, the focus still leaves this card's hidden field, where it would swallow every key.
+    let by_keyboard = next != *answered && browser::find("html[data-input=keys]").is_some();
     // Focusing a card changes the deck, which the caller is reading.
     queue_microtask(move || {
         focus(&next);

@@ -128,8 +128,9 @@ pub(super) async fn by_effect(visit: &Visit, id: &AskId, message: Option<String>
     if effects.is_empty() {
         return Err(Failure::invalid("Allowing an effect would not stop this ask, or is not yours to do. Nothing was approved."));
     }
-    visit.gate().answer(&visit.caller, id, NewAnswer { message, ..NewAnswer::of(Ruling::Allow) }).await?;
     let mut saved = visit.projects().policy(&visit.caller, &ask.project_id).await?;
+    saved.policy.check_rules().map_err(Failure::invalid)?;
+    visit.gate().answer(&visit.caller, id, NewAnswer { message, ..NewAnswer::of(Ruling::Allow) }).await?;
     saved.policy.effects.extend(effects.iter().map(|effect| (*effect, Treatment::Allow)));
     let number = visit.projects().save_policy(&visit.caller, &ask.project_id, &saved.policy, Some(saved.number)).await?;
     let undo = restore_control("Undo", &ask.project_id, saved.number, number);

@@ -9,6 +9,8 @@ use crate::ui::parts::{Badge, CallLine, Empty, LocalTime, Notice, Panel, Snippet
 use crate::ui::{Failure, Visit, projects};
 
 const LATEST: u32 = 8;
+/// The guide stays until the first ask or, under a policy that never asks, until this many calls.
+const CALLS_OF_A_NEWCOMER: u32 = 20;
 
 /// What stands in for the cards when none waits.
 pub(in crate::ui) async fn guide(visit: &Visit) -> Result<Vec<Row>, Failure> {
@@ -31,8 +33,9 @@ pub(super) async fn steps_left(visit: &Visit) -> Result<Option<AnyView>, Failure
     for project in &all {
         has_policy = has_policy || !projects::allows_everything(visit, &project.id).await?;
     }
-    let any_call = Filter { limit: Some(1), ..Filter::default() };
-    let has_calls = !visit.insight().history_in_brief(&visit.caller, &any_call).await?.items.is_empty();
+    let rows = async |filter| visit.insight().history_in_brief(&visit.caller, &filter).await.map(|page| page.items.len());
+    let has_calls = rows(Filter { decision: Some(Decision::Ask), limit: Some(1), ..Filter::default() }).await? > 0
+        || rows(Filter { limit: Some(CALLS_OF_A_NEWCOMER), ..Filter::default() }).await? == CALLS_OF_A_NEWCOMER as usize;
     if has_calls && has_policy {
         return Ok(None);
     }

@@ -24,7 +24,8 @@ pub enum Source {
     History(String),
     Chart(String),
     Decision(i64),
-    Sessions,
+    /// The sessions that have those words.
+    Sessions(String),
     /// One session's state and buttons.
     Session(ProjectId, String),
     SessionCalls(ProjectId, String),
@@ -104,7 +105,7 @@ impl Source {
             Self::History(query) => history::rows(visit, query).await,
             Self::Chart(query) => history::chart(visit, query).await,
             Self::Decision(id) => history::decision(visit, *id).await,
-            Self::Sessions => sessions::rows(visit).await,
+            Self::Sessions(filter) => sessions::rows(visit, filter).await,
             Self::Session(project, id) => sessions::state(visit, project, id).await,
             Self::SessionCalls(project, id) => sessions::calls(visit, project, id).await,
             Self::Standing => standing::rows(visit).await,

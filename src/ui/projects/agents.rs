@@ -83,13 +83,13 @@ async fn add_agent_token(project: ProjectId, name: String, pipe: Pipe) -> Result
     let example = format!(
         "curl {}/api/v1/decide \\\n  -H 'Authorization: Bearer {token}' \\\n  \
          -H 'Content-Type: application/json' \\\n  \
-         -d '{{\"tool\": \"Bash\", \"input\": {{\"command\": \"npm test\"}}}}'",
+         -d '{{\"tool\": \"Bash\", \"input\": {{\"command\": \"git push --force\"}}}}'",
         address(&visit)
     );
     let body = view! {
         <p class="muted">"Copy it now. Sayso keeps only its hash."</p>
         <Snippet text=token />
-        <p class="muted">"To see a decision, put a call with it. Nothing is run."</p>
+        <p class="muted">"Send this call to see a decision. Under the recommended policy it waits for your answer in the "<a href="/" target="_blank">"inbox"</a>". Nothing is run."</p>
         <Snippet text=example />
     };
     Ok(Done::show(title, body.into_any()))

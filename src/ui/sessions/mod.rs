@@ -4,6 +4,7 @@ mod changes;
 mod page;
 
 use axum::Router;
+use axum::extract::Query;
 use axum::response::Response;
 use axum::routing::get;
 use leptos::prelude::*;
@@ -14,7 +15,7 @@ pub(super) use self::page::{calls, state};
 use super::live::{Listing, Live, Row, Source};
 use super::parts::{Badge, Code, Control, LocalTime, PageHeader, Tone, shown};
 use super::{Done, Failure, Section, Visit};
-use sayso_model::{Ask, Project, ProjectId, Role, Session, SessionChange, Time};
+use sayso_model::{Ask, Project, ProjectId, Role, Session, SessionChange, Time, UNNAMED_SESSION};
 use sayso_policy::Phase;
 
 /// A session that has made no call for this many seconds is no longer called working.
@@ -28,27 +29,53 @@ pub(super) fn url(project: &ProjectId, session: &str) -> String {
     format!("/projects/{project}/session?id={}", utf8_percent_encode(session, NON_ALPHANUMERIC))
 }
 
-/// Enough of a session's id to tell it from the others.
+/// Enough of a session's id to tell it from the others. That is its end, since some ids start with the time.
 pub(super) fn short_name(session: &str) -> String {
-    if session.is_empty() { "no session".to_owned() } else { format!("session {}", shown(&session.chars().take(8).collect::<String>())) }
+    if session.is_empty() || session.starts_with(UNNAMED_SESSION) {
+        return "no session id".to_owned();
+    }
+    format!("session {}", shown(&session[session.floor_char_boundary(session.len().saturating_sub(8))..]))
 }
 
-async fn list(visit: Visit) -> Result<Response, Failure> {
-    let listing = Listing::read(&visit, Source::Sessions).await?;
+#[derive(serde::Deserialize)]
+struct Params {
+    #[serde(default)]
+    q: String,
+}
+
+async fn list(visit: Visit, Query(Params { q }): Query<Params>) -> Result<Response, Failure> {
+    let listing = Listing::read(&visit, Source::Sessions(q.clone())).await?;
     let about = "Pausing denies every call of a session, at once, until you resume it.";
-    let body = move || view! { <PageHeader title="Sessions" about /><div class="panel"><Live listing /></div> }.into_any();
+    let body = move || {
+        view! {
+            <PageHeader title="Sessions" about />
+            <form class="flex gap-2" role="search">
+                <input type="search" name="q" value=q aria-label="Filter" placeholder="Task, branch, directory, agent or person" autocapitalize="off" />
+                <button class="button">"Filter"</button>
+            </form>
+            <div class="panel"><Live listing /></div>
+        }
+        .into_any()
+    };
     Ok(visit.page(Section::Sessions, "Sessions", body).await)
 }
 
-pub(super) async fn rows(visit: &Visit) -> Result<Vec<Row>, Failure> {
+/// The sessions that have every word of `filter`.
+pub(super) async fn rows(visit: &Visit, filter: &str) -> Result<Vec<Row>, Failure> {
     let projects = visit.projects().list(&visit.caller).await?;
     let asks = visit.gate().pending(&visit.caller, None).await?;
     let mut sessions = visit.gate().sessions(&visit.caller).await?;
     sessions.sort_by(|a, b| b.started_at.cmp(&a.started_at));
     let rows = sessions.into_iter().filter_map(|session| {
         let project = projects.iter().find(|project| project.id == session.project_id)?;
-        Some(row(&session, project, &asks))
+        let Session { session_id, agent, person, machine, directory, branch, prompt, .. } = &session;
+        let texts = [person, machine, directory, branch, prompt].into_iter().flatten().chain([session_id, agent, &project.name]);
+        let text = Vec::from_iter(texts.map(|text| text.to_lowercase())).join(" ");
+        filter.to_lowercase().split_whitespace().all(|word| text.contains(word)).then(|| row(&session, project, &asks))
     });
+    if !filter.trim().is_empty() {
+        return Ok(Row::or_empty(rows.collect(), "No session matches", view! { <a href="/sessions">"Show all of them"</a> }));
+    }
     Ok(Row::or_empty(rows.collect(), "No agent is at work", "A session appears here with its first call."))
 }
 
@@ -56,13 +83,17 @@ pub(super) async fn rows(visit: &Visit) -> Result<Vec<Row>, Failure> {
 fn row(session: &Session, project: &Project, asks: &[Ask]) -> Row {
     let href = url(&project.id, &session.session_id);
     let branch = session.branch.clone().map(|text| view! { " · on "<Code text /> });
-    let task = session.prompt.as_deref().filter(|task| !task.is_empty()).map(|task| format!(" · {}", shown(task)));
+    let directory = session.directory.clone().map(|text| view! { " · "<Code text /> });
+    let (name, who) = match session.prompt.as_deref().filter(|task| !task.is_empty()) {
+        Some(task) => (shown(task), format!("{} · ", title(session, project))),
+        None => (title(session, project), String::new()),
+    };
     let content = view! {
-        <p class="one-line">
-            <a class="plain-link font-medium" href=href.clone()>{title(session, project)}</a>" "{badges(session, asks)}
+        <p class="flex items-center gap-2">
+            <a class="plain-link font-medium one-line" href=href.clone()>{name}</a><span class="flex-none">{badges(session, asks)}</span>
         </p>
         <p class="muted text-sm one-line">
-            {short_name(&session.session_id)}{branch}" · "<LocalTime time=session.last_seen_at.clone() relative=true />{task}
+            {who}{short_name(&session.session_id)}{branch}{directory}" · "<LocalTime time=session.last_seen_at.clone() relative=true />
         </p>
     };
     Row::new(href, content).with(controls(session, project))
@@ -73,7 +104,7 @@ fn title(session: &Session, project: &Project) -> String {
 }
 
 fn is_of(ask: &Ask, session: &Session) -> bool {
-    ask.project_id == session.project_id && ask.session_id.as_deref().unwrap_or_default() == session.session_id
+    ask.project_id == session.project_id && ask.session() == session.session_id
 }
 
 /// Whether it is working or waiting, and its phase if that changes what it may do.

@@ -4,7 +4,7 @@ use sayso_model::{CredentialKind, Invitation, NewPerson, Person, PersonId, Role,
 
 use super::credentials::issue_to;
 use super::{Accounts, Caller};
-use crate::crypto::new_id;
+use crate::crypto::{hash_of, new_id};
 use crate::error::{Error, Fault, Result, checked_name};
 
 const INVITATION_SECONDS: i64 = 7 * 86_400;
@@ -15,6 +15,16 @@ pub(crate) const LINK_SECONDS: i64 = 15 * 60;
 pub(super) const PASSWORD_LINK: &str = "password link";
 
 pub(super) const PAIRING_LINK: &str = "pairing link";
+const INVITATION: &str = "invitation";
+
+/// What a one-time link was made for.
+#[derive(Debug, Clone, Copy)]
+pub enum LinkPurpose {
+    Invitation,
+    Password,
+    Pairing,
+    SignIn,
+}
 
 /// The page where a link's secret is spent.
 pub fn sign_in_link(server: &str, secret: &str) -> String {
@@ -42,14 +52,40 @@ impl Accounts {
         let owner = caller.everywhere(Role::Owner)?;
         let (name, email) = (checked_name("the name", &new.name)?.to_owned(), Some(email_address(&new.email)?));
         self.check_projects(&new.roles).await?;
-        // The command line makes people who are named after a role.
-        let reserved = [Role::Owner, Role::Approver, Role::Viewer].iter().any(|role| role.as_str() == name);
-        let person = Person { id: new_id(), name, email, roles: new.roles, has_password: false };
-        if reserved || !self.store.add_person(&person).await? {
-            return Err(Error::new(Fault::Conflict, "someone has that name or address already"));
+        let person = Person::new(new_id(), name, email, new.roles);
+        if is_reserved(&person.name) || !self.store.add_person(&person).await? {
+            return Err(details_are_taken());
         }
         tracing::info!(by = owner.name, person = person.name, "invited");
-        Ok(Invitation { link: self.link(&person.id, "invitation", INVITATION_SECONDS).await?, person })
+        Ok(Invitation { link: self.link(&person.id, INVITATION, INVITATION_SECONDS).await?, person })
+    }
+
+    /// Changes an invited person's name and email address. The log's earlier rows keep the old name.
+    pub async fn set_details(&self, caller: &Caller, id: &PersonId, name: &str, email: &str) -> Result<()> {
+        let owner = caller.everywhere(Role::Owner)?;
+        let (name, email) = (checked_name("the name", name)?, email_address(email)?);
+        if self.store.person(id).await?.ok_or_else(|| Error::no_such("person"))?.email.is_none() {
+            return Err(Error::invalid("a built-in account keeps its name; invite a person instead"));
+        }
+        if is_reserved(name) || !self.store.set_details(id, name, &email).await? {
+            return Err(details_are_taken());
+        }
+        tracing::info!(by = owner.name, person = %id, name, email, "details set");
+        Ok(())
+    }
+
+    /// Who a one-time link would sign in, and what it is for. Returns `None` if it is spent or has expired.
+    pub async fn purpose_of_link(&self, secret: &str) -> Result<Option<(Person, LinkPurpose)>> {
+        let link = self.store.identity_of_secret(&hash_of(secret)).await?;
+        Ok(link.filter(|link| link.credential.kind == CredentialKind::Link).map(|link| {
+            let purpose = match &*link.credential.name {
+                INVITATION => LinkPurpose::Invitation,
+                PASSWORD_LINK => LinkPurpose::Password,
+                PAIRING_LINK => LinkPurpose::Pairing,
+                _ => LinkPurpose::SignIn,
+            };
+            (link.person, purpose)
+        }))
     }
 
     /// A new invitation, in place of the old one, for someone who has no way of their own to sign in. For anyone else it
@@ -57,7 +93,7 @@ impl Accounts {
     pub async fn invite_again(&self, caller: &Caller, id: &PersonId) -> Result<Invitation> {
         caller.everywhere(Role::Owner)?;
         let person = self.store.person(id).await?.ok_or_else(|| Error::no_such("person"))?;
-        if person.has_password || self.store.has_subject(id).await? {
+        if person.has_password || person.has_single_sign_on {
             return Err(Error::new(
                 Fault::Conflict,
                 "they have a password or single sign-on; if they are locked out, make a password link, or run \
@@ -65,15 +101,15 @@ impl Accounts {
             ));
         }
         self.store.remove_links(id).await?;
-        Ok(Invitation { link: self.link(id, "invitation", INVITATION_SECONDS).await?, person })
+        Ok(Invitation { link: self.link(id, INVITATION, INVITATION_SECONDS).await?, person })
     }
 
-    /// A link for someone who has forgotten their password, which works once within a day. Using it ends the old password
-    /// and signs their browsers out, so nobody can use it behind their back.
+    /// A link for someone who is locked out, which works once within a day. Using it ends their password or, if they have
+    /// none, their single sign-on. It also signs their browsers out, so nobody can use it unnoticed.
     pub async fn password_link(&self, caller: &Caller, id: &PersonId) -> Result<Invitation> {
         let owner = caller.everywhere(Role::Owner)?;
         let person = self.store.person(id).await?.ok_or_else(|| Error::no_such("person"))?;
-        if !person.has_password {
+        if !person.has_password && !person.has_single_sign_on {
             return Err(Error::new(Fault::Conflict, "they have no password; make a new invitation instead"));
         }
         self.store.remove_links(id).await?;
@@ -126,6 +162,15 @@ impl Accounts {
         }
         Ok(())
     }
+}
+
+/// The command line makes people who are named after a role.
+fn is_reserved(name: &str) -> bool {
+    [Role::Owner, Role::Approver, Role::Viewer].iter().any(|role| role.as_str() == name)
+}
+
+fn details_are_taken() -> Error {
+    Error::new(Fault::Conflict, "someone has that name or address already")
 }
 
 /// An owner changes anyone but themselves, so there is always one left.

@@ -42,6 +42,9 @@ impl Accounts {
             Some(link) if self.store.remove_credential(&link.credential.id).await? => {
                 if link.credential.name == PASSWORD_LINK {
                     self.store.set_password(&link.person.id, None, None, TheirTokens::Keep).await?;
+                    if !link.person.has_password {
+                        self.store.forget_subject(&link.person.id).await?;
+                    }
                 }
                 self.session(&link.person.id, name).await
             }

@@ -1,13 +1,13 @@
 //! A call that has been checked, and what the log may hold of it.
 
-use sayso_model::{Context, DecideRequest, Entry, LONGEST_ORIGIN, Pipe, ProjectId, Time, clip_text};
+use sayso_model::{Context, DecideRequest, Entry, LONGEST_ORIGIN, Pipe, ProjectId, Time, UNNAMED_SESSION, clip_text};
 use sayso_policy::{Call, Decision, Facts, PLAN_TOOL, Phase, visible};
 use serde_json::Value;
 
 use super::judge::Judgement;
 use super::mask::Masker;
 use crate::accounts::Caller;
-use crate::crypto::signature;
+use crate::crypto::{hash_of, signature};
 use crate::error::{Error, Result, checked_name, checked_text};
 
 /// An input is read back inside other JSON, and readers stop at a depth of 128.
@@ -26,6 +26,8 @@ pub(super) struct CheckedCall {
     pub(super) facts: Facts,
     pub(super) agent: String,
     pub(super) session_id: Option<String>,
+    /// Stands in for a missing `session_id`, so that each agent in each directory is listed and paused by itself.
+    pub(super) unnamed_session: Option<String>,
     tool_use_id: Option<String>,
     pub(super) wanted_phase: Option<Phase>,
     pub(super) prompting: bool,
@@ -86,13 +88,19 @@ impl CheckedCall {
             can_confine: request.can_confine || request.may_confine,
             reached_by: optional("reached_by", request.reached_by)?,
         };
+        let agent = optional("agent", request.agent)?.unwrap_or_else(|| caller.credential().name.clone());
+        let unnamed_session = session_id.is_none().then(|| {
+            let identity = serde_json::json!([caller.credential().person_id, agent, details.host, facts.root]);
+            format!("{UNNAMED_SESSION}{}", &hash_of(&identity.to_string())[..12])
+        });
         Ok(Self {
             caller: caller.clone(),
             target,
             size: size_of_input(&request.input) + size_of_facts(&facts),
             call: Call::new(tool, request.input),
             facts,
-            agent: optional("agent", request.agent)?.unwrap_or_else(|| caller.credential().name.clone()),
+            agent,
+            unnamed_session,
             session_id,
             tool_use_id: optional("tool_use_id", request.tool_use_id)?,
             wanted_phase: request.phase,
@@ -103,7 +111,7 @@ impl CheckedCall {
     }
 
     pub(super) fn session(&self) -> &str {
-        self.session_id.as_deref().unwrap_or_default()
+        self.session_id.as_deref().or(self.unnamed_session.as_deref()).unwrap_or_default()
     }
 
     pub(super) const fn is_large(&self) -> bool {
@@ -171,6 +179,7 @@ impl CheckedCall {
                 pipe: *pipe,
                 can_confine: *can_confine,
                 reached_by: reached_by.clone(),
+                unnamed_session: self.unnamed_session.clone(),
             },
             verdict: masker.verdict(judgement.verdict.clone()),
             policy_revision: judgement.project().revision,

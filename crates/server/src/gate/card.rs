@@ -32,6 +32,7 @@ pub(super) fn card(
         person_id: Some(credential.person_id.clone()),
         person: credential.person.clone(),
         session_id: entry.session_id.clone(),
+        unnamed_session: call.unnamed_session.clone(),
         tool: entry.tool.clone(),
         input: entry.input.clone(),
         clipped: false,

@@ -71,8 +71,9 @@ impl Gate {
                 let expires_at = ask.expires_at.clone();
                 drop(ask);
                 let outcome = Box::pin(waiter.wait_until(&expires_at)).await?;
-                // The policy may have changed while the call waited, and the sandbox must be the present one's.
-                if outcome.decision == Ruling::Allow && call.facts.can_confine {
+                // The policy may have changed while the call waited. The sandbox must follow the present policy, and an
+                // executor must be shown the policy that allowed the call.
+                if outcome.decision == Ruling::Allow && (call.facts.can_confine || outcome.code != Code::Approved) {
                     let snapshot = self.snapshot_for(&call.target).await?;
                     let mut present = Box::pin(self.judge(&snapshot, &call)).await?;
                     present.verdict.confinement = present.verdict.confinement.or(judgement.verdict.confinement);

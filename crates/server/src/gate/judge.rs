@@ -71,6 +71,8 @@ impl Gate {
         }
         rules.project.require_active()?;
         let session = self.session_in(snapshot, call.session()).await?;
+        // Before version 0.3.0, all calls with no session shared the one whose id is empty. Its pause still holds.
+        let is_paused = session.paused || (call.session_id.is_none() && self.session_in(snapshot, "").await?.paused);
         let present = sessions::phase_for(&session, &caller);
         let judgement = |verdict, phase, moves_to| Judgement {
             verdict,
@@ -93,7 +95,7 @@ impl Gate {
         if let Err(error) = access {
             return refused(Code::Forbidden, &error.message);
         }
-        if session.paused {
+        if is_paused {
             return refused(Code::Paused, "A person has paused this session. Stop, and wait for them.");
         }
         // A new plan ends what the last one allowed, from the next call on.

@@ -46,7 +46,7 @@ impl Gate {
         Ok(())
     }
 
-    /// A pause, a revoked token or a new deny rule ends a pending ask, and so does a new standing approval.
+    /// A pause, a revoked token or a new deny rule ends a pending ask, and so does a change that allows its call.
     async fn ending_in(&self, snapshot: &Snapshot, Held { call, .. }: &Held) -> Result<Option<Ending>> {
         if let Target::Origin(origin) = &call.target
             && self.owner_in(snapshot, origin).await? != snapshot.project
@@ -56,8 +56,12 @@ impl Gate {
         match self.judge(snapshot, call).await {
             Ok(judgement) if judgement.verdict.code == Code::Forbidden => Ok(Some(Ending::withdrawn(LOST_ACCESS))),
             Ok(judgement) => {
+                let verdict = &judgement.verdict;
+                // A client's own prompt needs a person's yes, and a sandbox may not have been tried yet.
+                let is_allowed =
+                    verdict.decision == Decision::Allow && !call.prompting && verdict.confinement.is_none();
                 let is_decided =
-                    judgement.verdict.decision == Decision::Deny || judgement.verdict.code == Code::StandingApproval;
+                    is_allowed || verdict.decision == Decision::Deny || verdict.code == Code::StandingApproval;
                 Ok(is_decided.then(|| Ending::by_the_rules(call, &judgement)))
             }
             Err(error) => match error.fault {

@@ -127,6 +127,8 @@ impl Gate {
 /// An answer's row repeats its ask's, with the ask's parts.
 fn answer_row(mut entry: Entry, verdict: Verdict, answered_by: Option<String>) -> Entry {
     overrule(&mut entry.verdict, verdict.decision, verdict.code, verdict.reason);
+    // An allow by the policy alone must not silence the client's own prompt.
+    entry.verdict.explicit &= answered_by.is_some() || verdict.explicit;
     if verdict.rule.is_some() {
         (entry.verdict.rule, entry.verdict.layer) = (verdict.rule, verdict.layer);
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use sayso_model::{Filter, IN_CONVERSATION, ProjectId, Time};
+use sayso_model::{Filter, IN_CONVERSATION, ProjectId, Time, UNNAMED_SESSION};
 
 use super::sql::{Param, json, sql};
 use super::{Dialect, Result, Store};
@@ -86,7 +86,13 @@ impl Store {
         if session.is_none() && filter.session_id.is_some() {
             conditions.text += " AND session_id IS NULL";
         }
-        conditions.and("session_id = ?", session);
+        let unnamed = self.dialect.json_field("context_json", "unnamed_session");
+        match session {
+            Some(id) if id.starts_with(UNNAMED_SESSION) => {
+                conditions.and(&format!("(session_id = ? OR session_id IS NULL AND {unnamed} = ?)"), Some(id));
+            }
+            named => conditions.and("session_id = ?", named),
+        }
         conditions.and("ask_id = ?", filter.ask_id.clone());
         conditions.and_at_least(filter.after.map_or(0, |id| id.saturating_add(1)));
         conditions.and("LOWER(agent) = LOWER(?)", filter.agent.clone());

@@ -57,6 +57,20 @@ impl Store {
         tx.commit_change(Scope::Everyone).await.map(|()| true)
     }
 
+    /// Returns false if another person has that name or address.
+    pub(crate) async fn set_details(&self, id: &PersonId, name: &str, email: &str) -> Result<bool> {
+        let update = "UPDATE people SET name = $2, email = $3 \
+            WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM people WHERE id <> $1 AND (name = $2 OR email = $3))";
+        let mut tx = self.write().await?;
+        if sql(update, &[id, &name, &email]).run(tx.conn()).await? == 0 {
+            return Ok(false);
+        }
+        sql("UPDATE standing_approvals SET created_by = $2 WHERE created_by_id = $1", &[id, &name])
+            .run(tx.conn())
+            .await?;
+        tx.commit_change(Scope::Everyone).await.map(|()| true)
+    }
+
     /// Their credentials, devices, standing approvals and allowances go with them.
     pub async fn remove_person(&self, id: &PersonId) -> Result<bool> {
         self.change(Scope::Everyone, sql("DELETE FROM people WHERE id = $1", &[id])).await
@@ -107,10 +121,6 @@ impl Store {
         Ok(self.people_where("WHERE oidc_subject = $1", &[&subject]).await?.pop())
     }
 
-    pub(crate) async fn has_subject(&self, id: &PersonId) -> Result<bool> {
-        Ok(!self.people_where("WHERE id = $1 AND oidc_subject IS NOT NULL", &[id]).await?.is_empty())
-    }
-
     /// Their next sign-in through an identity provider goes by their address again.
     pub(crate) async fn forget_subject(&self, id: &PersonId) -> Result<()> {
         self.change(Scope::Everyone, sql("UPDATE people SET oidc_subject = NULL WHERE id = $1", &[id])).await.map(drop)
@@ -133,8 +143,10 @@ impl Store {
     }
 
     async fn people_where(&self, clauses: &str, params: &[&dyn Param]) -> Result<Vec<Person>> {
-        let columns =
-            "id, name, email, roles_json AS roles, CASE WHEN password_hash IS NULL THEN 0 ELSE 1 END AS has_password";
+        let columns = "id, name, email, roles_json AS roles, CASE WHEN password_hash IS NULL THEN 0 ELSE 1 END AS has_password, \
+            CASE WHEN oidc_subject IS NULL THEN 0 ELSE 1 END AS has_single_sign_on, \
+            CASE WHEN email IS NULL OR password_hash IS NOT NULL OR oidc_subject IS NOT NULL \
+            OR id IN (SELECT person_id FROM credentials WHERE kind <> 'link') THEN 1 ELSE 0 END AS has_joined";
         sql(format!("SELECT {columns} FROM people {clauses}"), params).all(&self.pool).await
     }
 }
