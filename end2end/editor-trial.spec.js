@@ -74,6 +74,20 @@ test("replay lists the real calls that the draft would decide differently", asyn
   await expectAccessible(page);
 });
 
+test("the tester and replay read a script as the gate did, and replay shows a change to confined", async ({ page, project }) => {
+  await project.run("npm run clean", { files: { "package.json": '{"scripts": {"clean": "git clean -fdx"}}' } });
+  await project.run("frobnicate", { can_confine: true });
+  await openEditor(page, project);
+  await page.getByLabel("Effect discard").selectOption("Ask");
+  await page.getByLabel("Effect unknown").selectOption("Confine");
+  await tester(page).fill("npm run clean");
+  await expect(page.locator(".verdict-head")).toContainText("askIts effect");
+  await expect(page.locator("#verdict")).toContainText("discard");
+  await page.getByRole("button", { name: "Replay" }).click();
+  await expect(page.locator(".changes li")).toHaveText([/frobnicate.*allow → confine/, /npm run clean.*allow → ask/]);
+  await expectAccessible(page);
+});
+
 test("a masked secret is not replayed as shell syntax", async ({ page, project }) => {
   await project.run("deploy --password hunter2222");
   await openEditor(page, project);

@@ -10,3 +10,10 @@ ALTER TABLE standing_approvals ADD COLUMN person_id TEXT REFERENCES people (id) 
 
 -- The checkout that a session last called from, so that its pause can follow that checkout to another project.
 ALTER TABLE agent_sessions ADD COLUMN origin TEXT;
+
+-- The local files and scripts that calls were judged with, once for equal ones. A row of the log names its own by id.
+CREATE TABLE call_facts (
+    id TEXT PRIMARY KEY,
+    facts_json TEXT NOT NULL,
+    used_at TEXT NOT NULL
+);

@@ -24,6 +24,7 @@ mod mock;
 mod more_agents;
 mod policies;
 mod pty;
+mod replay;
 mod sandbox_ends;
 mod service;
 #[path = "../support/shared.rs"]

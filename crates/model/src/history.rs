@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use sayso_policy::{Decision, Effect, Facts, Phase, Stake, Verdict};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{AskId, ProjectId, Time};
+use super::{AskId, PersonId, ProjectId, Time};
 
 /// Follows the name of a person who answered in the agent's own conversation.
 pub const IN_CONVERSATION: &str = " (in the conversation)";
@@ -42,7 +42,7 @@ pub struct Entry {
     pub waited_ms: Option<i64>,
 }
 
-/// The facts that a call was judged with, less its local files.
+/// The facts that a call was judged with, except the long ones that many calls share, such as local files and scripts.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(default)]
@@ -66,14 +66,33 @@ pub struct Context {
     /// If the call named no session: the id that its session is listed under.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unnamed_session: Option<String>,
+    /// The person whose token the agent held.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub person_id: Option<PersonId>,
+    /// The id of the other facts, in the table `call_facts`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub facts_id: Option<String>,
+    /// What an approval of this exact call matches. A call that is large or holds a secret has none here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
 }
 
 impl Context {
-    /// The facts again, with those local files.
-    pub fn into_facts(self, files: BTreeMap<String, String>) -> Facts {
-        let Self { root, cwd, home, real_paths, worktrees, protected, stakes, phase, pipe, can_confine, reached_by, .. } =
-            self;
-        Facts { root, cwd, home, files, real_paths, worktrees, protected, stakes, phase, pipe, can_confine, reached_by }
+    /// The facts that a context has no field for, as a JSON object. A new field of [`Facts`] is among them by default.
+    pub fn rest_of(facts: &Facts) -> Value {
+        // These fields are left out of the JSON while they are empty.
+        let (stakes, reached_by) = ([(String::new(), Stake::Nothing)].into(), Some(String::new()));
+        let own = json!(Self { stakes, can_confine: true, reached_by, ..Self::default() });
+        let mut rest = json!(facts);
+        rest.as_object_mut().into_iter().for_each(|fields| fields.retain(|name, _| own.get(name).is_none()));
+        rest
+    }
+
+    /// Puts the facts together again. `rest` is what [`Context::rest_of`] gave, or null.
+    pub fn with_rest(&self, rest: &Value) -> serde_json::Result<Facts> {
+        let own = json!(self);
+        let fields = [rest, &own].into_iter().filter_map(Value::as_object).flatten();
+        serde_json::from_value(fields.map(|(name, value)| (name.clone(), value.clone())).collect())
     }
 }
 
@@ -135,7 +154,7 @@ pub struct Page {
 pub struct Replayed {
     /// How many calls were judged again.
     pub calls: usize,
-    /// Each distinct call whose decision changes, with those that the draft loosens first.
+    /// Each distinct call whose decision or confinement changes, with those that the draft loosens first.
     pub changes: Vec<ReplayedCall>,
 }
 
@@ -151,6 +170,12 @@ pub struct ReplayedCall {
     pub from: Decision,
     #[cfg_attr(feature = "server", schema(value_type = String))]
     pub to: Decision,
+    /// Under the policy in force, the call is allowed only in the sandbox.
+    #[serde(default)]
+    pub from_confined: bool,
+    /// The same under the draft.
+    #[serde(default)]
+    pub to_confined: bool,
     pub reason: String,
     pub times: usize,
 }

@@ -1,7 +1,7 @@
 //! What a draft would have done to past calls, as Markdown that reads well in a terminal and in a pull request.
 
 use sayso_model::{Replayed, ReplayedCall};
-use sayso_policy::{Call, Policy};
+use sayso_policy::{Call, Decision, Policy};
 
 use super::Target;
 use crate::cli::output::{json_line, one_line, say, subject};
@@ -19,15 +19,22 @@ pub(super) fn run(draft: &Policy, as_json: bool, target: &Target) -> anyhow::Res
 fn report(Replayed { calls, changes }: &Replayed) -> String {
     let total = |changes: &[ReplayedCall]| changes.iter().map(|change| change.times).sum::<usize>();
     let mut lines = vec![format!("Calls replayed: {calls}. Decided differently: {}.", total(changes))];
-    let groups = Vec::from_iter(changes.chunk_by(|a, b| (a.from, a.to) == (b.from, b.to)));
+    let groups = Vec::from_iter(changes.chunk_by(|a, b| shift(a) == shift(b)));
     for group in &groups {
-        let (from, to, room) = (group[0].from, group[0].to, MOST_LISTED / groups.len());
+        let ([from, to], room) = (shift(&group[0]), MOST_LISTED / groups.len());
         let looser = if to < from { ", which is looser" } else { "" };
+        let [from, to] =
+            [from, to].map(|(decision, is_confined)| if is_confined { "confine" } else { decision.as_str() });
         lines.push(format!("\n**From {from} to {to}{looser}: {}**\n", total(group)));
         lines.extend(group.iter().take(room).map(line));
         lines.extend((group.len() > room).then(|| format!("\nAnd {} more, which --json lists.", group.len() - room)));
     }
     lines.join("\n")
+}
+
+/// The decision before and after, each with whether the call is confined.
+const fn shift(change: &ReplayedCall) -> [(Decision, bool); 2] {
+    [(change.from, change.from_confined), (change.to, change.to_confined)]
 }
 
 /// The indent makes this a Markdown code block, where an agent's text can neither link nor mention anyone.

@@ -7,7 +7,7 @@ use axum::extract::{Form, Path};
 use axum::response::{IntoResponse, Redirect, Response};
 use leptos::prelude::*;
 use sayso_model::{ProjectId, Role};
-use sayso_policy::{Effect, Facts, Policy};
+use sayso_policy::{Effect, Facts, LOCAL_FILES, Policy};
 
 use super::action::{EditorAction, Sheet};
 use super::assess::assess;
@@ -96,7 +96,7 @@ async fn props(visit: &Visit, id: &ProjectId, role: Role, latest: &Facts) -> Res
         may_save: role == Role::Owner,
         tools: BTreeSet::from_iter(known_tools()).into_iter().map(String::from).collect(),
         root: latest.root.clone(),
-        has_local_files: !latest.files.is_empty(),
+        has_local_files: LOCAL_FILES.iter().any(|name| latest.files.contains_key(*name)),
         can_confine: latest.can_confine,
         effect_counts,
     })

@@ -33,7 +33,7 @@ pub(super) fn Tester(editor: Editor, trial: RwSignal<Fields>) -> impl IntoView {
     controls.extend(props.has_local_files.then(|| group.switch("without_files", "Without local files", "")));
     controls.extend(props.can_confine.then(|| group.switch("without_sandbox", "Without a sandbox", "")));
     view! {
-        <Panel title="Try a call" about="Judged by the draft, the baseline and the standing approvals.">
+        <Panel title="Try a call" about="Judged by the draft, the baseline and the standing approvals, with the scripts that recent calls ran.">
             <div class="settings tester">
                 <div class="setting"><label class="label" for="try-text">"Command or path"</label>{group.lines("text", "npm test && git push")}</div>
                 <div class="trial">

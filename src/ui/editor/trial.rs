@@ -1,7 +1,7 @@
 //! "Try a call": from what a person types to the call that an agent would make, and the gate's verdict on it.
 
 use sayso_model::PersonId;
-use sayso_policy::{Call, Decision, FAMILIES, Facts, Kind, Verdict};
+use sayso_policy::{Call, Decision, FAMILIES, Facts, Kind, LOCAL_FILES, Verdict};
 use sayso_server::judge::{Asker, Judge};
 use serde_json::{Value, json};
 
@@ -54,7 +54,7 @@ fn facts(trial: &Fields, latest: &Facts) -> Facts {
         phase: trial.parse("phase").unwrap_or_default(),
         pipe: trial.is_on("pipe"),
         can_confine: latest.can_confine && !trial.is_on("without_sandbox"),
-        files: if trial.is_on("without_files") { Default::default() } else { latest.files.clone() },
+        files: latest.files.clone().into_iter().filter(|(name, _)| !trial.is_on("without_files") || !LOCAL_FILES.contains(&name.as_str())).collect(),
         ..latest.clone()
     }
 }

@@ -168,6 +168,12 @@ impl Gate {
         notes_presence: bool,
     ) -> Result<FirstRow<'_>> {
         let (mut entry, masker) = call.entry(judgement);
+        let facts = self.written_facts.prepare(&call.facts);
+        entry.context.facts_id = facts.as_ref().map(|facts| facts.id.clone());
+        // Whoever has the database could test guesses at a masked secret against a digest.
+        if !masker.has_found_secrets() && !call.is_large() {
+            entry.context.digest = Some(call.digest(entry.verdict.effects, self.signing_key()));
+        }
         let (mut ask, mut waiter) = (None, None);
         if judgement.verdict.decision == Decision::Ask {
             let card = card(new_id(), call, judgement, &entry, &masker, self.signing_key());
@@ -188,17 +194,20 @@ impl Gate {
             retry_key: waiter.as_ref().and_then(|_| call.retry_key(judgement, self.signing_key())),
             prompting: call.prompting,
         };
+        let mut consequences = consequences(call, judgement, notes_presence, self.signing_key());
+        consequences.extend(facts.as_ref().and_then(|facts| facts.consequence()));
         let write = Write {
             row: Row::new(&entry, judgement.allowance.as_ref().map(|allowance| allowance.person_id.clone())),
             condition: Condition::Epoch(judgement.epoch),
             settles: None,
             raises: ask.as_ref().map(pending).map(Box::new),
-            consequences: consequences(call, judgement, notes_presence, self.signing_key()),
+            consequences,
         };
         let id = match self.writer.write(write).await? {
             Ok(id) => id,
             Err(refusal) => return Ok(Err(refusal.into())),
         };
+        facts.into_iter().for_each(|facts| self.written_facts.remember(facts));
         if notes_presence {
             self.presences.remember(&entry.project_id, call);
         }

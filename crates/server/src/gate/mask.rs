@@ -109,6 +109,10 @@ impl Masker {
         verdict
     }
 
+    pub(super) const fn has_found_secrets(&self) -> bool {
+        !self.secrets.is_empty()
+    }
+
     pub(super) fn holds_secret(&self, text: &str) -> bool {
         self.secrets.iter().any(|secret| text.contains(secret))
     }

@@ -9,6 +9,7 @@ mod conversation;
 mod decide;
 mod events;
 mod exact;
+mod facts;
 mod follow;
 mod inbox;
 mod judge;
@@ -52,6 +53,7 @@ pub struct Gate {
     /// How far this server has followed the log. The holder of the lock reads the next rows.
     followed: tokio::sync::Mutex<follow::Position>,
     presences: presence::Presences,
+    written_facts: facts::WrittenFacts,
     phase_moves: pace::Pace,
     /// Logging a large call makes several copies of it, so such calls take turns.
     large_call_turn: Semaphore,
@@ -83,6 +85,7 @@ impl Gate {
             waiting: waiting::Waiting::new(most_waiting),
             followed: follow::Position::at(&head).into(),
             presences: presence::Presences::default(),
+            written_facts: facts::WrittenFacts::default(),
             phase_moves: pace::Pace::default(),
             large_call_turn: Semaphore::new(1),
             instance: new_id(),

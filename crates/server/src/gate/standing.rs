@@ -100,8 +100,8 @@ impl Gate {
         let asker = Asker { session: entry.session_id.as_deref(), ..Asker::imagined(person) };
         let in_force = in_force.iter().filter(|approval| asker.is_covered_by(approval)).map(|approval| &approval.rule);
         let standings = tool_rules(rules.iter().chain(in_force).map(|rule| rule.trim()))?;
-        let files = self.store.local_files(&entry.project_id).await?.map(|seen| seen.files).unwrap_or_default();
-        let facts = entry.context.into_facts(files);
+        let rest = self.store.call_facts(entry.context.facts_id.as_deref().as_slice()).await?.into_values().next();
+        let facts = entry.context.with_rest(&rest.unwrap_or_default()).map_err(crate::store::Error::from)?;
         Ok(standings.answer(&Call::new(entry.tool, entry.input), &facts, &entry.verdict).is_some())
     }
 

@@ -1,21 +1,23 @@
 //! Logged calls, made ready to be judged again.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use sayso_model::{Context, ProjectId, Time};
-use sayso_policy::{Call, Code, Engine, Facts, Policy};
-use serde_json::Value;
+use sayso_model::{LocalFiles, Person, PersonId, ProjectId, Time};
+use sayso_policy::{Call, Code, Engine, Facts, LOCAL_FILES, Policy, Verdict};
+use serde_json::{Value, json};
 
 use super::Insight;
 use crate::accounts::Caller;
 use crate::error::{Error, Fault, Result};
-use crate::judge::Judge;
+use crate::judge::{Asker, Judge};
 use crate::store::insight::{Rows, StoredCall};
 
 /// How far back a study looks.
 const MOST_ROWS: usize = 10_000;
 const ROWS_AT_ONCE: usize = 250;
+/// "Try a call" knows the scripts of this many of the latest calls.
+const ROWS_FOR_A_TRIAL: usize = 100;
 
 /// This many `*` in a row are taken for a mask; a glob has one or two.
 const SHORTEST_MASK: &str = "***";
@@ -26,30 +28,56 @@ pub(super) struct PastCall {
     pub(super) id: i64,
     pub(super) created_at: Time,
     pub(super) code: Code,
-    /// The name of the person whose agent made it.
-    pub(super) person: Option<String>,
+    /// The person whose agent made it.
+    pub(super) person: PersonId,
+    session: Option<String>,
+    digest: Option<String>,
     /// As it is in the log.
     pub(super) logged: Call,
     /// With a plain word in place of each mask.
     pub(super) call: Call,
-    /// With the local files that were last seen, as the log does not keep them.
     pub(super) facts: Facts,
 }
 
+/// What stands in for the facts that a row from before version 0.3.0 lacks.
+#[derive(Clone)]
+struct Fallbacks {
+    people: Vec<Person>,
+    reader: PersonId,
+    last_seen: Option<LocalFiles>,
+}
+
 impl PastCall {
-    fn new(stored: StoredCall, files: &BTreeMap<String, String>) -> Result<Self> {
+    fn new(stored: StoredCall, kept: &HashMap<String, Value>, fallbacks: &Fallbacks) -> Result<Self> {
         let (logged, context) = stored.read()?;
-        let call = Call::new(&logged.tool, unstarred(&logged.input));
-        let facts = context.into_facts(files.clone());
+        let facts = match context.facts_id.as_ref().and_then(|id| kept.get(id)) {
+            Some(rest) => context.with_rest(rest),
+            None => {
+                let seen = fallbacks.last_seen.as_ref().filter(|seen| seen.root == context.root);
+                context.with_rest(&seen.map(|seen| json!({ "files": seen.files })).unwrap_or_default())
+            }
+        };
+        let by_name = || fallbacks.people.iter().find(|person| Some(&person.name) == stored.person.as_ref());
         Ok(Self {
+            person: context
+                .person_id
+                .or_else(|| Some(by_name()?.id.clone()))
+                .unwrap_or_else(|| fallbacks.reader.clone()),
             id: stored.id,
             created_at: stored.created_at,
             code: stored.code,
-            person: stored.person,
+            session: stored.session_id,
+            digest: context.digest,
+            call: Call::new(&logged.tool, unstarred(&logged.input)),
             logged,
-            call,
-            facts,
+            facts: facts.map_err(crate::store::Error::from)?,
         })
+    }
+
+    /// The verdict that `judge` gives if the same agent makes the call again.
+    pub(super) fn verdict(&self, judge: &Judge) -> Verdict {
+        let asker = Asker { person: &self.person, session: self.session.as_deref(), digest: &|_| self.digest.clone() };
+        judge.judge(&self.call, &self.facts, asker).0
     }
 }
 
@@ -86,13 +114,26 @@ pub async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> T + Send 
 }
 
 impl Insight {
-    /// Where the project's latest call was made, and its local files.
+    /// The facts to try a call with: the directory, local files and sandbox of the project's latest call, and the scripts
+    /// that the calls before it ran there.
     pub async fn latest_facts(&self, caller: &Caller, project: &ProjectId) -> Result<Facts> {
-        let files = self.files_last_seen(caller, project).await?;
-        let latest = self.store.stored_calls(project, Rows::Calls, i64::MAX, 1).await?.pop();
-        let context = latest.map(|stored| stored.read()).transpose()?.unwrap_or_default().1;
-        let Context { root, home, worktrees, protected, can_confine, .. } = context;
-        Ok(Facts { root, home, worktrees, protected, files, can_confine, ..Facts::default() })
+        let fallbacks = self.fallbacks(caller, project).await?;
+        let batch = self.store.stored_calls(project, Rows::Calls, i64::MAX, ROWS_FOR_A_TRIAL).await?;
+        let kept = self.kept_facts(&batch).await?;
+        let merge = move || {
+            let mut merged: Option<Facts> = None;
+            for stored in batch {
+                let mut older = PastCall::new(stored, &kept, &fallbacks)?.facts;
+                let latest = merged.get_or_insert_with(|| surroundings_of(&older));
+                if older.root == latest.root {
+                    older.files.retain(|name, _| !LOCAL_FILES.contains(&name.as_str()));
+                    older.files.append(&mut latest.files);
+                    latest.files = older.files;
+                }
+            }
+            Ok(merged.unwrap_or_default())
+        };
+        off_the_runtime(merge).await?
     }
 
     /// Passes `see` each of the project's latest rows, newest first, off the async threads.
@@ -104,17 +145,17 @@ impl Insight {
         mut study: S,
         see: fn(&mut S, PastCall),
     ) -> Result<S> {
-        let files = self.files_last_seen(caller, project).await?;
+        let fallbacks = self.fallbacks(caller, project).await?;
         let (mut before, mut left) = (i64::MAX, MOST_ROWS);
         while left > 0 {
             let batch = self.store.stored_calls(project, rows, before, left.min(ROWS_AT_ONCE)).await?;
             let Some(oldest) = batch.last() else { break };
             before = oldest.id;
             left -= batch.len();
-            let files = files.clone();
+            let (kept, fallbacks) = (self.kept_facts(&batch).await?, fallbacks.clone());
             let see_batch = move || -> Result<S> {
                 for stored in batch {
-                    see(&mut study, PastCall::new(stored, &files)?);
+                    see(&mut study, PastCall::new(stored, &kept, &fallbacks)?);
                 }
                 Ok(study)
             };
@@ -148,9 +189,26 @@ impl Insight {
         Ok((own, self.projects.policy(caller, &ProjectId::baseline()).await?.policy))
     }
 
-    async fn files_last_seen(&self, caller: &Caller, project: &ProjectId) -> Result<BTreeMap<String, String>> {
-        Ok(self.projects.local_files(caller, project).await?.map(|seen| seen.files).unwrap_or_default())
+    async fn fallbacks(&self, caller: &Caller, project: &ProjectId) -> Result<Fallbacks> {
+        let last_seen = self.projects.local_files(caller, project).await?;
+        Ok(Fallbacks { people: self.store.people().await?, reader: caller.person()?.id.clone(), last_seen })
     }
+
+    /// The facts that those rows name, by id, with a plain word in place of each mask.
+    async fn kept_facts(&self, rows: &[StoredCall]) -> Result<HashMap<String, Value>> {
+        let kept =
+            self.store.call_facts(&Vec::from_iter(rows.iter().filter_map(|row| row.facts_id.as_deref()))).await?;
+        Ok(kept.into_iter().map(|(id, rest)| (id, unstarred(&rest))).collect())
+    }
+}
+
+/// The facts that any call from the same checkout would have.
+fn surroundings_of(facts: &Facts) -> Facts {
+    let mut shared = Facts::default();
+    (shared.root, shared.home, shared.can_confine) = (facts.root.clone(), facts.home.clone(), facts.can_confine);
+    (shared.worktrees, shared.protected, shared.files) =
+        (facts.worktrees.clone(), facts.protected.clone(), facts.files.clone());
+    shared
 }
 
 #[cfg(test)]

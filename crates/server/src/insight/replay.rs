@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, HashMap};
 
 use sayso_model::{ProjectId, Replayed, ReplayedCall, clip_verdict, clipped_input};
-use sayso_policy::{Call, Decision, Engine, Policy, Verdict};
+use sayso_policy::{Call, Decision, Policy, Treatment, Verdict};
 
 use super::Insight;
-use super::past::{PastCall, off_the_runtime};
+use super::past::PastCall;
 use crate::accounts::Caller;
 use crate::crypto::hash_of;
 use crate::error::Result;
+use crate::judge::Judge;
 use crate::store::insight::Rows;
 
 /// How much of each text of a changed call is kept. Its row of the log has the rest.
@@ -19,8 +20,8 @@ const SHOWN_BYTES: usize = 200;
 pub struct Replay {
     /// How many were replayed.
     pub calls: usize,
-    /// How many went from one decision to another.
-    pub totals: BTreeMap<(Decision, Decision), usize>,
+    /// How many went from one treatment to another.
+    pub totals: BTreeMap<(Treatment, Treatment), usize>,
     /// Each distinct call that did, with those that the draft loosens first.
     pub examples: Vec<Change>,
 }
@@ -29,56 +30,81 @@ pub struct Change {
     /// The latest row of the log with this call.
     pub id: i64,
     pub call: Call,
-    pub from: Decision,
-    pub to: Verdict,
+    pub from: Treatment,
+    pub to: Treatment,
+    /// The verdict under the draft.
+    pub verdict: Verdict,
     pub times: usize,
+}
+
+/// A verdict's decision, with an allow in the sandbox told from a plain one.
+fn treatment_of(verdict: &Verdict) -> Treatment {
+    match verdict.decision {
+        Decision::Allow if verdict.confinement.is_some() => Treatment::Confine,
+        Decision::Allow => Treatment::Allow,
+        Decision::Ask => Treatment::Ask,
+        Decision::Deny => Treatment::Deny,
+    }
+}
+
+impl Change {
+    /// The decision under the policy in force.
+    pub const fn decision_before(&self) -> Decision {
+        match self.from {
+            Treatment::Allow | Treatment::Confine => Decision::Allow,
+            Treatment::Ask => Decision::Ask,
+            _ => Decision::Deny,
+        }
+    }
 }
 
 impl From<Replay> for Replayed {
     fn from(Replay { calls, examples, .. }: Replay) -> Self {
-        let plain = |Change { id, call, from, to, times }| ReplayedCall {
-            id,
-            tool: call.tool,
-            input: call.input,
-            from,
-            to: to.decision,
-            reason: to.reason,
-            times,
+        let plain = |change: Change| ReplayedCall {
+            id: change.id,
+            from: change.decision_before(),
+            to: change.verdict.decision,
+            from_confined: change.from == Treatment::Confine,
+            to_confined: change.to == Treatment::Confine,
+            tool: change.call.tool,
+            input: change.call.input,
+            reason: change.verdict.reason,
+            times: change.times,
         };
         Self { calls, changes: examples.into_iter().map(plain).collect() }
     }
 }
 
 struct Study {
-    in_force: Engine,
-    draft: Engine,
+    in_force: Judge,
+    draft: Judge,
     replay: Replay,
-    /// The place of each change in `replay.examples`, by its decisions and the hash of its call.
-    places: HashMap<(Decision, Decision, String), usize>,
+    /// The place of each change in `replay.examples`, by its treatments and the hash of its call.
+    places: HashMap<(Treatment, Treatment, String), usize>,
 }
 
 impl Study {
     fn see(&mut self, past: PastCall) {
         let Replay { calls, totals, examples } = &mut self.replay;
         *calls += 1;
-        let from = self.in_force.judge(&past.call, &past.facts).decision;
-        let mut to = self.draft.judge(&past.call, &past.facts);
-        if from == to.decision {
+        let mut verdict = past.verdict(&self.draft);
+        let (from, to) = (treatment_of(&past.verdict(&self.in_force)), treatment_of(&verdict));
+        if from == to {
             return;
         }
-        *totals.entry((from, to.decision)).or_default() += 1;
+        *totals.entry((from, to)).or_default() += 1;
         let Call { tool, input, .. } = past.logged;
-        let place =
-            *self.places.entry((from, to.decision, hash_of(&format!("{tool} {input}")))).or_insert(examples.len());
+        let place = *self.places.entry((from, to, hash_of(&format!("{tool} {input}")))).or_insert(examples.len());
         if let Some(same) = examples.get_mut(place) {
             same.times += 1;
         } else {
-            clip_verdict(&mut to);
+            clip_verdict(&mut verdict);
             examples.push(Change {
                 id: past.id,
                 call: Call::new(tool, clipped_input(&input, SHOWN_BYTES)),
                 from,
                 to,
+                verdict,
                 times: 1,
             });
         }
@@ -96,21 +122,12 @@ impl Insight {
         };
         let mut replay = Replay::default();
         for project in &projects {
-            let (policy, baseline) = self.policies(caller, project).await?;
-            let (draft, is_baseline) = (draft.clone(), drafted.is_baseline());
-            let study = off_the_runtime(move || Study {
-                in_force: Engine::with_baseline(&policy, &baseline),
-                draft: if is_baseline {
-                    Engine::with_baseline(&policy, &draft)
-                } else {
-                    Engine::with_baseline(&draft, &baseline)
-                },
-                replay,
-                places: HashMap::new(),
-            });
-            replay = self.study(caller, project, Rows::Calls, study.await?, Study::see).await?.replay;
+            let (in_force, draft) =
+                (self.judge(caller, project, None).await?, self.judge(caller, project, Some((drafted, &draft))).await?);
+            let study = Study { in_force, draft, replay, places: HashMap::new() };
+            replay = self.study(caller, project, Rows::Calls, study, Study::see).await?.replay;
         }
-        replay.examples.sort_by_key(|change| (change.to.decision > change.from, change.to.decision, change.from));
+        replay.examples.sort_by_key(|change| (change.to > change.from, change.to, change.from));
         Ok(replay)
     }
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use sayso_model::{Person, PersonId, ProjectId, Standing};
 use sayso_policy::{
-    Call, Code, Engine, Facts, LintKind, Permissions, Policy, Standings, Treatment, Verdict, lint, suggest_rules,
+    Call, Code, Effect, Engine, Facts, LintKind, Permissions, Policy, Standings, Treatment, Verdict, lint,
+    suggest_rules,
 };
 use serde::Serialize;
 
@@ -53,15 +54,13 @@ struct Study {
     /// The approvals that have no end.
     approvals: Vec<Standing>,
     people: Vec<Person>,
-    /// Stands in for the person of a row from version 0.1.0, which names none.
-    reader: Person,
     candidates: BTreeMap<String, Suggestion>,
     /// Each refused call, and each simple command in it.
     refused: Vec<(Call, Facts, Verdict)>,
 }
 
 impl Study {
-    fn new(engine: Engine, approvals: Vec<Standing>, people: Vec<Person>, reader: Person) -> Self {
+    fn new(engine: Engine, approvals: Vec<Standing>, people: Vec<Person>) -> Self {
         // A rule covers no effect that the policy asks about and its own words do not show, such as that of `--force`.
         let effects = engine
             .policy()
@@ -71,17 +70,16 @@ impl Study {
             .collect();
         let strict = Engine::new(&Policy { approve: true, effects, ..Policy::default() });
         let [judge, strict] = [engine, strict].map(|engine| Judge::new(Arc::new(engine), approvals.clone()));
-        Self { judge, strict, approvals, people, reader, candidates: BTreeMap::new(), refused: Vec::new() }
+        Self { judge, strict, approvals, people, candidates: BTreeMap::new(), refused: Vec::new() }
     }
 
     fn see(&mut self, past: PastCall) {
         if past.code == Code::Rejected {
             return self.see_refusal(past);
         }
-        let named = |name: &String| self.people.iter().find(|person| person.name == *name);
-        let Some(person) = past.person.as_ref().map_or(Some(&self.reader), named) else { return };
+        let Some(person) = self.people.iter().find(|person| person.id == past.person) else { return };
         // A call that today's policy would not ask about, or that no rule may answer, has no prompt to save.
-        let (verdict, _) = self.judge.judge(&past.call, &past.facts, Asker::imagined(&person.id));
+        let verdict = past.verdict(&self.judge);
         if !verdict.routine {
             return;
         }
@@ -146,16 +144,25 @@ fn holds_inner_star(rule: &str) -> bool {
 }
 
 /// The linter lets an exact command pass, but what `python x.py` runs is whatever the agent last wrote. So an exact rule
-/// is judged by its program, and one that spells out a whole script is never taken.
+/// is judged by its program, unless its words say what it does. One that spells out a whole script is never taken.
 fn runs_any_code(rule: &str) -> bool {
     let rule = match command_of(rule).filter(|command| !command.ends_with(" *")) {
         Some(script) if script.contains([';', '&', '|', '$', '`', '(', '<', '>']) => return true,
+        Some(exact) if has_a_known_purpose(exact) => return false,
         Some(exact) => format!("Bash({} *)", exact.split(' ').find(|word| !word.contains('=')).unwrap_or_default()),
         None => rule.to_owned(),
     };
     let policy =
         Policy { permissions: Permissions { allow: vec![rule], ..Permissions::default() }, ..Policy::default() };
     lint(&policy).iter().any(|lint| matches!(lint.kind, LintKind::RunsAnyCode | LintKind::NotUnderstood))
+}
+
+/// Whether a command is there to do something other than read or run code, as `git stash drop` is.
+fn has_a_known_purpose(command: &str) -> bool {
+    let effects = Engine::new(&Policy::default()).judge(&Call::bash(command), &Facts::default()).effects;
+    (effects.contains(Effect::Discard) || !effects.contains(Effect::Run))
+        && !effects.contains(Effect::Unknown)
+        && effects.iter().any(|effect| effect != Effect::Read)
 }
 
 fn command_of(rule: &str) -> Option<&str> {
@@ -166,12 +173,11 @@ impl Insight {
     /// From the project's latest answers, with the rule that would have saved most prompts first.
     pub async fn suggestions(&self, caller: &Caller, project: &ProjectId) -> Result<Vec<Suggestion>> {
         let (policy, baseline) = self.policies(caller, project).await?;
-        let (people, reader) = (self.store.people().await?, caller.person()?.clone());
+        let people = self.store.people().await?;
         let mut lasting = self.store.standing(project).await?;
         lasting.retain(|approval| approval.session_id.is_none() && approval.expires_at.is_none());
         let study =
-            off_the_runtime(move || Study::new(Engine::with_baseline(&policy, &baseline), lasting, people, reader))
-                .await?;
+            off_the_runtime(move || Study::new(Engine::with_baseline(&policy, &baseline), lasting, people)).await?;
         let study = self.study(caller, project, Rows::Answers, study, Study::see).await?;
         off_the_runtime(move || study.finish()).await
     }
@@ -186,7 +192,14 @@ mod tests {
         for command in ["python *", "python3 x.py", "A=b .venv/bin/python x.py", "npx cowsay", "cd a && node x.js"] {
             assert!(runs_any_code(&format!("Bash({command})")), "{command}");
         }
-        for rule in ["Bash(cargo test *)", "Bash(make lint)", "Edit(/src/**)"] {
+        for rule in [
+            "Bash(cargo test *)",
+            "Bash(make lint)",
+            "Edit(/src/**)",
+            "Bash(kubectl apply -f k.yaml)",
+            "Bash(git stash drop)",
+            "Bash(docker compose down -v)",
+        ] {
             assert!(!runs_any_code(rule), "{rule}");
         }
     }

@@ -36,6 +36,8 @@ pub(crate) struct StoredCall {
     pub id: i64,
     pub created_at: Time,
     pub code: Code,
+    pub session_id: Option<String>,
+    pub facts_id: Option<String>,
     tool_name: String,
     input: String,
     context: String,
@@ -43,7 +45,7 @@ pub(crate) struct StoredCall {
     pub person: Option<String>,
 }
 
-from_row!(StoredCall { id, created_at, code as Named<Code>, tool_name, input, context, person });
+from_row!(StoredCall { id, created_at, code as Named<Code>, tool_name, input, context, person, session_id, facts_id });
 
 impl StoredCall {
     pub fn read(&self) -> Result<(Call, Context)> {
@@ -105,10 +107,10 @@ impl Store {
             has_room
         });
         let Some((oldest, _)) = fitting.last() else { return Ok(Vec::new()) };
-        let person = self.dialect.json_field("context_json", "person");
+        let [person, facts_id] = ["person", "facts_id"].map(|key| self.dialect.json_field("context_json", key));
         let select = format!(
-            "SELECT id, created_at, code, tool_name, input_json AS input, context_json AS context, {person} AS person \
-             {clauses} AND id >= $3 ORDER BY id DESC"
+            "SELECT id, created_at, code, session_id, tool_name, input_json AS input, context_json AS context, \
+             {person} AS person, {facts_id} AS facts_id {clauses} AND id >= $3 ORDER BY id DESC"
         );
         sql(select, &[project, &before, &oldest]).all(&self.pool).await
     }

@@ -6,6 +6,7 @@ mod backup;
 mod chain;
 mod connect;
 mod credentials;
+mod facts;
 mod filter;
 pub mod insight;
 mod log;

@@ -65,6 +65,9 @@ impl Store {
         ] {
             sql(delete, &[&oldest]).run(tx.conn()).await?;
         }
+        // `used_at` is behind by an hour at most, and an answer's row comes within an hour of its ask's.
+        let unused_since = Time::in_seconds(-(i64::from(days) + 1) * 86_400);
+        sql("DELETE FROM call_facts WHERE used_at < $1", &[&unused_since]).run(tx.conn()).await?;
         tx.commit().await?;
         self.prune(&oldest).await
     }

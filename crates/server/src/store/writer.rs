@@ -43,6 +43,10 @@ pub(crate) enum Condition {
 /// Something that is committed together with a row, in that row's project.
 pub(crate) enum Consequence {
     Presence(Box<Presence>),
+    Facts {
+        id: String,
+        json: String,
+    },
     Phase {
         session: String,
         phase: Phase,
@@ -172,6 +176,7 @@ async fn apply(tx: &mut Tx, project: &ProjectId, consequences: &[Consequence]) -
     for consequence in consequences {
         match consequence {
             Consequence::Presence(presence) => tx.note_presence(project, presence).await?,
+            Consequence::Facts { id, json } => tx.keep_facts(id, json).await?,
             Consequence::Phase { session, phase, holder } => tx.set_phase(project, session, *phase, holder).await?,
             Consequence::Standing(standing) => tx.add_standing(standing).await?,
             Consequence::UseOfStanding(id) => tx.count_use_of_standing(id).await?,
