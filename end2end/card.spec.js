@@ -1,7 +1,7 @@
 // What a card says, and that what a person types or is shown reaches the other side unchanged.
 import { savedPolicy } from "./support/editor.js";
 import { expect, expectAccessible, live, test } from "./support/fixtures.js";
-import { cardWith, press, ready, waiting } from "./support/inbox.js";
+import { cardWith, press, ready, stillWaiting, waiting } from "./support/inbox.js";
 
 test.beforeEach(async ({ page, project }) => {
   await project.setPolicy({ approve: true });
@@ -60,12 +60,14 @@ test("an owner can stop being asked about an effect, and undo that", async ({ pa
   await expect.poll(() => savedPolicy(project)).toEqual({ effects: { install: "ask" } });
 });
 
-test("each width says what it covers, and the first covers only that call", async ({ page, project }) => {
+test("each width says what it covers, Enter chooses none, and the first covers only that call", async ({ page, project, server }) => {
   const query = (sql) => project.call("mcp__db__query", { sql });
   const first = query("SELECT count(*) FROM users");
   const card = await ready(cardWith(page, "SELECT count"));
   await card.getByText("stop asking").click();
   await expect(card.locator(".width > label")).toHaveText(["This exact call", "Any use of this tool"]);
+  await card.getByRole("radio", { name: "This exact call" }).press("Enter");
+  await stillWaiting(server, 1);
   await expectAccessible(page);
   await press(card, "Always");
   await first;

@@ -125,6 +125,8 @@ fn StopAsking(
             <ActionForm action>
                 <input type="hidden" name="id" value=id.to_string() />
                 <input type="hidden" name="message" value=message />
+                // Enter presses a form's first enabled button. This one does nothing, so a span must be chosen.
+                <button hidden formmethod="dialog" on:click=|event| event.prevent_default()></button>
                 <div class="widths" inner_html=controls.into_string()></div>
             </ActionForm>
         </details>
