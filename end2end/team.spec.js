@@ -52,10 +52,11 @@ test("an approval from a teammate's card, or from a suggestion, is for that team
   await project.setPolicy({ approve: true });
   const agent = await server.addColleague(project);
   await page.goto("/?agents=all");
-  agent.run("make a");
+  const outcome = agent.run("make a");
   const card = await stopAsking(page, "make a");
   await expect(card.getByRole("radio", { name: "Only approver’s agents" })).toBeChecked();
   await press(card, "Always");
+  await outcome;
   for (let n = 0; n < 3; n++) await answered(agent, "cargo test");
   await page.goto(`/projects/${project.id}/suggestions`);
   await page.getByRole("button", { name: "Always allow" }).click();
