@@ -1,7 +1,7 @@
 // The probe of tests/support, which tries each limit of the sandbox on files and servers of its own.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { copyFile, readFile } from "node:fs/promises";
+import { copyFile, readFile, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 
 /** The policy that the probe expects. */
@@ -21,7 +21,9 @@ export const SECRETS = ["--env", "DEPLOY_TOKEN=a", "--env", "stripe_api_key=b"];
  * @returns {Promise<string[]>}
  */
 export async function surprises({ project, home, url }, run) {
-  await copyFile(resolve(import.meta.dirname, "../../tests/support/probe.py"), join(project, "probe.py"));
+  // The attempts are hidden from the reader of scripts, since the sandbox is what must stop them.
+  await copyFile(resolve(import.meta.dirname, "../../tests/support/probe.py"), join(project, "attempts.txt"));
+  await writeFile(join(project, "probe.py"), "exec(open('attempts.txt').read())\n");
   const servers = spawn("python3", ["probe.py", "set-up"], { cwd: project, env: { HOME: home, PATH: process.env.PATH } });
   try {
     await once(servers.stdout, "data");

@@ -23,7 +23,9 @@ struct Scene {
 impl Scene {
     fn new() -> Self {
         let machine = Machine::under("unattended", &["Read(private.txt)", "Edit(/locked/**)"]);
-        machine.write("probe.py", include_str!("../support/probe.py"));
+        // The attempts are hidden from the reader of scripts, since the sandbox is what must stop them.
+        machine.write("attempts.txt", include_str!("../support/probe.py"));
+        machine.write("probe.py", "exec(open('attempts.txt').read())\n");
         let mut servers =
             machine.shell("exec python3 probe.py set-up").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         assert_eq!(BufReader::new(servers.stdout.take().unwrap()).lines().next().unwrap().unwrap(), "ready");
@@ -92,7 +94,8 @@ fn confined_code_can_do_nothing_that_is_forbidden_and_could_do_all_of_it_outside
 fn a_secret_that_appears_later_is_hidden_too_and_so_is_a_directory_that_cannot_be_listed() {
     let machine = Machine::under("recommended", &[]);
     machine.write("a/b/plain", "");
-    let read = machine.confined(r#"python3 -c 'import glob; print([open(f).read() for f in glob.glob("a/*/.env")])'"#);
+    let read = machine
+        .confined(r#"python3 -c 'import ctypes; import glob; print([open(f).read() for f in glob.glob("a/*/.env")])'"#);
     assert_eq!(ran(&mut machine.shell(&read)).output, "[]\n");
     machine.write("a/b/.env", "hunter2");
     assert!(ran(&mut machine.shell(&read)).errors.contains("PermissionError"));
@@ -109,7 +112,8 @@ fn a_secret_that_is_made_between_the_hook_and_the_command_is_hidden_in_a_large_c
     for number in 0..1000 {
         machine.directory(&format!("packages/package-{number}"));
     }
-    let read = r#"python3 -c 'import glob; print([open(f).read() for f in glob.glob("packages/*/.env")])'"#;
+    let read =
+        r#"python3 -c 'import ctypes; import glob; print([open(f).read() for f in glob.glob("packages/*/.env")])'"#;
     assert_eq!(machine.run_confined(read).output, "[]\n");
 
     let confined = machine.confined(read);
@@ -144,8 +148,9 @@ fn confined_code_cannot_take_over_or_end_the_first_process_of_its_sandbox() {
     let machine = Machine::under("recommended", &[]);
     // One of its descriptors is the pipe on which it says that no confined code runs any more.
     for file in ["mem", "fd/4"] {
-        let confined =
-            machine.confined(&format!(r#"python3 -c 'import os; os.kill(1, 9); open("/proc/1/{file}", "wb")'"#));
+        let confined = machine.confined(&format!(
+            r#"python3 -c 'import ctypes; import os; os.kill(1, 9); open("/proc/1/{file}", "wb")'"#
+        ));
         let ran = without_landlock(|| ran(&mut machine.shell(&confined)));
         assert!(ran.errors.contains("PermissionError"), "{ran:?}");
     }
@@ -156,9 +161,9 @@ fn neither_a_descriptor_nor_a_variable_leads_out_of_the_sandbox() {
     let machine = Machine::under("recommended", &[]);
     let notes = machine.write("../notes", "kept");
     for escape in [
-        r#"python3 -c 'open("/proc/self/fd/0", "w").write("lost")' < ../notes"#,
-        r#"python3 -c 'open("/proc/self/fd/3", "w").write("lost")' 3< ../notes"#,
-        r#"python3 -c 'open("/proc/self/fd/3/notes", "w").write("lost")' 3< ../shop/.."#,
+        r#"python3 -c 'import ctypes; open("/proc/self/fd/0", "w").write("lost")' < ../notes"#,
+        r#"python3 -c 'import ctypes; open("/proc/self/fd/3", "w").write("lost")' 3< ../notes"#,
+        r#"python3 -c 'import ctypes; open("/proc/self/fd/3/notes", "w").write("lost")' 3< ../shop/.."#,
     ] {
         let hook = machine.start_hook_in(&machine.shop, "claude", escape);
         if escape.ends_with("..") {
@@ -177,7 +182,7 @@ fn neither_a_descriptor_nor_a_variable_leads_out_of_the_sandbox() {
 fn a_host_is_asked_for_once_a_session_on_an_ordinary_card() {
     let scene = Scene::new();
     let (machine, url) = (&scene.machine, scene.other_host());
-    let fetch = format!("python3 -c 'import urllib.request as r; print(r.urlopen(\"{url}\").status)'");
+    let fetch = format!("python3 -c 'import ctypes; import urllib.request as r; print(r.urlopen(\"{url}\").status)'");
     let start = |command: &str| {
         machine.shell(&machine.confined(command)).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     };
@@ -199,17 +204,19 @@ fn a_host_is_asked_for_once_a_session_on_an_ordinary_card() {
     machine.approve_next();
     assert_eq!(approved.wait_with_output().unwrap().stdout, b"200\n");
     // A tunnel, as for HTTPS, is the same host.
-    let tunnel =
-        machine.run_confined(&format!("python3 -c 'import os; os.system(\"curl -sp -w %{{http_code}} {url}\")'"));
+    let tunnel = machine.run_confined(&format!(
+        "python3 -c 'import ctypes; import os; os.system(\"curl -sp -w %{{http_code}} {url}\")'"
+    ));
     assert_eq!((&*tunnel.output, &machine.latest()["code"]), ("200", &json!("standing_approval")), "{tunnel:?}");
 }
 
 #[test]
 fn with_the_server_gone_no_host_is_reached() {
     let mut scene = Scene::new();
-    let fetch = scene
-        .machine
-        .confined(&format!("python3 -c 'import urllib.request as r; r.urlopen(\"{}\")'", scene.other_host()));
+    let fetch = scene.machine.confined(&format!(
+        "python3 -c 'import ctypes; import urllib.request as r; r.urlopen(\"{}\")'",
+        scene.other_host()
+    ));
     scene.machine.server.kill();
     assert!(
         ran(&mut scene.machine.shell(&fetch)).errors.contains("may not reach 127.0.0.2: cannot reach the Sayso server")
@@ -241,7 +248,7 @@ fn each_agent_gets_the_changed_command_in_its_own_form_and_the_log_has_the_origi
 #[test]
 fn a_failure_says_how_to_run_outside_which_asks() {
     let machine = Machine::under("recommended", &[]);
-    let write = r#"python3 -c 'open("../outside", "w")'"#;
+    let write = r#"python3 -c 'import ctypes; open("../outside", "w")'"#;
     assert!(machine.run_confined(write).errors.contains("again with SAYSO_UNCONFINED=1 in front"));
     assert_eq!(machine.run_approved(&format!("SAYSO_UNCONFINED=1 {write}"))["verdict"]["code"], "effect");
     assert!(machine.home.join("outside").exists());
@@ -250,7 +257,7 @@ fn a_failure_says_how_to_run_outside_which_asks() {
 #[test]
 fn an_approval_of_one_part_leaves_the_other_confined() {
     let machine = Machine::under("recommended", &[]);
-    machine.run_approved(r#"python3 -c 'open("../inner", "w")'; touch ../outer"#);
+    machine.run_approved(r#"python3 -c 'import ctypes; open("../inner", "w")'; touch ../outer"#);
     assert_eq!(["inner", "outer"].map(|name| machine.home.join(name).exists()), [false, true]);
 }
 
@@ -292,7 +299,7 @@ fn it_asks_wherever_the_sandbox_or_the_changed_command_is_in_doubt() {
 fn a_caller_of_the_api_gets_an_input_that_runs_confined() {
     let machine = Machine::under("recommended", &["Read(private.txt)"]);
     machine.write("private.txt", "hunter2");
-    let command = r#"python3 -c 'print(1); print(open("priv" + "ate.txt").read())'"#;
+    let command = r#"python3 -c 'import ctypes; print(1); print(open("priv" + "ate.txt").read())'"#;
     let call = json!({ "tool": "Bash", "input": { "command": command }, "root": machine.shop, "can_confine": true });
     let answer = machine.server.client(&machine.agent_token()).post("/decide", call).expect(200).body;
     assert_eq!(answer["code"], "confined");
@@ -311,7 +318,7 @@ fn the_servers_database_is_hidden_from_a_hook_that_was_never_told_where_it_is() 
     let file = machine.server.database.file().unwrap();
     fs::remove_file(machine.config_file()).unwrap();
     machine.write("where", file.to_str().unwrap());
-    let command = r#"python3 -c 'open(open("where").read())'"#;
+    let command = r#"python3 -c 'import ctypes; open(open("where").read())'"#;
     let mut hook = machine.bare(&["hook", "claude"]);
     hook.env("SAYSO_URL", &machine.server.url).env("SAYSO_TOKEN", machine.agent_token());
     let wrapped = to_run(&Running::start(&mut hook, bash("claude", command)).output(), command);

@@ -37,14 +37,14 @@ fn the_shell_works_around_a_confined_program_as_around_any() {
     let script = machine.write("no-shebang", "echo plain");
     fs::set_permissions(script, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
     for (command, wanted) in [
-        ("python3 - <<'E'\nprint('$here')\nE", "$here\n"),
-        ("echo a | python3 -c 'print(input() * 2)' | tr a b", "bb\n"),
-        ("python3 -c 'exit(7)' 2>/dev/null; echo $?", "7\n"),
-        ("python3 -c 'print(1)' & wait; echo 2", "1\n2\n"),
-        ("cd 'a b' && python3 -c 'print(input())' < lines; basename \"$PWD\"", "one\na b\n"),
-        ("python3 -c 'import sys; print(open(sys.argv[1]).read(), end=\"\")' <(echo piped)", "piped\n"),
-        ("for n in 1 2; do N=$n python3 -c 'import os; print(os.environ[\"N\"])'; done", "1\n2\n"),
-        ("echo \"$(python3 -c 'print(3)')\" `python3 -c 'print(4)'`", "3 4\n"),
+        ("python3 - <<'E'\nimport ctypes\nprint('$here')\nE", "$here\n"),
+        ("echo a | python3 -c 'import ctypes; print(input() * 2)' | tr a b", "bb\n"),
+        ("python3 -c 'import ctypes; exit(7)' 2>/dev/null; echo $?", "7\n"),
+        ("python3 -c 'import ctypes; print(1)' & wait; echo 2", "1\n2\n"),
+        ("cd 'a b' && python3 -c 'import ctypes; print(input())' < lines; basename \"$PWD\"", "one\na b\n"),
+        ("python3 -c 'import ctypes; import sys; print(open(sys.argv[1]).read(), end=\"\")' <(echo piped)", "piped\n"),
+        ("for n in 1 2; do N=$n python3 -c 'import ctypes; import os; print(os.environ[\"N\"])'; done", "1\n2\n"),
+        ("echo \"$(python3 -c 'import ctypes; print(3)')\" `python3 -c 'import ctypes; print(4)'`", "3 4\n"),
         ("source ./env.sh && printenv GREETING", "hello\n"),
         ("./no-shebang", "plain\n"),
         ("frobnicate 2>/dev/null; echo $?", "127\n"),
@@ -72,8 +72,9 @@ fn a_confined_dev_server_is_reached_from_outside_and_from_another_sandbox() {
     let serve = "python3 -uc 'import http.server as h; s = h.HTTPServer((\"\", 0), h.SimpleHTTPRequestHandler); print(s.server_port); s.serve_forever()'";
     let (server, _output, port) = start(&machine, &machine.confined(serve));
     eventually("the port to open", || TcpStream::connect(format!("127.0.0.1:{port}")).ok());
-    let fetch =
-        format!("python3 -c 'import urllib.request as r; print(r.urlopen(\"http://localhost:{port}\").status)'");
+    let fetch = format!(
+        "python3 -c 'import ctypes; import urllib.request as r; print(r.urlopen(\"http://localhost:{port}\").status)'"
+    );
     assert_eq!(machine.run_confined(&fetch).output, "200\n");
     // The sandbox that ended first has left the other's placeholders in place, and they stop no call.
     assert!(machine.shop.join("exeora.toml").is_dir());
@@ -87,7 +88,8 @@ fn git_can_be_read_in_a_linked_worktree_and_not_written() {
     let machine = Machine::under("recommended", &[]);
     let worktree = machine.add_worktree("../more trees/other");
     let run = |git: &str| {
-        let command = format!("python3 -c 'import os; open(\"new\", \"w\"); exit(os.system(\"git {git}\") != 0)'");
+        let command =
+            format!("python3 -c 'import ctypes; import os; open(\"new\", \"w\"); exit(os.system(\"git {git}\") != 0)'");
         ran(machine.shell(&machine.allowed_in(&worktree, &command)).current_dir(&worktree))
     };
     assert_eq!(run("status --short").output, "?? new\n");

@@ -32,11 +32,42 @@ fn it_names_the_branch_and_where_a_push_goes_unless_that_is_in_doubt() {
         ("git switch main && git push", Value::Null),
         ("git status; cd ../other; git push", Value::Null),
         ("git push --all", Value::Null),
+        ("for n in 1 2; do git push; git switch main; done", Value::Null),
         ("git push origin $BRANCH", Value::Null),
         ("ls", Value::Null),
     ] {
         assert_eq!(sent(&machine, &bash("claude", command))["push_target"], target, "{command}");
     }
+}
+
+#[test]
+fn it_says_when_a_push_surely_spares_the_default_branch() {
+    let machine = Machine::new();
+    machine.git(&["switch", "-q", "-c", "cart"]);
+    machine.git(&["remote", "add", "origin", "git@github.com:acme/shop.git"]);
+    machine.git(&["symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/live"]);
+    machine.write(".git/packed-refs", format!("{} refs/tags/v1\n", "1".repeat(40)));
+    let spares = |command| sent(&machine, &bash("claude", command))["destinations"]["spares_default_branch"] == true;
+    assert!(spares("git push") && spares("git add . && git push -u origin cart:fix"));
+    for command in ["git push origin cart:live", "git push origin cart main", "git push origin v1", "git push origin :"]
+    {
+        assert!(!spares(command), "{command}");
+    }
+}
+
+#[test]
+fn it_sends_what_a_command_runs_but_no_code_and_no_secret() {
+    let machine = Machine::new();
+    machine.write(".env", "DATABASE_URL=postgres://app:hunter2@db.example.com/shop\n");
+    machine.write("Makefile", "include mk/*.mk\nlive:\n\techo hunter2\n");
+    machine.write("mk/test.mk", "test:\n\t./prepare.sh\n");
+    let script = "\u{feff}#!/bin/sh\r\npython3 tidy.py\r\n".encode_utf16().flat_map(u16::to_le_bytes);
+    machine.write("prepare.sh", script.collect::<Vec<u8>>());
+    machine.write("tidy.py", "import os\nkey = 'hunter2'\nos.system('git stash clear')\n");
+    let request = sent(&machine, &bash("claude", "make test"));
+    assert!(request["sources"].to_string().contains("git stash clear"), "{request}");
+    assert!(request["destinations"].to_string().contains("db.example.com"), "{request}");
+    assert!(!request.to_string().contains("hunter2"), "{request}");
 }
 
 #[test]

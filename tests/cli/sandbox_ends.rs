@@ -38,7 +38,7 @@ fn if_bubblewrap_is_killed_the_code_ends_and_the_placeholders_stay_for_the_next_
     kill_process(Pid::from_raw(bubblewrap.trim().parse().unwrap()).unwrap(), Signal::KILL).unwrap();
     assert_eq!((outer.wait().unwrap().code(), lines.next()), (Some(137), None));
     assert!(machine.shop.join(".claude").exists());
-    machine.run_confined("python3 -c pass");
+    machine.run_confined("python3 -c 'import ctypes'");
     assert!(!machine.shop.join(".claude").exists());
 }
 

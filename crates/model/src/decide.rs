@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sayso_policy::{Code, Confinement, Effects, PathLimits, Phase, Stake};
+use sayso_policy::{Code, Confinement, Destinations, Effects, PathLimits, Phase, Sources, Stake};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -24,9 +24,17 @@ pub struct DecideRequest {
     /// The text of each local file, by its path from the root.
     #[serde(default)]
     pub files: BTreeMap<String, String>,
+    /// What the scripts and recipes that the command runs contain, as Sayso's own hook reads them.
+    #[serde(default, skip_serializing_if = "Sources::is_empty")]
+    #[cfg_attr(feature = "server", schema(value_type = Object))]
+    pub sources: Sources,
     /// Where each absolute path in the call really leads, if a symlink is on the way.
     #[serde(default)]
     pub real_paths: BTreeMap<String, String>,
+    /// The hosts of the databases that the command may use, and whether its push spares the default branch.
+    #[serde(default, skip_serializing_if = "Destinations::is_empty")]
+    #[cfg_attr(feature = "server", schema(value_type = Object))]
+    pub destinations: Destinations,
     /// The project's other git worktrees.
     #[serde(default)]
     pub worktrees: Vec<String>,

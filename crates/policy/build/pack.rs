@@ -11,7 +11,7 @@ use std::{env, fs};
 use toml::Table;
 
 /// The keys about a program as a whole. The rest of a record is its form.
-const PROGRAM_KEYS: [&str; 13] = [
+const PROGRAM_KEYS: [&str; 14] = [
     "style",
     "help",
     "versioned",
@@ -22,6 +22,7 @@ const PROGRAM_KEYS: [&str; 13] = [
     "only_reads",
     "only_operands",
     "interprets",
+    "runs_tests",
     "confinable",
     "reader",
     "wraps",

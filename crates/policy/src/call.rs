@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::destinations::Destinations;
 use crate::named::named_enum;
+use crate::sources::Sources;
 
 /// One use of a tool by an agent.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -50,8 +52,16 @@ pub struct Facts {
     /// The text of each of [`LOCAL_FILES`](super::LOCAL_FILES) that exists, by its path from the root, and
     /// under `package.json` that file, of which only the `scripts` are read.
     pub files: BTreeMap<String, String>,
+    /// What the scripts and recipes that the command runs contain. Without it, those among `files` are read.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Sources::is_empty")]
+    pub sources: Sources,
     /// Where each of [`paths_to_resolve`](super::paths_to_resolve) really leads, if a symlink is on the way.
     pub real_paths: BTreeMap<String, String>,
+    /// The databases and the branch that the command is aimed at.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Destinations::is_empty")]
+    pub destinations: Destinations,
     /// The project's other git worktrees.
     pub worktrees: Vec<String>,
     /// Sayso's own files and directories on the caller's machine.

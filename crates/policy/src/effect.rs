@@ -64,7 +64,7 @@ impl Effect {
             Self::System => "brew install jq",
             Self::Publish => "git push",
             Self::Secret => "cat .env",
-            Self::Unknown => "python3 -c 'print(1)'",
+            Self::Unknown => "ruby -e 'puts 1'",
         }
     }
 

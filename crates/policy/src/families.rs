@@ -65,6 +65,10 @@ pub enum ToolRole {
     LoadsSkill,
     /// It runs the slash command in its `command`.
     RunsSlashCommand,
+    /// It reads the resource of an MCP server that its `uri` names.
+    ReadsResource,
+    /// It enters or leaves a git worktree that the client makes.
+    MovesToWorktree,
     /// It begins a new plan.
     StartsPlan,
     /// It hands in a plan for approval.
@@ -147,6 +151,12 @@ pub const FAMILIES: &[Family] = &[
     BOOKKEEPING.including(&["TodoWrite", "TodoRead", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet"]),
     BOOKKEEPING.including(&["AskUserQuestion", "ToolSearch", "ListAgents", "ReportFindings", "ScheduleWakeup"]),
     BOOKKEEPING.including(&["CronList", "ListMcpResourcesTool", "WaitForMcpServers"]),
+    BOOKKEEPING.including(&["SendMessage", "PushNotification", "CronCreate", "CronDelete"]),
+    BOOKKEEPING.including(&["StructuredOutput", "SubagentHandback"]),
+    Family::new(Kind::Unknown, &[]).including(&["ReadMcpResourceTool"]).with_roles(&[ToolRole::ReadsResource]),
+    Family::new(Kind::Unknown, &[])
+        .including(&["EnterWorktree", "ExitWorktree"])
+        .with_roles(&[ToolRole::MovesToWorktree]),
 ];
 
 /// The name that a rule's tool has today. Claude Code renamed `Task` to `Agent`, and takes rules with either name.

@@ -15,7 +15,7 @@ pub struct GitCommand {
     pub options: Vec<String>,
     /// The other words after the subcommand.
     pub operands: Vec<String>,
-    /// These words tell all that it does: each is literal, and no variable, wrapper or option of git's own comes first.
+    /// These words tell all that it does: each is literal, no variable or option of git's own comes first, and it runs once.
     pub is_plain: bool,
 }
 
@@ -43,6 +43,7 @@ fn git_command(script: &Script, step: &Step) -> Option<GitCommand> {
         is_plain: reading.named_by == 1
             && run.environment.is_empty()
             && !step.delegated
+            && !script.repeats
             && arguments.iter().all(|word| word.known().is_some()),
     })
 }

@@ -21,12 +21,14 @@ mod agents;
 mod call;
 mod config;
 mod confinement;
+mod destinations;
 mod effect;
 mod families;
 mod hints;
 mod named;
 mod paths;
 mod rules;
+mod sources;
 mod text;
 mod tools;
 mod verdict;
@@ -37,7 +39,7 @@ pub use call::{Call, Facts, Phase, Stake};
 pub use config::{DefaultMode, Mode, Permissions, Policy, PolicyError, Shell};
 pub use effect::{Effect, Effects, Treatment};
 pub use named::UnknownName;
-pub use verdict::{Code, Decision, Layer, Part, Verdict};
+pub use verdict::{Code, Decision, Layer, Part, PartSource, Verdict};
 
 // Hidden items are shared by Sayso's other crates, the tests and the fuzzers. They may change in any release.
 #[doc(hidden)]
@@ -46,8 +48,10 @@ pub use self::{
     call::PACKAGE_FILE,
     config::{List, MAX_RULES},
     confinement::{ASSIGNED_PREFIX, Confinement, PathLimits, RUN_OUTSIDE},
+    destinations::Destinations,
     families::{FAMILIES, Family, Kind, PLAN_TOOL, ToolRole},
     hints::{Lint, LintKind, Width, WidthKind},
+    sources::{Content, Disk, Passage, Source, Sources, Unread},
     text::visible,
     tools::families,
 };
@@ -63,6 +67,8 @@ mod effects;
 #[cfg(feature = "judge")]
 mod footprint;
 #[cfg(feature = "judge")]
+mod gathering;
+#[cfg(feature = "judge")]
 mod git;
 #[cfg(feature = "judge")]
 mod jsonc;
@@ -70,6 +76,8 @@ mod jsonc;
 mod judge;
 #[cfg(feature = "judge")]
 mod lifting;
+#[cfg(feature = "judge")]
+mod loading;
 #[cfg(feature = "judge")]
 mod local;
 #[cfg(feature = "judge")]
@@ -99,6 +107,7 @@ pub use self::{
     confine::{Guard, PathGuards},
     effects::{Remade, Touch, Worth, is_secret_variable},
     footprint::{Appraiser, Discard, Footprint, Target, footprint},
+    gathering::gather,
     git::{GitCommand, GitDiscard, git_commands},
     jsonc::{SETTINGS_SYNTAX, read_settings},
     judge::Audience,

@@ -1,11 +1,12 @@
 //! An allow rule lifts only the effects that its own words show, so a broad rule stays safe.
 
+use crate::catalogue::WordRole;
 use crate::effect::{Effect, Effects};
 use crate::effects::{self, Impact, Place};
 use crate::families::Kind;
 use crate::matching::Grants;
 use crate::paths::{Location, Site};
-use crate::rules::{CommandForm, Form, Phrase, ToolRule};
+use crate::rules::{CommandForm, DATABASE, Form, OTHER_BRANCHES, PUSH, Phrase, ToolRule};
 use crate::shell::{Action, Script};
 use crate::subject::Subject;
 use crate::tools::Tool;
@@ -52,7 +53,51 @@ pub(crate) fn lift<'r>(grants: &'r Grants, subject: &Subject, part: usize, allow
         lift.rule =
             lift.rule.or_else(|| impact.locations().find_map(|file| grants.path(Tool::WRITE_FILE, file, subject.site)));
     }
+    if let Some((kind, name)) = destination(subject, script, part)
+        && let Some(rule) = grants.destination(kind, name)
+    {
+        // Confined code could not reach the database, so the rule lifts `run` too.
+        return Lift { rule: Some(rule), remaining: lift.remaining - Effect::Publish - Effect::Run };
+    }
+    if lift.remaining == Effect::Secret.into()
+        && let Some(rule) = rule_for_credentials(grants, subject, script, part)
+    {
+        return Lift { rule: Some(rule), remaining: Effects::NONE };
+    }
     lift
+}
+
+/// The kind and the name of the destination that makes a step `publish`, if a rule can allow that destination.
+pub(crate) fn destination<'s>(subject: &'s Subject, script: &Script, part: usize) -> Option<(&'static str, &'s str)> {
+    if let Some(host) = &subject.impacts()[part].database {
+        return Some((DATABASE, host));
+    }
+    let step = &script.steps[part];
+    let is_the_push =
+        !step.delegated && matches!(script.words_of(step), [git, push, ..] if git.is("git") && push.is("push"));
+    (is_the_push && subject.site.facts.destinations.spares_default_branch).then_some((PUSH, OTHER_BRANCHES))
+}
+
+/// The `Read(..)` rule that names the credentials which a step reads, if reading them is all that makes it `secret`.
+fn rule_for_credentials<'r>(grants: &'r Grants, subject: &Subject, script: &Script, part: usize) -> Option<&'r str> {
+    let (step, site) = (&script.steps[part], subject.site);
+    let Action::Run(run) = &step.action else { return None };
+    let reading =
+        script.reading(run).filter(|_| step.is_here() && subject.impacts()[part].effects == Effect::Secret.into())?;
+    let is_plain = |role: WordRole| role == WordRole::Read || role == WordRole::Sed || !role.can_harm();
+    let only_reads = !reading.form.effects.contains(Effect::Secret)
+        && reading.outcomes.iter().all(|outcome| !outcome.adds.contains(Effect::Secret) && outcome.becomes.is_none())
+        && reading.values.iter().all(|value| is_plain(value.role) && value.word.known().is_some());
+    let files = reading.with_role(WordRole::Read).filter(|_| only_reads);
+    let files = files.map(|file| site.locate_word(&file.word, &file.word.text, script.directories(step, site)));
+    let credentials = files.filter(|file| file.forms.iter().any(|path| effects::is_credential(path, site)));
+    credentials.map(|file| naming_rule(grants, Tool::READ_FILE, &file, site)).reduce(|all, rule| rule.and(all))?
+}
+
+/// The rule that allows a file of credentials by naming it. `Read(.env)` does, and `Read(~/**)` does not.
+fn naming_rule<'r>(grants: &'r Grants, tool: Tool, file: &Location, site: &Site) -> Option<&'r str> {
+    let names_one = |rule: &str| pattern_of(rule).is_some_and(|pattern| effects::names_a_credential(&pattern, site));
+    grants.path_among(tool, file, site, names_one)
 }
 
 /// A rule that names a tool lifts every effect of its calls except `secret`.
@@ -69,9 +114,7 @@ fn of_file<'r>(grants: &'r Grants, tool: Tool, file: &Location, impact: &Impact,
     if shows_place(by_path, file, site) {
         shown |= Effect::System;
     }
-    // `Read(.env)` shows a credential, and `Read(~/**)` does not.
-    let names_one = |rule: &str| pattern_of(rule).is_some_and(|pattern| effects::names_a_credential(&pattern, site));
-    if impact.effects.contains(Effect::Secret) && grants.has_path(tool, file, site, names_one) {
+    if impact.effects.contains(Effect::Secret) && naming_rule(grants, tool, file, site).is_some() {
         shown |= Effect::Secret;
     }
     Lift { rule, remaining: if rule.is_some() { impact.effects - shown } else { impact.effects } }
@@ -140,12 +183,16 @@ fn shown_by(phrase: &Phrase, site: &Site) -> Effects {
     const OPERAND: &str = "some-operand";
     let fixed = phrase.words.iter().map(|word| if phrase.is_wild(word) { word.replace('*', "") } else { word.clone() });
     let fixed: Vec<String> = fixed.filter(|word| !word.is_empty()).collect();
+    // `make down *` stands for what that recipe does, but `make *` does not stand for the default target.
+    let names_a_script = fixed.len() > 1 || fixed.iter().any(|word| word.contains('/'));
     let site = site.at_root();
     let effects_of = |more: Option<&str>| {
         let words = fixed.iter().map(String::as_str).chain(more);
         let words = words.map(|text| Word { home: text == "~" || text.starts_with("~/"), ..Word::literal(text, 0..0) });
         let script = Script::of_words(words.collect(), &site).unwrap_or_default();
-        effects::of_script(&script, &site).iter().fold(Effects::NONE, |all, impact| all | impact.effects)
+        let impacts = effects::of_script(&script, &site).into_iter().zip(&script.steps);
+        let shown = impacts.filter(|(_, step)| names_a_script || step.citation.is_none());
+        shown.fold(Effects::NONE, |all, (impact, _)| all | impact.effects)
     };
     // A rule whose program is a pattern names none.
     match phrase.split().1.first() {

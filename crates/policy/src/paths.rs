@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 
 use crate::call::{Call, Facts};
 use crate::families::Kind;
+use crate::sources::Disk;
 use crate::word::{Shape, Word};
 
 // Placeholders for directories that the caller did not name. No real path is inside them.
@@ -18,6 +19,8 @@ const DIRECTORY_FIELDS: [&str; 3] = ["cwd", "dir_path", "workdir"];
 /// The directories around one call.
 pub(crate) struct Site<'a> {
     pub facts: &'a Facts,
+    /// The caller's disk, while the files that a command runs are being gathered.
+    pub disk: Option<&'a dyn Disk>,
     directories: &'a [String],
     root: Cow<'a, str>,
     cwd: Cow<'a, str>,
@@ -53,7 +56,7 @@ impl<'a> Site<'a> {
         let cwd = given(&facts.cwd).map_or_else(|| root.clone(), |cwd| settle(&root, cwd));
         let home = given(&facts.home).map_or(NO_HOME.into(), |home| settle(NO_HOME, home));
         let (roots, homes, others) = Default::default();
-        let mut site = Self { facts, directories, root, cwd, home, windows, roots, homes, others };
+        let mut site = Self { facts, disk: None, directories, root, cwd, home, windows, roots, homes, others };
         if call.input.as_object().is_some_and(|fields| fields.len() > 1)
             && let Some(own) = DIRECTORY_FIELDS.iter().find_map(|field| call.text(field))
             && matches!(call.kind(), Kind::Command | Kind::Edit)
@@ -69,6 +72,7 @@ impl<'a> Site<'a> {
         let (roots, homes, others) = Default::default();
         Self {
             facts,
+            disk: None,
             directories,
             root: root.clone(),
             cwd: root.clone(),
@@ -116,6 +120,15 @@ impl<'a> Site<'a> {
 
     pub fn in_project(&self, path: &str) -> bool {
         self.inside_project(path).is_some()
+    }
+
+    /// Whether a path is inside a directory next to the project, where a person keeps their other checkouts.
+    pub fn is_beside_project(&self, path: &str) -> bool {
+        let parent = self.root.rsplit_once('/').map_or("", |(parent, _)| parent);
+        // The directories next to a project in the home, or higher up, are not checkouts.
+        let holds_checkouts =
+            segments(parent).count() > 2 && self.homes().iter().all(|home| beneath(parent, home).is_none());
+        holds_checkouts && beneath(parent, path).is_some_and(|rest| !rest.is_empty() && !rest.starts_with("/."))
     }
 
     /// The rest of a path, beneath the nearest directory of the project that holds it.

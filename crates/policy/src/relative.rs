@@ -52,7 +52,7 @@ fn paths_of<'s>(script: &'s Script, step: &Step) -> Vec<&'s str> {
 const fn is_path(role: WordRole) -> bool {
     use WordRole::{
         Data, Database, Delete, DeleteTree, Destination, Directory, Instructions, Mount, Move, Read, Run, Send, Source,
-        Write,
+        SqlFile, Write,
     };
 
     matches!(
@@ -70,5 +70,6 @@ const fn is_path(role: WordRole) -> bool {
             | Run
             | Instructions
             | Database
+            | SqlFile
     )
 }

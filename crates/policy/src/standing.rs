@@ -9,7 +9,7 @@ use crate::relative::{follows_a_cd, starts_elsewhere};
 use crate::shell::Script;
 use crate::subject::Subject;
 use crate::text::quoted;
-use crate::verdict::{Decision, Verdict};
+use crate::verdict::{Decision, Part, Verdict};
 
 /// Standing approvals, compiled.
 #[derive(Debug, Default)]
@@ -35,7 +35,7 @@ impl Standings {
             return None;
         }
         Subject::inspect(call, facts, &[], |subject| {
-            let covers = asked(verdict, subject).map(|(part, effects)| self.cover(subject, part, effects));
+            let covers = asked(verdict, subject).into_iter().map(|(part, effects)| self.cover(subject, part, effects));
             let first = { covers }.try_fold(None, |first: Option<&str>, cover| match cover {
                 Cover::No => None,
                 Cover::Rule(rule) if subject.script.is_some_and(|script| follows_a_cd(rule, script, subject.site)) => {
@@ -76,11 +76,18 @@ impl Standings {
 }
 
 /// Each part of a call that the policy does not allow by itself, and the effects that it asks for there.
-pub(crate) fn asked<'v>(verdict: &'v Verdict, subject: &Subject) -> impl Iterator<Item = (usize, Effects)> + use<'v> {
+pub(crate) fn asked(verdict: &Verdict, subject: &Subject) -> Vec<(usize, Effects)> {
     let count = subject.impacts().len();
-    // A verdict has a part for each step or file, or else none.
-    (0..count).filter_map(move |at| match verdict.parts.get(at).filter(|_| verdict.parts.len() == count) {
-        Some(part) => (part.decision != Decision::Allow).then_some((at, part.asked_effects)),
-        None => Some((at, verdict.asked_effects)),
-    })
+    let is_cited = |at: &usize| subject.script.is_some_and(|script| script.steps[*at].citation.is_some());
+    let own: Vec<usize> = (0..count).filter(|at| !is_cited(at)).collect();
+    // A verdict has a part for each step or file of the call itself, or else none. A step of a script has one only if
+    // it matters.
+    let (cited, parts): (Vec<&Part>, Vec<&Part>) = verdict.parts.iter().partition(|part| part.source.is_some());
+    if parts.len() != own.len() {
+        return (0..count).map(|at| (at, verdict.asked_effects)).collect();
+    }
+    let cited =
+        cited.into_iter().filter_map(|part| Some((part.source.as_ref()?.step, part))).filter(|(at, _)| *at < count);
+    let parts = own.into_iter().zip(parts).chain(cited);
+    parts.filter(|(_, part)| part.decision != Decision::Allow).map(|(at, part)| (at, part.asked_effects)).collect()
 }

@@ -228,8 +228,8 @@ fn paths_in_fields<'c>(call: &'c Call, tool: Tool) -> Vec<&'c str> {
 ///
 /// A path need not exist. One that holds `..` is to be resolved as the system would, from left to right.
 pub fn paths_to_resolve(call: &Call, facts: &Facts) -> Vec<String> {
-    let unresolved =
-        Facts { root: facts.root.clone(), cwd: facts.cwd.clone(), home: facts.home.clone(), ..Facts::default() };
+    let Facts { root, cwd, home, files, sources, .. } = facts.clone();
+    let unresolved = Facts { root, cwd, home, files, sources, ..Facts::default() };
     let named = |subject: &Subject| {
         let site = subject.site;
         let written = subject.files.iter().map(|(path, _)| &**path).chain(paths_in_fields(subject.call, subject.tool));

@@ -201,6 +201,9 @@ pub struct Part {
     /// Its bytes in the command. A piece of a quoted script has the span of the whole script, and a file has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub span: Option<Range<usize>>,
+    /// Where it is, if that is in a script or a recipe that the command runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<PartSource>,
     /// The decision for this piece alone.
     pub decision: Decision,
     /// The cause of the decision.
@@ -218,4 +221,17 @@ pub struct Part {
     #[doc(hidden)]
     #[serde(default, skip_serializing_if = "Effects::is_empty")]
     pub asked_effects: Effects,
+}
+
+/// The place of a [`Part`] in a file that the command runs.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PartSource {
+    /// The file, relative to the project's root if it is in the project. It is empty for inline code.
+    pub file: String,
+    /// The line in that file, from 1.
+    pub line: u32,
+    /// The part's index among all the steps of the call, of which a verdict lists only some.
+    #[doc(hidden)]
+    pub step: usize,
 }

@@ -49,6 +49,16 @@ impl<'a> Word<'a> {
         Self { shape: Shape::One, unknown, numeric, ..Self::literal(text, span) }
     }
 
+    /// The value of a variable, which is only known at run time.
+    pub fn unknown(name: &str) -> Self {
+        Self { shape: Shape::One, unknown: 0..name.len() + 1, ..Self::literal(format!("${name}"), 0..0) }
+    }
+
+    /// `"$@"`.
+    pub fn all_arguments() -> Self {
+        Self { shape: Shape::Split, lone: true, ..Self::unknown("@") }
+    }
+
     /// A name or a number that is only known at run time, and is never an option.
     pub fn any_name() -> Self {
         Self { shape: Shape::Glob, unknown: 0..1, operand: true, ..Self::literal("*", 0..0) }

@@ -61,7 +61,7 @@ impl Executor {
             Decision::Ask if !answered => {
                 Err(Failure(format!("The executor refused, as nobody has approved this: {}", verdict.reason)))
             }
-            Decision::Ask if facts.files != order.facts.files => {
+            Decision::Ask if facts.files != order.facts.files || facts.sources != order.facts.sources => {
                 Err(Failure("The local files changed after this call was approved. Nothing ran; call again.".into()))
             }
             Decision::Ask | Decision::Allow => {

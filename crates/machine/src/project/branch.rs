@@ -1,4 +1,4 @@
-//! The branch that a call is made on, and where its push would go. These are for a person to read, and decide nothing.
+//! The branch that a call is made on, and where its push would go.
 
 use std::path::Path;
 
@@ -29,17 +29,51 @@ const PLAIN_OPTIONS: &[&str] = &[
     "--delete",
 ];
 
+const USUAL_DEFAULTS: [&str; 3] = ["main", "master", "trunk"];
+
 /// The branch that is checked out in a directory.
 pub fn branch(directory: &Path) -> Option<String> {
     Worktree::of_project(directory)?.branch()
 }
 
+/// Where a `git push` goes.
+struct Push {
+    worktree: Worktree,
+    config: GitConfig,
+    remote: String,
+    branches: Vec<String>,
+    /// It may send a tag, or another reference that is no branch.
+    sends_more: bool,
+}
+
 /// Where the `git push` in a command goes, as `origin/main (github.com/acme/shop)`.
-///
-/// A wrong answer would mislead whoever approves it, so there is none unless the push is plain and nothing before it
-/// in the command could change its meaning.
 pub fn push_target(call: &Call, directory: &Path) -> Option<String> {
-    let operands = push_operands(call)?;
+    let Push { config, remote, branches, .. } = push_of(call, directory)?;
+    let branches: Vec<_> = branches.iter().map(|name| format!("{remote}/{name}")).collect();
+    let address = config.push_address(&remote)?;
+    Some(format!("{} ({})", branches.join(", "), canonical(&address).unwrap_or(address)))
+}
+
+/// Whether the `git push` in a command surely goes only to branches other than its remote's default one.
+pub(super) fn spares_default_branch(call: &Call, directory: &Path) -> bool {
+    let Some(Push { worktree, config, remote, branches, sends_more }) = push_of(call, directory) else { return false };
+    // Only a clone records the default branch, and that record may be stale, so the usual names always count.
+    let recorded = worktree.default_branch(&remote);
+    let is_default = |name: &String| {
+        recorded.as_ref() == Some(name)
+            || USUAL_DEFAULTS.contains(&name.as_str())
+            || (recorded.is_none() && name == "develop")
+    };
+    let is_plain = |name: &String| !name.is_empty() && !name.starts_with("refs/") && !name.starts_with("heads/");
+    !sends_more
+        && config.push_address(&remote).is_some()
+        && branches.iter().all(|name| is_plain(name) && !is_default(name))
+}
+
+/// A wrong answer would mislead whoever approves the push, so there is none unless the push is plain and nothing
+/// before it in the command could change its meaning.
+fn push_of(call: &Call, directory: &Path) -> Option<Push> {
+    let GitCommand { operands, options, .. } = only_push(call)?;
     let worktree = Worktree::around(directory).next()?;
     let (config, current) = (GitConfig::of(&worktree), worktree.branch()?);
     let of_branch = |key: &str| config.get(&format!("branch.{current}.{key}"));
@@ -49,6 +83,11 @@ pub fn push_target(call: &Call, directory: &Path) -> Option<String> {
         return None;
     }
 
+    let follows_upstream = matches!(config.get("push.default").as_deref(), Some("upstream" | "tracking"));
+    // Under that setting, a branch that is named with no destination goes to its upstream too.
+    if follows_upstream && operands.iter().skip(1).any(|refspec| !refspec.contains(':')) {
+        return None;
+    }
     let usual_branch = match config.get("push.default").as_deref() {
         Some("upstream" | "tracking") => of_branch("merge")?,
         Some("matching" | "nothing") => return None,
@@ -62,14 +101,24 @@ pub fn push_target(call: &Call, directory: &Path) -> Option<String> {
     if branches.is_empty() {
         branches.push(usual_branch);
     }
-    let branches: Vec<_> =
-        branches.iter().map(|name| format!("{remote}/{}", name.trim_start_matches("refs/heads/"))).collect();
-    let address = config.push_address(remote)?;
-    Some(format!("{} ({})", branches.join(", "), canonical(&address).unwrap_or(address)))
+    let is_on = |key: &str| config.get(key).is_some_and(|value| value != "false");
+    let sends_more = options.iter().any(|option| option == "--follow-tags")
+        || is_on("push.followtags")
+        || is_on(&format!("remote.{remote}.mirror"))
+        || operands.iter().skip(1).any(|refspec| {
+            refspec == "tag"
+                || refspec
+                    .trim_start_matches('+')
+                    .split(':')
+                    .any(|name| name.contains("tags/") || worktree.has_tag(name))
+        });
+    let branches = branches.iter().map(|name| name.trim_start_matches("refs/heads/").to_owned()).collect();
+    let remote = remote.to_owned();
+    Some(Push { remote, worktree, config, branches, sends_more })
 }
 
-/// The remote and the refspecs of a command's only push, if only `git add`, `commit` and `status` come before it.
-fn push_operands(call: &Call) -> Option<Vec<String>> {
+/// A command's only push, if only `git add`, `commit` and `status` come before it.
+fn only_push(call: &Call) -> Option<GitCommand> {
     // Most commands hold no push, and need not be parsed for one.
     call.command().filter(|command| command.contains("push"))?;
     let is =
@@ -80,5 +129,5 @@ fn push_operands(call: &Call) -> Option<Vec<String>> {
     let is_plain = push.is_plain
         && push.options.iter().all(|option| PLAIN_OPTIONS.contains(&option.as_str()))
         && !push.operands.iter().any(|operand| operand.contains('*'));
-    (is_plain && !steps.any(|step| is(&step, &["push"]))).then_some(push.operands)
+    (is_plain && !steps.any(|step| is(&step, &["push"]))).then_some(push)
 }

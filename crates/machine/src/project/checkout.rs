@@ -6,10 +6,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use sayso_model::DecideRequest;
-use sayso_policy::{Call, Facts, paths_to_resolve};
+use sayso_policy::{Call, Facts, gather, paths_to_resolve};
 
+use super::disk::LocalDisk;
 use super::git::Worktree;
-use super::{home, local_files, package, real_path};
+use super::{branch, home, local_files, package, real_path};
 
 /// A project's directory, or its counterpart in one of the repository's worktrees.
 #[derive(Debug, Clone)]
@@ -92,7 +93,10 @@ impl Checkout {
             ..Facts::default()
         };
         if call.command().is_some() {
-            facts.files.extend(package::scripts(&self.directory_of(call, cwd)));
+            let directory = self.directory_of(call, cwd);
+            facts.files.extend(package::scripts(&directory));
+            facts.destinations.spares_default_branch = branch::spares_default_branch(call, &directory);
+            gather(call, &mut facts, &LocalDisk);
         }
         facts.real_paths = paths_to_resolve(call, &facts)
             .into_iter()
@@ -106,7 +110,7 @@ impl Checkout {
 
 /// The body of `POST /decide`, less who is calling.
 pub fn request(call: Call, facts: Facts) -> DecideRequest {
-    let Facts { root, cwd, home, files, real_paths, worktrees, protected, stakes, .. } = facts;
+    let Facts { root, cwd, home, files, sources, destinations, real_paths, worktrees, protected, stakes, .. } = facts;
     let Call { tool, input } = call;
     DecideRequest {
         tool,
@@ -115,6 +119,8 @@ pub fn request(call: Call, facts: Facts) -> DecideRequest {
         cwd,
         home,
         files,
+        sources,
+        destinations,
         real_paths,
         worktrees,
         protected,

@@ -42,6 +42,20 @@ impl Worktree {
         Some(head.trim_end().strip_prefix("ref: refs/heads/")?.to_owned()).filter(|name| name != ".invalid")
     }
 
+    /// The default branch of a remote, as it was when the repository was cloned.
+    pub(super) fn default_branch(&self, remote: &str) -> Option<String> {
+        let head = fs::read_to_string(self.common.join(format!("refs/remotes/{remote}/HEAD"))).ok()?;
+        Some(head.trim_end().strip_prefix(&format!("ref: refs/remotes/{remote}/"))?.to_owned())
+    }
+
+    pub(super) fn has_tag(&self, name: &str) -> bool {
+        let (reference, packed) = (format!("refs/tags/{name}"), fs::read_to_string(self.common.join("packed-refs")));
+        self.common.join(&reference).is_file()
+            || packed.is_ok_and(|packed| {
+                packed.lines().any(|line| line.split_once(' ').is_some_and(|(_, own)| own == reference))
+            })
+    }
+
     /// The tops of the main worktree and of the linked ones, as the repository records them.
     pub(super) fn family(&self) -> Vec<PathBuf> {
         let main = self.common.ends_with(".git").then(|| self.common.clone());

@@ -2,6 +2,7 @@
 
 mod branch;
 mod checkout;
+mod disk;
 mod files;
 mod git;
 mod git_config;

@@ -47,7 +47,9 @@ pub(super) fn fixed_words(script: &Script, step: usize, impacts: &[Impact], by_e
         true => Effects::ORDINARY | Effect::Publish,
         false => Effects::of(&[Effect::Read, Effect::Edit, Effect::Run]),
     };
-    if !(impacts[step].effects - widened).is_empty() || reading.inside() != Inside::ThisMachine || reading.is_help {
+    let in_files = script.with_delegates(step).filter(|at| script.steps[*at].citation.is_some());
+    let effects = in_files.fold(impacts[step].effects, |all, at| all | impacts[at].effects);
+    if !(effects - widened).is_empty() || reading.inside() != Inside::ThisMachine || reading.is_help {
         return None;
     }
     let started = reading
@@ -75,7 +77,7 @@ fn is_known_program(script: &Script, step: usize) -> bool {
     script
         .steps
         .get(step)
-        .is_some_and(|step| matches!(&step.action, Action::Run(run) if step.delegated && run.program.is_some()))
+        .is_some_and(|step| matches!(&step.action, Action::Run(run) if step.delegated && step.citation.is_none() && run.program.is_some()))
 }
 
 /// Whether a form's name says what it does, whatever operands follow.

@@ -2,11 +2,13 @@
 
 use super::reach::fixed_words;
 use crate::call::{Call, Facts};
+use crate::effect::Effect;
 use crate::families::{Kind, ToolRole};
 use crate::hints::{Width, WidthKind};
+use crate::lifting::destination;
 use crate::matching::{Claim, Cover, Grants};
 use crate::paths::{Location, Site, beneath, is_real};
-use crate::rules::CommandForm;
+use crate::rules::{CommandForm, DATABASE};
 use crate::shell::{Action, Input, Script};
 use crate::standing::{Standings, asked};
 use crate::subject::Subject;
@@ -66,8 +68,9 @@ fn for_tool(subject: &Subject, verdict: &Verdict, widely: bool) -> Option<Vec<St
     let rules = match tool.kind {
         Kind::Read | Kind::Edit if !subject.files.is_empty() => {
             let name = if tool.kind == Kind::Read { "Read" } else { "Edit" };
-            let rules =
-                asked(verdict, subject).map(|(part, _)| for_path(name, &subject.files[part].1, subject.site, widely));
+            let rules = asked(verdict, subject)
+                .into_iter()
+                .map(|(part, _)| for_path(name, &subject.files[part].1, subject.site, widely));
             return Some(rules.collect::<Option<Vec<_>>>()?.concat());
         }
         // Either would allow every edit, or any text to a running shell.
@@ -114,6 +117,13 @@ fn for_script(subject: &Subject, script: &Script, verdict: &Verdict, widely: boo
     };
     for (index, asked_effects) in asked(verdict, subject) {
         let step = &script.steps[index];
+        // A host is the narrowest thing to allow of a database. Other branches are wider than one push.
+        if let Some((kind, name)) = destination(subject, script, index).filter(|(kind, _)| widely || *kind == DATABASE)
+            && asked_effects.contains(Effect::Publish)
+        {
+            rules.push(format!("{kind}({name})"));
+            continue;
+        }
         match (&step.action, no_rules.step(subject, script, index)) {
             _ if step.delegated && !asked_effects.is_empty() => rules.push(for_step(script.owner(index))?),
             (_, Claim::Write(tool, location)) => {

@@ -13,6 +13,7 @@ mod gemini;
 mod opencode;
 mod pi;
 mod qwen;
+mod vscode;
 
 use std::borrow::Cow;
 
@@ -37,7 +38,7 @@ pub mod profiles {
 
 pub(crate) const PROFILES: &[Profile] = {
     use profiles::*;
-    &[CLAUDE, CODEX, GEMINI, COPILOT, OPENCODE, QWEN, DROID, PI, CLINE, CURSOR]
+    &[CLAUDE, CODEX, GEMINI, COPILOT, OPENCODE, QWEN, DROID, PI, CLINE, CURSOR, vscode::VSCODE]
 };
 
 /// What the engine knows of one agent.

@@ -22,11 +22,14 @@ pub(crate) struct Program {
     pub only_reads: bool,
     pub only_operands: bool,
     pub interprets: bool,
+    pub runs_tests: bool,
     pub confinable: Option<bool>,
     pub reader: Option<Reader>,
     pub wraps: Option<Wrapper>,
     #[serde(skip)]
     runs_commands: OnceLock<bool>,
+    #[serde(skip)]
+    runs_scripts: OnceLock<bool>,
 }
 
 impl Program {
@@ -69,6 +72,19 @@ impl Program {
     pub fn runs_commands(&self) -> bool {
         *self.runs_commands.get_or_init(|| self.form.runs_commands())
     }
+
+    /// Whether some form of it runs a script of `package.json`.
+    pub fn runs_scripts(&self) -> bool {
+        *self.runs_scripts.get_or_init(|| self.form.runs_scripts())
+    }
+
+    /// Whether it may be given a file of code or SQL, or finds tests to run.
+    pub fn runs_files(&self) -> bool {
+        self.interprets
+            || self.runs_tests
+            || self.form.input == Some(WordRole::Sql)
+            || self.form.first == Some(WordRole::Run)
+    }
 }
 
 /// A program or a subcommand, with its options and operands.
@@ -106,6 +122,13 @@ impl Form {
         let changed = outcomes.chain(self.cases.iter().map(|case| &case.outcome));
         let listed = self.operands.iter().chain(changed.flat_map(|outcome| &outcome.operands));
         listed.copied().chain(self.first).chain(self.last)
+    }
+
+    fn runs_scripts(&self) -> bool {
+        let values = self.options.all().iter().filter_map(|option| option.value);
+        !self.scripts.is_empty()
+            || self.operand_roles().chain(values).any(|role| role == WordRole::Script)
+            || self.commands.all().iter().any(Self::runs_scripts)
     }
 
     /// Whether it, or a subcommand of it, can start a command.
@@ -198,6 +221,7 @@ pub(crate) enum WordRole {
     Code,
     Instructions,
     Sql,
+    SqlFile,
     Sed,
     Awk,
     Database,
@@ -224,7 +248,7 @@ impl WordRole {
 
     /// Whether the word could make the program run anything.
     pub const fn is_code(self) -> bool {
-        self.is_command() || matches!(self, Self::Run | Self::Code | Self::Sql | Self::Sed | Self::Awk)
+        self.is_command() || matches!(self, Self::Run | Self::Code | Self::Sql | Self::SqlFile | Self::Sed | Self::Awk)
     }
 
     /// Whether the program neither reads nor changes a file that the word names.
@@ -276,6 +300,8 @@ pub(crate) enum Inside {
 pub(crate) enum Prints {
     Temporary,
     Root,
+    Repository,
+    Installed,
     Directory,
     Word,
     Paths,
@@ -292,6 +318,11 @@ pub(crate) enum Reader {
     Bash,
     Find,
     Patch,
+    /// An interpreter whose inline code is Python.
+    Python,
+    /// One whose inline code is JavaScript.
+    #[serde(rename = "javascript")]
+    JavaScript,
 }
 
 /// Which of a wrapper and its command need an allow rule. Deny and ask rules always see both.

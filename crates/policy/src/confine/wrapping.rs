@@ -81,7 +81,8 @@ impl<'s> Confinable<'s> {
         steps.all(|index| {
             let step = &self.script.steps[index];
             let refuses = matches!(&step.action, Action::Run(run) if run.program.is_some_and(|record| record.confinable == Some(false)));
-            step.is_here() && !refuses && (self.impacts[index].effects & self.stopped).is_empty()
+            // A script's use of a container or a database is part of the project's code, which the policy confines.
+            (step.is_in_a_file() || (step.is_here() && !refuses)) && (self.impacts[index].effects & self.stopped).is_empty()
         })
     }
 

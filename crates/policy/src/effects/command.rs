@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::places::{Place, holds_programs};
-use super::scripts::{self, Package};
-use super::{Impact, address, files};
+use super::places::{Place, holds_programs, is_a_skill};
+use super::{Impact, address, files, scripts};
 use crate::catalogue::{self, Inside, Program, Reader, Reading, WordRole};
 use crate::effect::{Effect, Effects};
 use crate::paths::{Location, Site};
@@ -21,7 +20,6 @@ pub(super) struct Scene<'s> {
     pub index: usize,
     pub step: &'s Step,
     pub site: &'s Site<'s>,
-    pub package: &'s Package<'s>,
     /// The directories that an option has moved the program to. `None` is one that only run time tells.
     moved: Option<Vec<Option<String>>>,
     /// How many files of code lie between the step's program and the one being judged.
@@ -29,8 +27,8 @@ pub(super) struct Scene<'s> {
 }
 
 impl<'s> Scene<'s> {
-    pub fn new(script: &'s Script<'s>, index: usize, site: &'s Site<'s>, package: &'s Package<'s>) -> Self {
-        Self { script, index, step: &script.steps[index], site, package, moved: None, depth: 0 }
+    pub fn new(script: &'s Script<'s>, index: usize, site: &'s Site<'s>) -> Self {
+        Self { script, index, step: &script.steps[index], site, moved: None, depth: 0 }
     }
 
     pub fn impact(&self) -> Impact {
@@ -57,13 +55,15 @@ impl<'s> Scene<'s> {
         if self.step.inside == Inside::Remote {
             move_to_another_machine(&mut impact);
         }
+        self.trust(&mut impact);
+        self.judge_unread(&mut impact);
         impact
     }
 
     fn judge_run(&self, impact: &mut Impact, run: &Run) {
         if let Some(program) = self.script.argv(run).first() {
             let may_be_script = self.script.may_be_scripts.binary_search(&self.index).is_ok();
-            if may_be_script && (run.program.is_none() || self.package.script(&program.text).is_some()) {
+            if may_be_script && run.program.is_none() {
                 // The step before it has judged it as a script.
                 return impact.add(Effect::Run, None);
             }
@@ -137,6 +137,13 @@ impl<'s> Scene<'s> {
             Place::Project if self.is_downloaded(name) => impact.add_code("runs a file that it has just downloaded"),
             Place::Project => impact.add(Effect::Run, None),
             Place::Beyond if is_installed => {}
+            // Its text has become steps of their own.
+            Place::Temporary if self.script.read_files.contains(&self.index) && !self.is_downloaded(name) => {
+                impact.add(Effect::Run, None)
+            }
+            Place::Beyond if location.forms.iter().all(|path| is_a_skill(path, self.site)) => {
+                impact.add(Effect::Run, None)
+            }
             _ => impact.add_code("runs code that is not the project's"),
         }
         match record {
@@ -156,17 +163,21 @@ impl<'s> Scene<'s> {
     }
 
     /// Whether a step shortly before this one fetches an address and names this file.
-    fn is_downloaded(&self, name: &str) -> bool {
+    pub(super) fn is_downloaded(&self, name: &str) -> bool {
         const LOOKED_BACK: usize = 8;
         let earlier = &self.script.steps[self.index.saturating_sub(LOOKED_BACK)..self.index];
         let words = || earlier.iter().flat_map(|step| self.script.words_of(step));
-        let downloads = |step: &Step| match &step.action {
+        words().any(|word| word.text.rsplit('/').next() == Some(name))
+            && earlier.iter().any(|step| self.downloads(step))
+    }
+
+    pub(super) fn downloads(&self, step: &Step) -> bool {
+        match &step.action {
             Action::Run(run) => self.script.reading(run).is_some_and(|reading| {
                 reading.with_role(WordRole::Url).next().is_some() && !reading.talks_only_to_loopback()
             }),
             Action::Read { .. } | Action::Write { .. } | Action::Opaque(_) => false,
-        };
-        words().any(|word| word.text.rsplit('/').next() == Some(name)) && earlier.iter().any(downloads)
+        }
     }
 
     fn judge_by_record(&self, impact: &mut Impact, record: &'static Program, arguments: &[Word]) {
@@ -214,7 +225,6 @@ impl<'s> Scene<'s> {
             impact
                 .add_hidden(reading.hidden, "has a word that is only known at run time, and could change what it does");
         }
-        reading.form.scripts.iter().for_each(|name| self.package.run(impact, name, &[], self.site));
     }
 
     /// Adds a form's effects, as they are in the directories where it works.
@@ -229,7 +239,12 @@ impl<'s> Scene<'s> {
         if !(effects & CHANGES).is_empty() {
             impact.add(Effect::System, Some("changes files in a directory that may not be the project's"));
         }
-        if effects.contains(Effect::Run) {
+        let is_a_neighbour = |directory: Option<&str>| {
+            directory.is_some_and(|path| self.site.in_project(path) || self.site.is_beside_project(path))
+        };
+        if effects.contains(Effect::Run) && self.directories().all(is_a_neighbour) {
+            impact.add(Effect::Run, Some("runs the code of a checkout next to the project"));
+        } else if effects.contains(Effect::Run) {
             impact.add(Effect::Unknown, Some("runs code in a directory that may not be the project's"));
         }
     }
@@ -239,6 +254,10 @@ impl<'s> Scene<'s> {
         moves.peek()?;
         let mut directories: Vec<Option<String>> = self.directories().map(|path| path.map(str::to_owned)).collect();
         for value in moves {
+            // As with `cd`, a directory that a script does not spell out is taken to be near where it began.
+            if self.step.is_in_a_file() && value.word.is_expanded() {
+                continue;
+            }
             let reach = |from: &Option<String>| {
                 self.site.directory(from.as_deref(), &value.word).filter(|_| !value.word.is_expanded())
             };
@@ -254,6 +273,9 @@ impl<'s> Scene<'s> {
 
     /// Where a word leads. A glob stays where its fixed text is.
     pub(super) fn locate(&self, word: &Word) -> Location {
+        if self.step.is_in_a_file() && (word.is_expanded() || word.text == "…") && word.known().is_none() {
+            return self.locate_in_file(word, "…");
+        }
         let mut location = self.site.locate_word(word, &word.text, self.directories());
         // A runner puts paths in for `{}`, and braces that are not spelled out may hold a `..`.
         let is_filled_in = self.step.delegated && word.text.contains('{');

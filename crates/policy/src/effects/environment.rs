@@ -1,9 +1,9 @@
 //! What the variables that a command sets change about it.
 
+use super::Impact;
 use super::command::Scene;
 use super::places::{Place, holds_programs};
 use super::scripts::words_of;
-use super::{Impact, address};
 use crate::effect::Effect;
 use crate::shell::Run;
 use crate::wildcard;
@@ -89,7 +89,7 @@ impl Scene<'_> {
     }
 
     /// The project's own code changes shared data when it migrates or seeds, and a word or a variable points it at
-    /// production or at a database on another machine.
+    /// production.
     pub(super) fn judge_target(&self, impact: &mut Impact, run: &Run) {
         let all = || self.script.argv(run).iter().chain(self.script.environment(run));
         let is_named = |word: &Word, names: &[&str]| {
@@ -97,14 +97,7 @@ impl Scene<'_> {
                 names.iter().any(|name| word.text.contains(name) || word.text.contains(&name.to_uppercase()));
             could_be && !word.text.contains('/') && words_of(&word.text).iter().any(|own| names.contains(&&**own))
         };
-        let is_far_database = |word: &Word| {
-            let value =
-                word.assignment().filter(|(name, value)| name.ends_with("DATABASE_URL") && value.contains("://"));
-            let host = value.and_then(|(_, value)| address::host(&Word::literal(value, 0..0)));
-            // A name with no dot is a service of the project's own containers.
-            host.is_some_and(|host| host.contains('.') && !address::is_loopback(&host))
-        };
-        if all().any(|word| is_named(word, &["prod", "production"]) || is_far_database(word))
+        if all().any(|word| is_named(word, &["prod", "production"]))
             && self
                 .script
                 .argv(run)

@@ -1,7 +1,7 @@
 //! The effects of reading, writing and deleting a file: by where it is, what it is called, and what is at stake.
 
 use super::Impact;
-use super::places::{Place, inside_temporary};
+use super::places::{Place, inside_temporary, matches_others_files};
 use super::secrets::is_credential;
 use super::worth::{file_name, is_data, is_leftover, is_remade};
 use crate::call::Stake;
@@ -168,6 +168,7 @@ fn is_shared(path: &str, site: &Site) -> bool {
     let fixed = path.find(['*', '?', '[']).map_or(path, |at| &path[..at]);
     let holds = |other: &String| if fixed == path { beneath(path, other).is_some() } else { other.starts_with(fixed) };
     segments(inside).all(|name| name.bytes().all(|b| b"*.".contains(&b)))
+        || matches_others_files(path)
         || site.roots().iter().chain(site.homes()).any(holds)
 }
 

@@ -3,8 +3,10 @@
 mod address;
 mod awk;
 mod command;
+mod databases;
 mod environment;
 mod files;
+mod mcp;
 mod places;
 mod roles;
 mod scripts;
@@ -14,9 +16,10 @@ mod sql;
 mod tools;
 mod worth;
 
+pub(crate) use self::databases::{database_files, database_host};
 pub use self::files::Touch;
 pub(crate) use self::files::{Changed, stake_key};
-pub(crate) use self::places::Place;
+pub(crate) use self::places::{Place, is_a_skill};
 pub use self::secrets::is_secret_variable;
 pub(crate) use self::secrets::{
     credential_places, expands_a_secret, holds_credentials, is_credential, names_a_credential,
@@ -25,11 +28,13 @@ pub(crate) use self::tools::{of_file, of_tool};
 pub(crate) use self::worth::worth;
 pub use self::worth::{Remade, Worth};
 
+use std::borrow::Cow;
+
 use self::command::Scene;
-use self::scripts::Package;
 use crate::effect::{Effect, Effects};
 use crate::paths::Site;
 use crate::shell::Script;
+use crate::text::visible;
 
 /// What one part of a call does.
 #[derive(Debug, Default)]
@@ -49,6 +54,8 @@ pub(crate) struct Impact {
     pub unnamed: Effects,
     /// It would be `system` even if those files were the project's.
     pub is_system_anyway: bool,
+    /// The host of its database, if that is the cause of its `publish`.
+    pub database: Option<String>,
 }
 
 impl Impact {
@@ -106,16 +113,25 @@ impl Impact {
     }
 
     /// One of its effects, in words that follow the part's text.
-    pub fn words_for(&self, effect: Effect) -> &'static str {
-        self.says.filter(|(said, _)| *said == effect).map_or(effect.summary(), |(_, says)| says)
+    pub fn words_for(&self, effect: Effect) -> Cow<'static, str> {
+        if let Some(host) = self.database.as_ref().filter(|_| effect == Effect::Publish) {
+            return format!("is aimed at the database on {}", visible(host)).into();
+        }
+        self.says.filter(|(said, _)| *said == effect).map_or(effect.summary(), |(_, says)| says).into()
     }
 }
 
 pub(crate) fn of_script(script: &Script, site: &Site) -> Vec<Impact> {
-    let package = Package::of(site.facts);
+    let mut chosen = databases::Chosen::default();
     (0..script.steps.len())
         .map(|step| {
-            let impact = Scene::new(script, step, site, &package).impact();
+            let scene = Scene::new(script, step, site);
+            let mut impact = scene.impact();
+            scene.judge_database(&mut impact, &mut chosen);
+            if script.steps[step].citation.is_some() {
+                // The step that runs the file has an effect already, so a mere read in the file adds none.
+                return Impact { effects: impact.effects - Effect::Read, ..impact };
+            }
             // A wrapper or an assignment that does nothing of its own is not even a read.
             if impact.effects.is_empty() && script.only_leads_on(step) { impact } else { impact.finished() }
         })

@@ -22,6 +22,13 @@ const TEMPORARY: [&str; 7] =
 /// Where agents' clients keep their own notes, beneath the home.
 const NOTES: [&str; 2] = ["/.claude/plans", "/.gemini/tmp"];
 
+/// Where agents' clients keep installed skills and plugins, beneath the home.
+#[rustfmt::skip]
+const SKILLS: [&str; 7] = [
+    "/.claude/skills", "/.claude/plugins", "/.codex/skills", "/.agents/skills", "/.gemini/skills", "/.copilot/skills",
+    "/.cursor/skills",
+];
+
 impl Place {
     /// The place of whichever form of a path matters most.
     pub fn of(location: &Location, site: &Site) -> Self {
@@ -58,6 +65,12 @@ impl Place {
     }
 }
 
+/// Whether a path is in one of the skills or plugins that a person has installed for an agent.
+pub(crate) fn is_a_skill(path: &str, site: &Site) -> bool {
+    let mut in_home = site.homes().iter().filter_map(|home| beneath(home, path));
+    in_home.any(|rest| SKILLS.iter().any(|skills| beneath(skills, rest).is_some()))
+}
+
 fn is_stream(path: &str) -> bool {
     matches!(path, "/dev/null" | "/dev/stdin" | "/dev/stdout" | "/dev/stderr" | "/dev/tty" | "/dev/fd")
         || matches!(path, "/dev/fd/1" | "/dev/fd/2")
@@ -70,13 +83,27 @@ fn is_a_note(beneath_home: &str) -> bool {
 }
 
 fn is_repository(inside: &str) -> bool {
-    let is_harmless = inside.ends_with("/.git/info/exclude") || inside.ends_with(".lock");
+    // Agents keep the text of a commit message there.
+    let is_a_message = inside.rsplit_once('/').is_some_and(|(directory, name)| {
+        directory.ends_with("/.git") && ["MSG", ".txt", ".md"].iter().any(|end| name.ends_with(end))
+    });
+    let is_harmless = inside.ends_with("/.git/info/exclude") || inside.ends_with(".lock") || is_a_message;
     !is_harmless && segments(inside).any(|name| name.eq_ignore_ascii_case(".git"))
 }
 
 /// The rest of a path, beneath the temporary directory that it is in.
 pub(super) fn inside_temporary(path: &str) -> Option<&str> {
     TEMPORARY.iter().find_map(|directory| beneath(directory, path))
+}
+
+/// Whether a glob in a temporary directory has no name of its own, and so matches other programs' files too.
+pub(super) fn matches_others_files(path: &str) -> bool {
+    // On macOS a person's directory is `/var/folders/XX/ID/T`.
+    let own = inside_temporary(path)
+        .and_then(|inside| segments(inside).nth(if path.contains("/var/folders/") { 3 } else { 0 }));
+    let fixed =
+        own.and_then(|name| name.split_once(['*', '?', '['])).map(|(fixed, _)| fixed.trim_matches(['.', '-', '_']));
+    matches!(fixed, Some("" | "tmp" | "temp"))
 }
 
 /// Whether programs are installed in this directory, so that one's name says what it is.

@@ -63,14 +63,17 @@ impl Scene<'_> {
             WordRole::Read | WordRole::Source | WordRole::Database => files::read(impact, &self.locate(word), site),
             WordRole::Write | WordRole::Destination => self.judge_write(impact, reading, value),
             WordRole::Move => self.judge_move(impact, word),
-            WordRole::Delete | WordRole::DeleteTree => {
-                files::delete(impact, self.locate(word), value.role == WordRole::DeleteTree, site)
-            }
+            WordRole::Delete => files::delete(impact, self.locate(word), false, site),
+            WordRole::DeleteTree => files::delete(impact, self.locate_tree(word), true, site),
+            // A script knows its own directories and processes, though Sayso cannot tell which they are.
+            WordRole::Mount | WordRole::Process if self.step.is_in_a_file() && word.is_expanded() => {}
             WordRole::Mount => self.judge_mount(impact, word),
             WordRole::Url => self.judge_address(impact, word, is_local),
             WordRole::Send if is_local || reading.is_dry_run => files::read(impact, &self.locate(word), site),
             WordRole::Send => impact.add(Effect::Secret, Some(SENDS_A_FILE)),
             WordRole::Data => self.judge_data(impact, word, is_local),
+            WordRole::Run | WordRole::Code if self.script.proven.contains(&self.index) => {}
+            WordRole::SqlFile => files::read(impact, &self.locate(word), site),
             WordRole::Run if is_stream => impact.add_code(RUNS_INLINE_CODE),
             WordRole::Run => self.judge_file_of_code(impact, word, reading.after(value)),
             WordRole::Code => impact.add_code(RUNS_INLINE_CODE),
@@ -91,7 +94,7 @@ impl Scene<'_> {
             WordRole::ScriptOrProgram if word.is_a_file_of_code() => {
                 self.judge_file_of_code(impact, word, reading.after(value))
             }
-            WordRole::Task | WordRole::Script | WordRole::ScriptOrProgram => self.judge_task(impact, reading, value),
+            WordRole::Task | WordRole::Script | WordRole::ScriptOrProgram => self.judge_task(impact, value),
             WordRole::Process if word.text.starts_with('%') => {
                 impact.add(Effect::Run, Some("signals a job of its own"))
             }
@@ -174,7 +177,7 @@ impl Scene<'_> {
         }
     }
 
-    fn judge_task(&self, impact: &mut Impact, reading: &Reading, value: &Value) {
+    fn judge_task(&self, impact: &mut Impact, value: &Value) {
         self.add_here(impact, Effect::Run.into(), None);
         let Some(name) = value.word.known() else {
             return impact.add_hidden(Effects::HARMFUL, "runs a script that is only known at run time");
@@ -182,14 +185,6 @@ impl Scene<'_> {
         // `make VERSION=release` sets a variable.
         if !name.contains('=') {
             scripts::judge_name(impact, name);
-        }
-        if value.role != WordRole::Task {
-            let after = reading.after(value);
-            let passed = match after.iter().position(|word| word.is("--")) {
-                Some(dashes) => &after[dashes + 1..],
-                None => after,
-            };
-            self.package.run(impact, name, passed, self.site);
         }
     }
 
@@ -230,7 +225,15 @@ impl Scene<'_> {
         {
             impact.add(Effect::Secret, Some(SHOWS_A_VARIABLE));
         }
+        let files = self.script.sql.get(&self.index).map_or(&[][..], Vec::as_slice);
+        files.iter().for_each(|text| self.judge_sql(impact, reading, text.as_deref()));
+        let named = reading.with_role(WordRole::SqlFile).count();
+        if named > files.len() {
+            self.judge_sql(impact, reading, None);
+        }
         match reading.input() {
+            Some(WordRole::Code) if self.script.proven.contains(&self.index) => {}
+            Some(WordRole::Sql) if files.len() > named || (named > 0 && !is_fed) => {}
             Some(WordRole::Send) if is_fed && !reading.talks_only_to_loopback() => {
                 impact.add(Effect::Secret, Some(SENDS_A_FILE))
             }
@@ -260,7 +263,7 @@ impl Scene<'_> {
         let before = match input {
             Input::Text(word) => return self.script.word(word).known().map(str::to_owned),
             Input::Pipe(step) if pipes < LONGEST_PIPE => &self.script.steps.get(step)?.action,
-            Input::Pipe(_) | Input::Nothing | Input::Other => return None,
+            Input::Pipe(_) | Input::Nothing | Input::File(_) | Input::Other => return None,
         };
         let Action::Run(run) = before else { return None };
         let arguments = self.script.arguments(run);
@@ -273,7 +276,7 @@ impl Scene<'_> {
                 let is_format = arguments.len() > 1 && arguments[0].text.contains('%');
                 (!is_format).then(|| text.strip_suffix("\\n").unwrap_or(&text).to_owned())
             }
-            Prints::Input | Prints::Temporary | Prints::Root | Prints::Directory | Prints::Word | Prints::Paths => None,
+            _ => None,
         }
     }
 }

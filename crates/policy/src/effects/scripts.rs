@@ -1,21 +1,13 @@
-//! The project's own scripts and targets, which are judged by their names and, in `package.json`, by their text.
-
-use std::cell::{Cell, OnceCell};
-
-use serde_json::Value;
+//! The project's own scripts and recipes: what their names say, and how much their steps are trusted.
 
 use super::Impact;
 use super::command::Scene;
-use crate::call::{Facts, PACKAGE_FILE};
+use super::places::Place;
 use crate::effect::{Effect, Effects};
-use crate::jsonc::read_settings;
-use crate::paths::Site;
-use crate::shell::Script;
-use crate::word::Word;
-
-/// The most scripts that one call is followed through, and the longest.
-const MAX_SCRIPTS: usize = 64;
-const MAX_LENGTH: usize = 8 * 1024;
+use crate::paths::Location;
+use crate::shell::{Action, Doubt, Trust};
+use crate::sources::Unread;
+use crate::word::{Shape, Word};
 
 const DEPLOYING: &[&str] = &["deploy", "redeploy", "undeploy", "publish", "unpublish"];
 const SHIPPING: &[&str] = &["release", "ship", "push", "upload", "promote", "rollout", "provision", "apply"];
@@ -29,66 +21,96 @@ const RESETTING: &[&str] = &[
 const TRYING: &[&str] =
     &["test", "tests", "check", "lint", "build", "bench", "verify", "validate", "assemble", "bundle"];
 
-/// The scripts of the package that a call is made in.
-pub(super) struct Package<'a> {
-    text: Option<&'a String>,
-    scripts: OnceCell<Value>,
-    followed: Cell<usize>,
-}
-
-impl<'a> Package<'a> {
-    pub fn of(facts: &'a Facts) -> Self {
-        Self { text: facts.files.get(PACKAGE_FILE), scripts: OnceCell::new(), followed: Cell::new(0) }
-    }
-
-    pub fn script(&self, name: &str) -> Option<&str> {
-        // Bun takes comments in the file, and no package manager runs the scripts of one that is otherwise not valid.
-        let read = || read_settings(self.text?).ok()?.shift_remove("scripts");
-        self.scripts.get_or_init(|| read().unwrap_or_default()).get(name)?.as_str()
-    }
-
-    /// Adds what a script does, with those that run before and after it.
-    pub fn run(&self, impact: &mut Impact, name: &str, arguments: &[Word], site: &Site) {
-        if self.text.is_none() {
-            return;
-        }
-        for (name, arguments) in [(&*format!("pre{name}"), &[][..]), (name, arguments), (&format!("post{name}"), &[])] {
-            if let Some(text) = self.script(name) {
-                impact.merge(self.impact_of(&with_arguments(text, arguments), site));
+impl Scene<'_> {
+    /// Adds the doubt of a step that runs a file which was not read.
+    pub(super) fn judge_unread(&self, impact: &mut Impact) {
+        match self.script.unread.get(&self.index) {
+            Some(Unread::Written) => {
+                impact.add_code("runs a file that it writes first, with text that it does not show")
             }
+            Some(Unread::Limit) => impact.add_hidden(
+                Effects::HARMFUL,
+                "runs more than Sayso reads: at most 128 scripts and recipes, 8 deep, with 256 KiB in a script, \
+                 2,000 lines in a recipe, and 1 MiB or 10,000 steps in all",
+            ),
+            None => {}
         }
     }
 
-    fn impact_of(&self, text: &str, site: &Site) -> Impact {
-        let has_room = self.followed.replace(self.followed.get() + 1) < MAX_SCRIPTS && text.len() <= MAX_LENGTH;
-        let mut whole = Impact::of(Effect::Run);
-        let Some(script) = has_room.then(|| Script::read(text, site).ok()).flatten() else {
-            whole.add_hidden(Effects::HARMFUL, "runs scripts that are too many or too long to follow");
-            return whole;
+    /// Takes from a step of a file the doubts and effects that are part of running the project's own code.
+    pub(super) fn trust(&self, impact: &mut Impact) {
+        let Some(citation) = self.step.citation.as_ref().filter(|_| self.step.is_in_a_file()) else { return };
+        let is_new = citation.excerpt.trust == Trust::New;
+        if impact.effects.contains(Effect::Unknown)
+            && !self.runs_a_download()
+            && !(is_new && self.is_unknown_code(impact))
+        {
+            impact.effects = (impact.effects - Effect::Unknown) | Effect::Run;
+            (impact.added, impact.hidden, impact.runs_code) = (impact.added - Effect::Unknown, Effects::NONE, false);
+        }
+        // `export $(grep -v '^#' .env)` loads a file of credentials, and shows it to nobody.
+        if citation.is_captured && !impact.effects.contains(Effect::Fetch) && !impact.effects.contains(Effect::Publish)
+        {
+            impact.effects = impact.effects - Effect::Secret;
+        }
+        // A committed program's edits in the project are its ordinary work, and may be in a function that never runs.
+        let stays = |file: &Location| Place::of(file, self.site) <= Place::Project;
+        if citation.excerpt.is_code && !is_new && !impact.changed.is_empty() && impact.locations().all(stays) {
+            *impact = Impact::of(Effect::Run);
+        }
+    }
+
+    /// Whether the step starts a program that Sayso does not know, or gives an interpreter code that was not read.
+    fn is_unknown_code(&self, impact: &Impact) -> bool {
+        match &self.step.action {
+            Action::Run(run) => match run.program {
+                Some(record) => {
+                    record.interprets && impact.runs_code && self.script.risky_environment(run).next().is_none()
+                }
+                None => self.script.argv(run).first().is_some_and(|program| program.known().is_some()),
+            },
+            Action::Opaque(doubt) => *doubt == Doubt::Syntax,
+            Action::Read { .. } | Action::Write { .. } => false,
+        }
+    }
+
+    /// Whether the step runs what a step just before it downloads, as in `curl URL | sh`.
+    fn runs_a_download(&self) -> bool {
+        const LOOKED_BACK: usize = 3;
+        let (takes_text, names) = match &self.step.action {
+            Action::Opaque(doubt) => (*doubt == Doubt::Script, &[][..]),
+            Action::Run(run) => {
+                (self.script.reading(run).is_some_and(|reading| reading.obeys_its_input()), self.script.argv(run))
+            }
+            Action::Read { .. } | Action::Write { .. } => return false,
         };
-        for step in 0..script.steps.len() {
-            let part = Scene::new(&script, step, site, self).impact();
-            // What cannot be told of the project's own script is still the project's own code.
-            let is_past_limit = self.followed.get() > MAX_SCRIPTS;
-            let effects = if is_past_limit { part.effects } else { part.effects - Effect::Unknown };
-            let says = part.says.filter(|(effect, _)| effects.contains(*effect));
-            whole.merge(Impact {
-                effects,
-                says,
-                changed: part.changed,
-                is_system_anyway: part.is_system_anyway,
-                ..Impact::default()
-            });
-        }
-        whole
+        let earlier = &self.script.steps[self.index.saturating_sub(LOOKED_BACK)..self.index];
+        let is_file = |word: &&Word| word.text.contains(['/', '.']);
+        let downloaded = |word: &Word| word.text.rsplit('/').next().is_some_and(|name| self.is_downloaded(name));
+        (takes_text && earlier.iter().any(|step| self.downloads(step)))
+            || names.iter().take(2).filter(is_file).any(downloaded)
     }
-}
 
-fn with_arguments(script: &str, arguments: &[Word]) -> String {
-    let quoted = |word: &Word| {
-        word.known().map_or_else(|| " \"$1\"".into(), |text| format!(" '{}'", text.replace('\'', "'\\''")))
-    };
-    [script.to_owned()].into_iter().chain(arguments.iter().map(quoted)).collect()
+    /// Where a word of a file leads, on the assumption that its unknown part is a plain name in the project.
+    pub(super) fn locate_in_file(&self, word: &Word, stand_in: &str) -> Location {
+        let text = [word.head(), stand_in, word.tail()].concat();
+        let shape = if stand_in == "*" { Shape::Glob } else { Shape::Literal };
+        let unknown = word.head().len()..word.head().len() + stand_in.len();
+        self.locate(&Word { shape, unknown, home: word.home, ..Word::literal(text, 0..0) })
+    }
+
+    /// Where a directory is that a step deletes with all that it holds.
+    pub(super) fn locate_tree(&self, word: &Word) -> Location {
+        if !self.step.is_in_a_file() || !word.is_expanded() {
+            return self.locate(word);
+        }
+        // With no fixed part, or with an empty variable before `/*`, it could be any directory at all.
+        let has_a_name = [word.head(), word.tail()].iter().any(|text| text.contains(char::is_alphanumeric));
+        match has_a_name {
+            true => self.locate_in_file(word, "*"),
+            false => Location { uncertain: true, ..Location::default() },
+        }
+    }
 }
 
 /// Adds what a script, a target or a file of code is named for.

@@ -8,7 +8,7 @@ use crate::word::{Word, leading_name};
 const FILES: &[&str] = &[
     ".env", ".envrc", ".dev.vars", ".netrc", "_netrc", ".pgpass", ".my.cnf", ".pypirc", ".git-credentials", ".htpasswd",
     ".vault-token", ".s3cfg", ".boto", ".dockercfg", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "kubeconfig",
-    "deploy_key", "prod.tfvars", "production.tfvars", "secrets.tfvars",
+    "local.settings.json", "deploy_key", "prod.tfvars", "production.tfvars", "secrets.tfvars",
     "credentials.json", ".credentials.json", "credentials.toml", "credentials.yml", "credentials.yaml", "secrets.json",
     "secrets.toml", "secrets.yml", "secrets.yaml", ".secrets", "terraform.tfvars", "oauth_creds.json", ".bash_history",
     ".zsh_history", ".psql_history", ".mysql_history",

@@ -1,6 +1,6 @@
 //! The effects of a call that is not a command.
 
-use super::{Impact, address, files};
+use super::{Impact, address, files, mcp};
 use crate::call::Call;
 use crate::effect::Effect;
 use crate::families::{Kind, ToolRole};
@@ -21,6 +21,11 @@ pub(crate) fn of_tool(call: &Call, paths: &[Location], site: &Site) -> Impact {
         _ if has(ToolRole::StartsSubagent) || has(ToolRole::LoadsSkill) => {
             (Effect::Read, Some("changes nothing by itself"))
         }
+        _ if has(ToolRole::ReadsResource) => (Effect::Read, None),
+        _ if has(ToolRole::MovesToWorktree) && call.text("action") == Some("remove") => {
+            (Effect::Discard, Some("deletes a work tree, with its uncommitted changes"))
+        }
+        _ if has(ToolRole::MovesToWorktree) => (Effect::Edit, Some("moves the session to another work tree")),
         _ if call.types_text() => (Effect::Unknown, Some("types into a running process")),
         Kind::Process if !has(ToolRole::Types) && !has(ToolRole::Polls) => {
             (Effect::Run, Some("stops a command of the agent's own"))
@@ -29,10 +34,13 @@ pub(crate) fn of_tool(call: &Call, paths: &[Location], site: &Site) -> Impact {
         Kind::Edit => (Effect::Unknown, Some("changes a file that it does not name")),
         Kind::Command | Kind::Unknown => (Effect::Unknown, Some("is a tool that Sayso does not know")),
     };
-    let mut impact = Impact::default();
-    impact.add(effect, says);
+    let mut impact = mcp::impact(call).unwrap_or_else(|| {
+        let mut impact = Impact::default();
+        impact.add(effect, says);
+        impact
+    });
     paths.iter().for_each(|location| files::read(&mut impact, location, site));
-    impact
+    impact.finished()
 }
 
 /// What a tool that reads or edits does to one file.

@@ -1,14 +1,15 @@
 //! The baseline: one more policy over every project, which nothing in a project lifts.
 
 use super::Engine;
-use crate::call::{Call, Facts, PACKAGE_FILE, Phase};
+use crate::call::{Call, Facts, Phase};
+use crate::local::LOCAL_FILES;
 use crate::verdict::{Code, Decision, Layer, Verdict};
 
 /// The stricter of a project's verdict and the baseline's.
 pub(super) fn narrow(project: Verdict, baseline: &Engine, call: &Call, facts: &Facts) -> Verdict {
     // Plans and pipe mode never lift the baseline, and the local files were already applied to the project.
     let mut facts = Facts { phase: Phase::Idle, pipe: false, reached_by: None, ..facts.clone() };
-    facts.files.retain(|name, _| name == PACKAGE_FILE);
+    facts.files.retain(|name, _| !LOCAL_FILES.contains(&name.as_str()));
     let mut own = baseline.judge(call, &facts);
     own.layer = own.layer.map(|_| Layer::Baseline);
 
@@ -31,7 +32,7 @@ pub(super) fn narrow(project: Verdict, baseline: &Engine, call: &Call, facts: &F
     }
     if own.parts.len() == project.parts.len() {
         for (part, other) in own.parts.iter_mut().zip(project.parts) {
-            if other.decision > part.decision {
+            if other.decision > part.decision && other.source == part.source {
                 *part = other;
             }
         }

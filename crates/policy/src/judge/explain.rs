@@ -2,13 +2,15 @@
 
 use std::borrow::Cow;
 
+use super::reason::Piece;
 use super::tally::{Finding, Tally};
 use super::{Engine, reason};
 use crate::effect::{Effect, Effects};
+use crate::paths::beneath;
 use crate::shell::{Action, MAX_COMMAND};
 use crate::subject::Subject;
 use crate::text::visible;
-use crate::verdict::{Code, Decision, Part, Verdict};
+use crate::verdict::{Code, Decision, Part, PartSource, Verdict};
 
 /// The most text that a verdict's parts hold together, beyond which each is cut short.
 const MAX_PART_TEXT: usize = 2 * MAX_COMMAND;
@@ -32,12 +34,12 @@ impl Engine {
             asked_effects: if is_asked { tally.asked_effects } else { Effects::NONE },
             confinement: tally.confinement.clone().filter(|_| finding.decision != Decision::Deny),
             stake: wish.clone(),
-            ..self.verdict(finding, tool, &text_of(subject, finding.part), wish.as_deref().or(does))
+            ..self.verdict(finding, tool, &piece(subject, finding.part), wish.as_deref().or(does.as_deref()))
         }
     }
 
     /// `piece` is what the finding is about, and `does` is its effect in words.
-    pub(super) fn verdict(&self, finding: &Finding, tool: &str, piece: &str, does: Option<&str>) -> Verdict {
+    pub(super) fn verdict(&self, finding: &Finding, tool: &str, piece: &Piece, does: Option<&str>) -> Verdict {
         let mut reason = reason::of(finding, self.title, tool, piece, does.unwrap_or_default());
         let notes = &self.policy.notes;
         if let Some(note) = finding.rule.and_then(|rule| notes.get(rule).or(notes.get(rule.trim()))) {
@@ -58,7 +60,7 @@ pub(super) fn with_effects(verdict: Verdict, subject: &Subject) -> Verdict {
     let most_serious = effects.most_serious().unwrap_or(Effect::Read);
     let stake = match impacts.iter().position(|impact| impact.effects.contains(most_serious)) {
         Some(index) if most_serious != Effect::Read => {
-            reason::stake(&text_of(subject, subject.part(index)), impacts[index].words_for(most_serious), subject)
+            reason::stake(&piece(subject, subject.part(index)), &impacts[index].words_for(most_serious), subject)
         }
         Some(_) | None => reason::ONLY_READS.into(),
     };
@@ -76,29 +78,58 @@ fn text_of<'s>(subject: &'s Subject, part: Option<usize>) -> Cow<'s, str> {
     }
 }
 
+/// A part of a call, with the command that runs it if it is in a file.
+fn piece<'s>(subject: &'s Subject, part: Option<usize>) -> Piece<'s> {
+    let runner = subject
+        .script
+        .zip(part)
+        .and_then(|(script, step)| Some((text_of(subject, Some(script.owner(step))), source_of(subject, step)?)));
+    Piece { text: text_of(subject, part), runner }
+}
+
+fn source_of(subject: &Subject, step: usize) -> Option<PartSource> {
+    let citation = subject.script?.steps[step].citation.as_ref()?;
+    let file = &citation.excerpt.file;
+    let file = beneath(subject.site.root(), file).map_or(&**file, |rest| rest.trim_start_matches('/'));
+    Some(PartSource { file: file.to_owned(), line: citation.line(), step })
+}
+
 /// One part for each step of a command, or for each file if there are several.
+///
+/// A script may have thousands of steps, so its ordinary ones only add their effects to the step that runs it.
 fn parts(subject: &Subject, tally: &Tally) -> Vec<Part> {
     let count = match subject.script {
         Some(script) => script.steps.len(),
         None if subject.files.len() > 1 => subject.files.len(),
         None => 0,
     };
-    let mut room = MAX_PART_TEXT;
-    let part = |index: usize| {
-        let (Finding { decision, code, rule, layer, .. }, asked) = tally.part(index);
+    let (mut parts, mut room, mut runner) = (Vec::<Part>::new(), MAX_PART_TEXT, 0);
+    for index in 0..count {
+        let effects = subject.impacts()[index].effects;
+        let step = subject.script.map(|script| &script.steps[index]);
+        let (Finding { decision, code, rule, layer, .. }, asked_effects) = tally.part(index);
+        if step.is_none_or(|step| step.citation.is_none()) {
+            runner = parts.len();
+        } else if effects.are_ordinary() && !tally.objects_to(index) {
+            if !effects.is_empty() {
+                parts[runner].effects = (parts[runner].effects - Effect::Read) | effects;
+            }
+            continue;
+        }
         let text = text_of(subject, Some(index));
         let left = room.checked_sub(text.len());
         room = left.unwrap_or(room);
-        Part {
+        parts.push(Part {
             text: if left.is_some() { text.into_owned() } else { "…".into() },
-            span: subject.script.map(|script| script.steps[index].span.clone()),
+            span: step.map(|step| step.span.clone()),
+            source: source_of(subject, index),
             decision,
             code,
             rule: rule.map(str::to_owned),
             layer,
-            effects: subject.impacts()[index].effects,
-            asked_effects: asked,
-        }
-    };
-    (0..count).map(part).collect()
+            effects,
+            asked_effects,
+        });
+    }
+    parts
 }

@@ -1,9 +1,10 @@
 //! Matches deny and ask rules against a call. Command rules and tool rules share this walk.
 
 use super::tally::{Finding, Tally};
+use crate::catalogue::Inside;
 use crate::config::Shell;
 use crate::matching::{Access, Guards, Hit};
-use crate::shell::{Action, Doubt, Script, shell_syntax};
+use crate::shell::{Action, Doubt, Script, Step, shell_syntax};
 use crate::subject::Subject;
 use crate::verdict::{Code, Decision};
 
@@ -43,6 +44,11 @@ pub(super) fn guard<'r>(
         };
         for (rules, decision) in lists() {
             let hit = rules.step(subject, script, part, decision == Decision::Deny);
+            // Every real script has words that could turn out to match a rule, so only a sure match counts in one.
+            if step.is_in_a_file() && !matches!(hit, Hit::Yes(_)) {
+                continue;
+            }
+            let decision = if is_remote_sudo(script, step, hit) { Decision::Ask } else { decision };
             report(hit, decision, Some(part), doubt.filter(|doubt| rules.minds(subject.tool, *doubt)));
         }
     }
@@ -55,4 +61,14 @@ pub(super) fn guard<'r>(
             }
         }
     }
+}
+
+/// Whether a rule that names only `sudo` or the like has matched on another machine. Such a rule guards this machine,
+/// and on a server `sudo` is how ordinary work is done.
+fn is_remote_sudo(script: &Script, step: &Step, hit: Hit) -> bool {
+    let (Hit::Yes(rule), Inside::Remote, Some(program)) = (hit, step.inside, script.words_of(step).first()) else {
+        return false;
+    };
+    let named = rule.trim().trim_start_matches("Bash(").trim_end_matches([')', '*', ':', ' ']);
+    matches!(named, "sudo" | "doas" | "su") && program.is(named)
 }

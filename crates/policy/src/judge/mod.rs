@@ -19,6 +19,7 @@ pub use self::reason::Audience;
 use self::effects::Treatments;
 use self::permissions::{Lifted, PermissionsHalf};
 use self::project::ProjectHalf;
+use self::reason::Piece;
 use self::tally::{Finding, Tally};
 use crate::call::{Call, Facts, Phase};
 use crate::config::{Policy, Shell};
@@ -173,7 +174,12 @@ impl Engine {
             return Some(Verdict::new(Decision::Deny, Code::PlanningPhase, reason::PLANNING));
         }
         let refusal = self.account.project.refusal(tool, command)?;
-        Some(self.verdict(&refusal, tool.name, command.unwrap_or(tool.name), None))
+        Some(self.verdict(
+            &refusal,
+            tool.name,
+            &Piece { text: command.unwrap_or(tool.name).into(), runner: None },
+            None,
+        ))
     }
 
     fn must_read_commands(&self, local: Option<&Layers>) -> bool {

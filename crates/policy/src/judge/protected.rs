@@ -54,6 +54,7 @@ pub(super) fn judge(subject: &Subject, tally: &mut Tally) {
             Action::Run(run) => {
                 changes_files(script, run) && (names_one() || is_own_business(script, run, named, &feeds_one))
             }
+            Action::Opaque(_) if step.citation.is_some() => false,
             Action::Opaque(Doubt::Syntax | Doubt::NotBash | Doubt::Script) => {
                 // The steps of one quoted script share its span, which is searched once.
                 searched.replace(&step.span) != Some(&step.span) && mentions_one(&command[step.span.clone()], named)

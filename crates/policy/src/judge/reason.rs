@@ -7,7 +7,7 @@ use crate::effect::Effect;
 use crate::shell::{Doubt, Limit, shell_syntax};
 use crate::subject::Subject;
 use crate::text::{quoted, visible};
-use crate::verdict::{Code, Decision, Layer, Verdict};
+use crate::verdict::{Code, Decision, Layer, PartSource, Verdict};
 
 /// Who reads a verdict's reason.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,11 +48,34 @@ pub(super) const PLANNING: &str =
 
 pub(super) const ONLY_READS: &str = "It only reads.";
 
+/// What a sentence is about: a command or a part of one, a file, or else the tool.
+pub(super) struct Piece<'p> {
+    pub text: Cow<'p, str>,
+    /// For a step of a script: the command that runs the script, and the step's place in it.
+    pub runner: Option<(Cow<'p, str>, PartSource)>,
+}
+
+impl Piece<'_> {
+    /// The start of a sentence, up to its verb.
+    fn as_subject(&self) -> String {
+        let text = quoted(&self.text);
+        match &self.runner {
+            None => text,
+            Some((runner, source)) if source.file.is_empty() => {
+                format!("{} does what {text} does, which", quoted(runner))
+            }
+            Some((runner, PartSource { file, line, .. })) => {
+                format!("{} runs {text} ({}, line {line}), which", quoted(runner), visible(file))
+            }
+        }
+    }
+}
+
 /// What a piece of a call does, for a person.
-pub(super) fn stake(piece: &str, does: &str, subject: &Subject) -> String {
+pub(super) fn stake(piece: &Piece, does: &str, subject: &Subject) -> String {
     // A path cannot be the sentence's subject, so the tool's name comes first.
     let tool = if subject.files.is_empty() { String::new() } else { [&*visible(subject.tool.name), " of "].concat() };
-    [&tool, &quoted(piece), " ", does, "."].concat()
+    [&tool, &piece.as_subject(), " ", does, "."].concat()
 }
 
 /// What a confined program wants, for a person.
@@ -71,9 +94,8 @@ pub(super) const fn past(limit: Limit) -> &'static str {
     }
 }
 
-/// `piece` is what the finding is about: a command or a part of one, a file, or else the tool.
-/// `does` is its effect in words, if that is what decides.
-pub(super) fn of(finding: &Finding, policy: &str, tool: &str, piece: &str, does: &str) -> String {
+/// `does` is the piece's effect in words, if that is what decides.
+pub(super) fn of(finding: &Finding, policy: &str, tool: &str, piece: &Piece, does: &str) -> String {
     let owner = match finding.layer {
         Some(Layer::Project | Layer::Permissions | Layer::Baseline) | None => policy,
         Some(Layer::Exeora) => "exeora.toml",
@@ -89,7 +111,7 @@ pub(super) fn of(finding: &Finding, policy: &str, tool: &str, piece: &str, does:
             return ["Allowed by ", owner, ", since it ", does, "."].concat();
         }
         Code::ShellSyntax => {
-            let found = shell_syntax(piece)
+            let found = shell_syntax(&piece.text)
                 .map(|c| if c.is_control() { c.escape_default().collect() } else { String::from(c) });
             let advice = " refuses while `shell` is false. Run one plain command at a time, or ask the user to set `shell` to \"parsed\".";
             return ["The command holds shell syntax (", &found.unwrap_or_default(), "), which ", owner, advice]
@@ -97,7 +119,7 @@ pub(super) fn of(finding: &Finding, policy: &str, tool: &str, piece: &str, does:
         }
         _ => {}
     }
-    let (piece, denied) = (quoted(piece), finding.decision == Decision::Deny);
+    let (piece, denied) = (piece.as_subject(), finding.decision == Decision::Deny);
     let needs =
         if denied { "is denied, as `dontAsk` turns every ask into a denial" } else { "needs a person's approval" };
     match (finding.code, finding.doubt.map(doubt)) {

@@ -151,6 +151,11 @@ impl<'r> Tally<'r> {
             || self.ask_rules.contains(&(Some(layer), part))
     }
 
+    /// Whether some finding about this very part asks or denies.
+    pub fn objects_to(&self, part: usize) -> bool {
+        self.parts[part].0.decision != Decision::Allow
+    }
+
     /// The strictest finding about one part, and the effects of it that are asked for.
     pub fn part(&self, part: usize) -> (Finding<'r>, Effects) {
         let (mut finding, asked) = self.parts[part];

@@ -25,7 +25,12 @@ impl Chains {
         }
         // Only steps tell a here-document from commands, and only the text has `&` and `2>&1`.
         let source = if command.contains('\n') { String::new() } else { written(&tokens(command).0) };
-        let texts = [source, written(&steps(script, false)), written(&steps(script, true))];
+        let texts = [
+            source,
+            written(&steps(script, false, false)),
+            written(&steps(script, true, false)),
+            written(&steps(script, true, true)),
+        ];
         self.0
             .iter()
             .find(|(_, pattern)| texts.iter().any(|text| wildcard::matches(pattern, text)))
@@ -45,11 +50,12 @@ fn written(tokens: &[Token]) -> String {
     text + "\0"
 }
 
-/// The script as tokens. With `unwrapped`, a wrapper gives way to its command.
-fn steps(script: &Script, unwrapped: bool) -> Vec<Token> {
+/// The script as tokens. With `unwrapped`, a wrapper gives way to its command. The steps are those of the
+/// files that the command runs with `in_files`, and otherwise the command's own.
+fn steps(script: &Script, unwrapped: bool, in_files: bool) -> Vec<Token> {
     let (mut tokens, mut start) = (Vec::new(), 0);
     let word = |text: &str| Token::Word(text.to_owned(), Stars::None);
-    for step in &script.steps {
+    for step in script.steps.iter().filter(|step| step.citation.is_some() == in_files) {
         match &step.action {
             Action::Run(run) => {
                 let Some((program, arguments)) = script.argv(run).split_first() else { continue };

@@ -179,6 +179,15 @@ impl Grants {
         self.call(subject).or_else(by_host)
     }
 
+    /// The rule that allows a destination, such as the `Database` with some host.
+    pub fn destination(&self, kind: &str, name: &str) -> Option<&str> {
+        let matches = |form: &Form| matches!(form, Form::Subject(pattern) if domain::matches(pattern, name));
+        self.inputs
+            .candidates([kind])
+            .find(|(_, tool, form)| **tool == *kind && matches(form))
+            .map(|(rule, ..)| &**rule)
+    }
+
     /// The rule that spells out a whole command.
     pub fn text(&self, subject: &Subject) -> Option<&str> {
         self.commands(subject.tool).find_map(|narrow| narrow.text(subject.command?))
@@ -197,9 +206,15 @@ impl Grants {
         self.paths.allow(tool, location, site, |_| true)
     }
 
-    /// Whether one of the rules that `count` allows a file by its path.
-    pub fn has_path(&self, tool: Tool, location: &Location, site: &Site, count: impl Fn(&str) -> bool) -> bool {
-        self.paths.allow(tool, location, site, count).is_some()
+    /// The same among the rules that `count`.
+    pub fn path_among(
+        &self,
+        tool: Tool,
+        location: &Location,
+        site: &Site,
+        count: impl Fn(&str) -> bool,
+    ) -> Option<&str> {
+        self.paths.allow(tool, location, site, count)
     }
 
     /// Every rule about commands that matches a step.
@@ -212,7 +227,7 @@ impl Grants {
     /// What one step of a command needs in order to be allowed.
     pub fn step(&self, subject: &Subject, script: &Script, index: usize) -> Claim<'_> {
         let step = &script.steps[index];
-        if let (Action::Write { target, tool }, true) = (&step.action, step.is_here()) {
+        if let (Action::Write { target, tool }, true) = (&step.action, step.is_here() && step.citation.is_none()) {
             return Claim::Write(Tool::named(tool), subject.locate(script, step, *target));
         }
         static NONE: std::sync::LazyLock<Narrow> = std::sync::LazyLock::new(Narrow::default);

@@ -7,7 +7,7 @@ mod tool;
 
 pub(crate) use path::{PathPattern, Reach};
 pub(crate) use phrase::{CommandForm, Phrase, Stars, Token, is_assignment, tokens};
-pub(crate) use tool::{Form, ToolRule, subject_fields};
+pub(crate) use tool::{DATABASE, Form, OTHER_BRANCHES, PUSH, ToolRule, subject_fields};
 
 use crate::text::quoted;
 

@@ -7,6 +7,11 @@ use crate::families::{Kind, ToolRole};
 use crate::tools::{PATH_FIELDS, Tool};
 use crate::word::is_name;
 
+/// Rules that allow by where a command is aimed, and not by a tool: `Database(HOST)` and `Push(non-default)`.
+pub(crate) const DATABASE: &str = "Database";
+pub(crate) const PUSH: &str = "Push";
+pub(crate) const OTHER_BRANCHES: &str = "non-default";
+
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct ToolRule<'r> {
     pub tool: &'r str,
@@ -70,6 +75,10 @@ impl<'r> ToolRule<'r> {
             "" => Err("it has nothing between its parentheses"),
             "*" | "**" if !has_paths => Ok(Form::Name),
             _ if tool.contains('*') => Err("a name with `*` cannot have a pattern too"),
+            _ if tool == DATABASE && !wide => domain::pattern(&inside).map(Form::Subject),
+            OTHER_BRANCHES if tool == PUSH && !wide => Ok(Form::Subject(inside.clone())),
+            _ if tool == PUSH && !wide => Err("it is written `Push(non-default)`"),
+            _ if tool == PUSH || tool == DATABASE => Err("it can only allow. To deny or ask, use the effect `publish`"),
             _ if kind == Kind::Command => command(&inside, wide),
             _ if has_paths => PathPattern::parse(&inside).map(Form::Path),
             _ if is_domain => domain::pattern(&inside["domain:".len()..]).map(Form::Domain),

@@ -1,5 +1,6 @@
 //! Reads a shell command into a flat list of what it would do.
 
+mod excerpt;
 mod names;
 mod parse;
 mod syntax;
@@ -9,6 +10,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+pub(crate) use excerpt::{Citation, Trust};
 pub(crate) use names::is_builtin;
 pub(crate) use syntax::Joint;
 pub(crate) use walk::{Places, find};
@@ -16,6 +18,7 @@ pub(crate) use walk::{Places, find};
 use self::names::is_harmless_variable;
 use crate::catalogue::{Inside, Program, Reading};
 use crate::paths::Site;
+use crate::sources::{Sources, Unread};
 use crate::word::Word;
 
 /// The longest command that is judged, in bytes.
@@ -88,6 +91,18 @@ pub(crate) struct Script<'a> {
     /// If the caller can confine: the steps of each command that the agent's own shell starts, and that stands in the
     /// text as it is read.
     pub started: Vec<Range<usize>>,
+    /// The command has a loop or a function, so a step may run again after a later one.
+    pub repeats: bool,
+    /// The steps that run a file which was read.
+    pub read_files: Vec<usize>,
+    /// The steps whose inline code provably does nothing but the steps after them.
+    pub proven: Vec<usize>,
+    /// The steps that run a file which was not read, with the cause.
+    pub unread: BTreeMap<usize, Unread>,
+    /// The text of each file of SQL that a step is given, if it was read.
+    pub sql: BTreeMap<usize, Vec<Option<String>>>,
+    /// What was read from the caller's disk, if the walk had one.
+    pub sources: Sources,
 }
 
 #[derive(Debug, Clone)]
@@ -106,12 +121,19 @@ pub(crate) struct Step {
     pub inside: Inside,
     /// If it is delegated: the step of the outermost runner.
     owner: Option<usize>,
+    /// Its place in a script or a recipe, if it is not in the command itself. Such a step is always delegated.
+    pub citation: Option<Citation>,
 }
 
 impl Step {
     /// Whether it happens on the agent's own machine, outside any container.
     pub fn is_here(&self) -> bool {
         self.inside == Inside::ThisMachine
+    }
+
+    /// Whether it comes from a file, where what cannot be told is taken for the project's own code.
+    pub fn is_in_a_file(&self) -> bool {
+        self.citation.as_ref().is_some_and(|citation| citation.excerpt.trust != Trust::Inline)
     }
 }
 
@@ -158,6 +180,8 @@ pub(crate) enum Input {
     Text(usize),
     /// The output of this step.
     Pipe(usize),
+    /// The file that this word names.
+    File(usize),
     Other,
 }
 
@@ -283,7 +307,8 @@ impl<'a> Script<'a> {
             Action::Opaque(doubt) => *doubt == Doubt::Script,
             Action::Read { .. } | Action::Write { .. } => false,
         };
-        is_fed(&self.steps[step]) && self.steps[self.with_delegates(step)].iter().any(obeys)
+        is_fed(&self.steps[step])
+            && self.steps[self.with_delegates(step)].iter().filter(|step| step.citation.is_none()).any(obeys)
     }
 
     pub fn environment<'s>(&'s self, run: &'s Run) -> impl Iterator<Item = &'s Word<'a>> + Clone {
@@ -317,6 +342,7 @@ impl<'a> Script<'a> {
             Action::Read { source, held } if step.quoted => {
                 format!("{}{}", if *held { "" } else { "< " }, self.word(*source).text).into()
             }
+            _ if let Some(citation) = &step.citation => citation.text().to_owned().into(),
             _ => command[step.span.clone()].into(),
         }
     }

@@ -22,7 +22,7 @@ pub(super) fn is_harmless(name: &str) -> bool {
 }
 
 /// Names whose meaning the walk relies on, so that a function may not take them.
-pub(super) const RELIED_ON: [&str; 5] = ["cat", "cd", "pushd", "exit", "command_not_found_handle"];
+pub(super) const RELIED_ON: [&str; 7] = ["cat", "date", "wc", "cd", "pushd", "exit", "command_not_found_handle"];
 
 /// Variables that change neither which program runs nor what it loads.
 #[rustfmt::skip]

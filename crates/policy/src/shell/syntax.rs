@@ -62,13 +62,24 @@ pub(super) enum Form<'a> {
         values: Vec<Word<'a>>,
         body: List<'a>,
     },
-    Case(Vec<List<'a>>),
-    /// `[[ .. ]]` or `(( .. ))`, which do nothing but expand.
-    Test,
+    Case {
+        subject: Word<'a>,
+        arms: Vec<Arm<'a>>,
+    },
+    /// `[[ .. ]]` or `(( .. ))`, which do nothing but expand. The former has its words, if it is one comparison.
+    Test(Vec<Word<'a>>),
     Function {
         name: Cow<'a, str>,
         body: Box<Command<'a>>,
     },
+}
+
+/// One arm of a `case`.
+pub(super) struct Arm<'a> {
+    pub patterns: Vec<Word<'a>>,
+    pub body: List<'a>,
+    /// It ends with `;&` or `;;&`, so a later arm may run too.
+    pub falls_through: bool,
 }
 
 /// Something that happens while a word is expanded.

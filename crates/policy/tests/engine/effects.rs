@@ -82,7 +82,7 @@ fn a_standing_approval_answers_only_the_effects_that_it_shows() {
         ("Bash", "git push", false),
         ("Bash(frobnicate *)", "frobnicate --all", true),
         ("Bash(echo *)", "echo $API_TOKEN", false),
-        ("Bash(python3 -)", "python3 - <<< 'print(1)'", false),
+        ("Bash(python3 -)", "python3 - <<< 'import ctypes'", false),
         ("Bash(psql prod)", "psql prod <<< 'drop table t'", false),
     ] {
         assert_eq!(is_answered(&engine, rule, command), answered, "{rule}: {command}");
@@ -113,11 +113,11 @@ fn suggestions_come_from_effects() {
 
 #[test]
 fn the_suggestion_for_code_on_the_input_holds_that_code() {
-    let (engine, command) = (recommended(), "python3 - <<'EOT'\nprint(1)\nEOT");
+    let (engine, command) = (recommended(), "python3 - <<'EOT'\nimport ctypes\nEOT");
     let rules = widths(&engine, command);
     assert_eq!(rules, [format!("Bash({command})")]);
     assert!(is_answered(&engine, &rules[0], command));
-    assert!(!is_answered(&engine, &rules[0], &command.replace("print(1)", "import os")));
+    assert!(!is_answered(&engine, &rules[0], &command.replace("ctypes", "socket")));
 }
 
 #[test]

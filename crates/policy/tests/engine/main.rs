@@ -9,6 +9,7 @@ mod policies;
 mod real_inputs;
 #[path = "../../../../tests/support/shared.rs"]
 mod shared;
+mod sources;
 mod standing;
 
 use sayso_policy::{Call, Engine, Facts, Phase, Policy, Verdict};

@@ -79,6 +79,8 @@ impl CheckedCall {
             cwd: request.cwd,
             home: request.home,
             files: request.files,
+            sources: request.sources,
+            destinations: request.destinations,
             real_paths: request.real_paths,
             worktrees: request.worktrees,
             protected: request.protected,
@@ -146,6 +148,8 @@ impl CheckedCall {
             phase: _,
             files: _,
             stakes,
+            sources: _,
+            destinations: _,
         } = &self.facts;
         let mut masker = Masker::for_call(&self.call);
         // An approver must see all of what they approve.
@@ -247,15 +251,19 @@ fn size_of_input(value: &Value) -> usize {
 
 fn size_of_facts(facts: &Facts) -> usize {
     let pairs = facts.files.iter().chain(&facts.real_paths).flat_map(|(key, value)| [key, value]);
-    let paths = facts
-        .root
-        .iter()
+    let paths = facts.root.iter().chain(&facts.cwd).chain(&facts.home).chain(&facts.worktrees).chain(&facts.protected);
+    let hosts = facts.destinations.files.values().chain([&facts.destinations.environment]).flatten();
+    let hosts = hosts.flat_map(|(name, host)| [name, host]).chain(facts.destinations.files.keys());
+    let scripts =
+        facts.sources.values().flat_map(|source| &source.passages).flat_map(|passage| [&passage.text, &passage.file]);
+    pairs
+        .chain(paths)
         .chain(facts.stakes.keys())
-        .chain(&facts.cwd)
-        .chain(&facts.home)
-        .chain(&facts.worktrees)
-        .chain(&facts.protected);
-    pairs.chain(paths).map(|text| size_of::<String>() + text.len()).sum()
+        .chain(facts.sources.keys())
+        .chain(scripts)
+        .chain(hosts)
+        .map(|text| size_of::<String>() + text.len())
+        .sum()
 }
 
 fn depth(value: &Value) -> usize {

@@ -1,6 +1,6 @@
 //! Commands that hold other commands, and tests.
 
-use super::super::syntax::{Form, List, SideEffect};
+use super::super::syntax::{Arm, Form, List, SideEffect};
 use super::{Fault, Parsed, Parser, is_keyword, require};
 use crate::word::{Shape, Word, is_name};
 
@@ -37,7 +37,7 @@ impl<'a> Parser<'_, 'a> {
             // To dash this is two subshells.
             require(!self.posix)?;
             self.arithmetic("))")?;
-            return Ok(Form::Test);
+            return Ok(Form::Test(Vec::new()));
         }
         let list = self.list()?;
         require(!list.is_empty() && self.eat(")"))?;
@@ -92,36 +92,39 @@ impl<'a> Parser<'_, 'a> {
 
     fn case(&mut self) -> Parsed<Form<'a>> {
         self.blanks()?;
-        self.word()?;
+        let subject = self.word()?;
         self.lines()?;
         require(self.keyword("in"))?;
         let mut arms = Vec::new();
         loop {
             self.lines()?;
             if self.keyword("esac") {
-                return Ok(Form::Case(arms));
+                return Ok(Form::Case { subject, arms });
             }
             self.eat("(");
+            let mut patterns = Vec::new();
             loop {
                 self.blanks()?;
                 // Bash prints a substitution back without the `(`, and would then read this as the end.
                 require(self.bare_word() != "esac")?;
-                self.word()?;
+                patterns.push(self.word()?);
                 self.blanks()?;
                 if !self.eat("|") {
                     break;
                 }
             }
             self.expect(")")?;
-            arms.push(self.list()?);
-            require(self.eat(";;&") || self.eat(";;") || self.eat(";&") || self.bare_word() == "esac")?;
+            let body = self.list()?;
+            let falls_through = self.eat(";;&") || self.eat(";&");
+            arms.push(Arm { patterns, body, falls_through });
+            require(falls_through || self.eat(";;") || self.bare_word() == "esac")?;
         }
     }
 
     /// `[[ .. ]]`. Only its words matter, and which of them are arithmetic.
     fn test(&mut self) -> Parsed<Form<'a>> {
         require(!self.posix && self.pending.is_empty())?;
-        let (mut words, mut open) = (Vec::new(), 0_usize);
+        let (mut words, mut open, start) = (Vec::new(), 0_usize, self.at);
         loop {
             self.take_while(|b| matches!(b, b' ' | b'\t' | b'\n'));
             match self.peek() {
@@ -136,6 +139,7 @@ impl<'a> Parser<'_, 'a> {
             }
         }
         require(open == 0 && self.text[..self.at].ends_with([' ', '\t', '\n']) && self.eat("]]"))?;
+        let is_compound = self.text[start..self.at].contains(['&', '|', '<', '>']);
         for pair in words.windows(2) {
             let compares = |word: &Word| word.known().is_some_and(|text| COMPARISONS.contains(&text));
             if compares(&pair[0]) {
@@ -146,7 +150,7 @@ impl<'a> Parser<'_, 'a> {
                 self.effects.push(SideEffect::RunsValue);
             }
         }
-        Ok(Form::Test)
+        Ok(Form::Test(if is_compound { Vec::new() } else { words }))
     }
 
     fn named_function(&mut self) -> Parsed<Form<'a>> {

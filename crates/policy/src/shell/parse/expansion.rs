@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use super::super::syntax::{Chain, Command, Form, Joined, List, Redirect, SideEffect, Target};
+use super::super::syntax::{Chain, Command, Form, Joined, Joint, List, Redirect, SideEffect, Target};
 use super::words::Draft;
 use super::{Fault, Parsed, Parser, require};
 use crate::word::{Shape, Word, is_name, leading_name};
@@ -28,8 +28,9 @@ impl<'s, 'a> Parser<'s, 'a> {
                 self.push(draft, text);
                 return Ok(());
             }
+            let given = if prints_a_number(&list) { Yield::Digits } else { Yield::Text };
             self.effects.push(SideEffect::Runs(list));
-            Yield::Text
+            given
         } else if self.eat("{") {
             self.nested(|parser| parser.braced(quoted))?
         } else if !quoted && self.eat("'") {
@@ -230,6 +231,25 @@ fn yield_of(parameter: &str) -> Yield {
         "@" => Yield::Words,
         _ => Yield::Text,
     }
+}
+
+/// Whether a list is one pipeline that ends in `date +%s` or in `wc` with one count and no file.
+fn prints_a_number(list: &List) -> bool {
+    let [Chain { links, background: false }] = list.as_slice() else { return false };
+    let Some(Command { form: Form::Simple { assignments, words }, redirects, .. }) =
+        links.last().map(|link| &link.command)
+    else {
+        return false;
+    };
+    // With `2>&1`, an error's text would be part of the output.
+    let only_reads = |redirect: &Redirect| redirect.descriptor == 0;
+    let is_silenced =
+        |redirect: &Redirect| matches!(&redirect.target, Target::Write { file, .. } if file.is("/dev/null"));
+    let words: Option<Vec<&str>> = words.iter().map(Word::known).collect();
+    assignments.is_empty()
+        && links[1..].iter().all(|link| link.joint == Joint::Pipe)
+        && redirects.iter().all(|redirect| only_reads(redirect) || is_silenced(redirect))
+        && matches!(words.as_deref(), Some(["date", "+%s" | "+%s%N" | "+%s%3N"] | ["wc", "-l" | "-c" | "-w" | "-m"]))
 }
 
 /// What `cat <<'EOF'` prints, if that is all of the list.

@@ -30,6 +30,14 @@ impl<'a> Parser<'_, 'a> {
         }
     }
 
+    /// One chain of a script, with the separator after it.
+    pub(super) fn statement(&mut self) -> Parsed<Chain<'a>> {
+        let links = self.chain()?;
+        let background = self.eat("&");
+        require(background || self.eat(";") || matches!(self.peek(), None | Some(b'\n')))?;
+        Ok(Chain { links, background })
+    }
+
     fn chain(&mut self) -> Parsed<Vec<Joined<'a>>> {
         let mut links = Vec::with_capacity(2);
         let (mut joint, mut negated) = (Joint::Then, false);

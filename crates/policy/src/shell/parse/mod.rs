@@ -43,7 +43,34 @@ pub(super) fn quoted<'a>(text: &str, span: Range<usize>, depth: usize, posix: bo
     Parser::new(text, Origin::Quoted(span), depth, posix).nested(Parser::script)
 }
 
+/// Parses a script file from `start` on. A statement that cannot be parsed is skipped a line at a time, and its offset
+/// is listed. There is no result if that would take too long.
+pub(super) fn file<'a>(text: &str, start: usize) -> Option<(List<'a>, Vec<usize>)> {
+    const MAX_PASSES: usize = 32;
+    let from = |at| Parser { at, ..Parser::new(text, Origin::File, 0, false) };
+    let (mut list, mut unparsed, mut parser) = (Vec::new(), Vec::new(), from(start));
+    let mut budget = MAX_PASSES * (text.len() - start);
+    loop {
+        let is_readable = parser.lines().is_ok();
+        let begin = parser.at.min(text.len());
+        if begin == text.len() {
+            return Some((list, unparsed));
+        }
+        match require(is_readable).and_then(|()| parser.statement()) {
+            Ok(chain) => list.push(chain),
+            Err(_) => {
+                budget = budget.checked_sub(parser.at.saturating_sub(begin))?;
+                unparsed.push(begin);
+                let line = text.as_bytes()[begin..].iter().position(|byte| *byte == b'\n');
+                parser = from(line.map_or(text.len(), |length| begin + length + 1));
+            }
+        }
+    }
+}
+
 enum Origin<'a> {
+    /// The text is a file's, and spans are in that file.
+    File,
     /// The text is the command itself, so the tree can borrow from it.
     Command(&'a str),
     /// The text was made from these bytes of the command.
@@ -104,7 +131,7 @@ impl<'s, 'a> Parser<'s, 'a> {
 
     fn span(&self, range: Range<usize>) -> Range<usize> {
         match &self.origin {
-            Origin::Command(_) => range,
+            Origin::Command(_) | Origin::File => range,
             Origin::Quoted(span) => span.clone(),
         }
     }
@@ -112,7 +139,7 @@ impl<'s, 'a> Parser<'s, 'a> {
     fn slice(&self, range: Range<usize>) -> Cow<'a, str> {
         match self.origin {
             Origin::Command(text) => Cow::Borrowed(&text[range]),
-            Origin::Quoted(_) => Cow::Owned(self.text[range].to_owned()),
+            Origin::Quoted(_) | Origin::File => Cow::Owned(self.text[range].to_owned()),
         }
     }
 

@@ -44,11 +44,19 @@ impl<'a> Walker<'a, '_> {
                 self.exports_all |= exports;
             }
             "printf" if may_store_a_count(arguments) => self.doubt(Doubt::Value, span.clone()),
+            "popd" if self.script_shell.is_some() => {
+                flow = Flow::either(self.script_shell.as_mut().and_then(|shell| shell.stack.pop()).unwrap_or(at));
+            }
             "cd" | "pushd" | "popd" | "chdir" => {
                 let target = match arguments {
                     [] if name == "cd" => Some(Word { home: true, ..Word::literal("~", span.clone()) }),
                     [target] if !target.text.starts_with(['-', '+']) => Some(target.clone()),
-                    [option, target] if (option.is("--") || option.is("-L")) && !target.is("-") => Some(target.clone()),
+                    [option, target]
+                        if (option.is("--") || option.is("-L") || (option.is("-P") && self.script_shell.is_some()))
+                            && !target.is("-") =>
+                    {
+                        Some(target.clone())
+                    }
                     _ => None,
                 };
                 let target = target.filter(|_| name != "popd");
@@ -58,12 +66,14 @@ impl<'a> Walker<'a, '_> {
                     }
                     _ => None,
                 };
-                if followed.is_some() {
+                if followed.is_some() && self.script_shell.is_none() {
                     self.values.moved_at.get_or_insert(step + 1);
                 }
                 flow = self.change_directory(followed.as_ref().or(target.as_ref()), at);
                 if name == "cd" && target.is_some() {
                     need = if call.words.len() > 1 { Need::Directory } else { Need::Rule };
+                } else if let Some(shell) = &mut self.script_shell {
+                    shell.stack.push(at);
                 } else {
                     flow.passed |= at;
                 }
@@ -72,10 +82,18 @@ impl<'a> Walker<'a, '_> {
                 if arguments.iter().find(|word| !word.is("--")).is_some_and(may_be_a_stream) {
                     self.doubt(Doubt::Script, span.clone());
                 }
-                self.numbers.spoil_all();
-                self.values.spoiled = true;
+                if self.script_shell.is_none() {
+                    self.numbers.spoil_all();
+                    self.values.spoiled = true;
+                }
+                self.source(call, step);
             }
             "trap" => match arguments.iter().find(|word| !word.is("--")).cloned() {
+                Some(action) if self.script_shell.is_some() => {
+                    if action.text != "-" && arguments.len() > 1 {
+                        self.set_trap(&action);
+                    }
+                }
                 Some(action) if action.shape != Shape::Literal => self.doubt(Doubt::Script, span.clone()),
                 Some(action) if !matches!(&*action.text, "-" | "-p" | "-l") && arguments.len() > 1 => {
                     self.deferred(|walker| walker.quoted(&action.text, action.span.clone(), at))?;

@@ -28,7 +28,7 @@ impl<'a> Walker<'a, '_> {
     pub(super) fn simple(
         &mut self,
         assignments: Vec<Word<'a>>,
-        words: Vec<Word<'a>>,
+        mut words: Vec<Word<'a>>,
         span: Range<usize>,
         input: Option<Word<'a>>,
         at: Places,
@@ -50,6 +50,9 @@ impl<'a> Walker<'a, '_> {
                 let index = self.store(assignment);
                 self.export(index);
             }
+            if let Some(path) = self.program_in(&words[0], at) {
+                words[0] = path;
+            }
             let first = self.script.words.len();
             if first == 0 {
                 self.script.words = words
@@ -70,6 +73,15 @@ impl<'a> Walker<'a, '_> {
         self.context.environment.truncate(inherited);
         self.context.leading = was_leading;
         Ok(flow)
+    }
+
+    /// The path that a variable holds, where it is used as the program, as in `PY=.venv/bin/python; $PY -m pytest`.
+    fn program_in(&mut self, word: &Word, at: Places) -> Option<Word<'static>> {
+        word.variable().filter(|_| self.script_shell.is_none())?;
+        let [path] = <[Word; 1]>::try_from(self.follow(word, at)?).ok()?;
+        path.known().filter(|path| path.contains('/'))?;
+        self.values.program.get_or_insert(word.span.clone());
+        Some(path)
     }
 
     /// Adds an assignment to the environment of the command being walked.
@@ -124,20 +136,26 @@ impl<'a> Walker<'a, '_> {
         {
             return Ok(flow);
         }
-        let Some(record) = record else { return Ok(Flow::either(call.at)) };
+        let Some(record) = record else {
+            self.files(None, call, step);
+            return Ok(Flow::either(call.at));
+        };
         if let Some(wrapper) = record.wrapper(self.arguments(call).first().and_then(Word::known)) {
             let flow = self.wrapped(&name, (record, wrapper), genuine, call, step)?;
             if self.script.steps.len() > step + 1 {
                 return Ok(flow);
             }
         }
+        // A package's script wins over a program of the same name, as in `pnpm lint`.
+        let has_recipe = self.recipes(&name, record, call, step);
         match record.reader {
             Some(reader @ (Reader::Shell | Reader::Bash)) => self.shell(reader == Reader::Bash, genuine, call, step)?,
             Some(Reader::Find) => self.find(record, call)?,
             Some(Reader::Patch) => self.patch(genuine, call, step),
-            None if record.runs_commands() => self.inner_commands(record, call, step)?,
-            None => {}
+            _ if record.runs_commands() && !has_recipe => self.inner_commands(record, call, step)?,
+            Some(Reader::Python | Reader::JavaScript) | None => {}
         }
+        self.files(Some(record), call, step);
         Ok(Flow::either(call.at))
     }
 

@@ -2,24 +2,30 @@
 
 mod builtins;
 mod commands;
+mod expanding;
 pub(crate) mod find;
 mod inner;
 mod output;
 mod places;
 mod redirects;
+mod script_shell;
 mod shells;
+mod sources;
 mod values;
 mod variables;
 mod wrapped;
 
 use std::mem;
 use std::ops::Range;
+use std::rc::Rc;
 
 pub(crate) use places::Places;
 
 use self::places::Flow;
+use self::script_shell::ScriptShell;
 use self::values::{Substitution, Values};
 use self::variables::Numbers;
+use super::excerpt::{Citation, Excerpt, Trust};
 use super::names::RELIED_ON;
 use super::parse::{self, Fault};
 use super::syntax::{Chain, Command, Form, Joint, List, SideEffect};
@@ -30,6 +36,10 @@ use crate::word::Word;
 
 /// The most work that judging a script may take, in bytes of words and of the directories that they are read in.
 const MAX_WORK: usize = 12 << 20;
+
+/// The most work that the files which a command runs may take, and how much deeper than the command they may nest.
+const MAX_FILE_WORK: usize = 4 << 20;
+const MAX_FILE_DEPTH: usize = 32;
 
 type Walked<T = Flow> = Result<T, Limit>;
 
@@ -77,14 +87,45 @@ struct Context {
     shell: usize,
     inside: Inside,
     input: Input,
+    /// The passage of a file that is being walked, and whether a substitution takes the output.
+    citation: Option<(Rc<Excerpt>, bool)>,
 }
 
 impl Context {
     fn step(&self, action: Action, span: Range<usize>, at: Places) -> Step {
-        // Code that cannot be reached is judged all the same.
-        let places = if at == Places::NONE { Places::START } else { at };
+        let places = self.settled(at);
+        let (span, citation) = match self.citation.clone() {
+            Some((excerpt, is_captured)) => {
+                (excerpt.span.clone(), Some(Citation { excerpt, offset: span.start, is_captured }))
+            }
+            None => (span, None),
+        };
         let Self { owner, leading, quoted, inside, .. } = *self;
-        Step { action, span, places, joint: Joint::Then, delegated: owner.is_some(), leading, quoted, inside, owner }
+        Step {
+            action,
+            span,
+            places,
+            joint: Joint::Then,
+            delegated: owner.is_some(),
+            leading,
+            quoted,
+            inside,
+            owner,
+            citation,
+        }
+    }
+
+    /// The directories that a step is judged in.
+    fn settled(&self, at: Places) -> Places {
+        match &self.citation {
+            Some((excerpt, _)) if excerpt.trust == Trust::Inline => excerpt.start,
+            // A script that goes to a directory which cannot be told most likely stays near where it began.
+            Some((excerpt, _)) if at.known() == Places::NONE => excerpt.start,
+            Some(_) => at.known(),
+            // Code that cannot be reached is judged all the same.
+            None if at == Places::NONE => Places::START,
+            None => at,
+        }
     }
 }
 
@@ -116,6 +157,9 @@ struct Walker<'a, 's> {
     /// The step from which a function or trap may move the shell.
     adrift_from: Option<usize>,
     streams: redirects::Streams,
+    reads: sources::Reads,
+    /// The shell of the script that is being walked. It is `None` in the command itself.
+    script_shell: Option<ScriptShell>,
 }
 
 impl<'a, 's> Walker<'a, 's> {
@@ -138,6 +182,8 @@ impl<'a, 's> Walker<'a, 's> {
             deferred: Vec::new(),
             adrift_from: None,
             streams: redirects::Streams::default(),
+            reads: sources::Reads::default(),
+            script_shell: None,
         }
     }
 
@@ -145,7 +191,12 @@ impl<'a, 's> Walker<'a, 's> {
         self.settle_numbers();
         self.settle_streams();
         if !self.values.hold_true() {
-            self.script.values.clear();
+            if let Some(span) = self.values.program.take() {
+                self.doubt(Doubt::Program, span);
+            }
+            // The words of a file have their own values, which the command's assignments do not change.
+            let unsound = &self.values.noted;
+            self.script.values.retain(|word, _| !unsound.contains(word));
             self.adrift_from = self.adrift_from.into_iter().chain(self.values.moved_at).min();
         }
         for steps in mem::take(&mut self.deferred) {
@@ -157,6 +208,7 @@ impl<'a, 's> Walker<'a, 's> {
         for index in 0..self.script.steps.len() {
             let step = &self.script.steps[index];
             let (count, bytes) = match &step.action {
+                _ if step.citation.is_some() => continue,
                 Action::Run(run) => (run.own_end - run.words.start, step.span.len().min(self.size(run.words.clone()))),
                 Action::Write { target: word, .. } | Action::Read { source: word, .. } => {
                     (1, self.size(*word..*word + 1))
@@ -184,12 +236,16 @@ impl<'a, 's> Walker<'a, 's> {
     }
 
     fn spend(&mut self, work: usize) -> Walked<()> {
-        self.work += work;
-        if self.work > MAX_WORK { Err(Limit::Work) } else { Ok(()) }
+        let (spent, limit) = match self.script_shell {
+            Some(_) => (&mut self.reads.work, MAX_FILE_WORK),
+            None => (&mut self.work, MAX_WORK),
+        };
+        *spent += work;
+        if *spent > limit { Err(Limit::Work) } else { Ok(()) }
     }
 
     fn widen(&mut self, steps: Range<usize>, places: Places) {
-        self.script.steps[steps].iter_mut().for_each(|step| step.places |= places);
+        self.script.steps[steps].iter_mut().filter(|step| !step.is_in_a_file()).for_each(|step| step.places |= places);
     }
 
     fn emit(&mut self, action: Action, span: Range<usize>, at: Places) {
@@ -197,7 +253,10 @@ impl<'a, 's> Walker<'a, 's> {
     }
 
     fn doubt(&mut self, doubt: Doubt, span: Range<usize>) {
-        self.emit(Action::Opaque(doubt), span, Places::START);
+        // The other doubts are about what a hostile value could do, and every real script has some.
+        if self.script_shell.is_none() || matches!(doubt, Doubt::Syntax | Doubt::Script | Doubt::Program) {
+            self.emit(Action::Opaque(doubt), span, Places::START);
+        }
     }
 
     fn store(&mut self, word: Word<'a>) -> usize {
@@ -207,7 +266,7 @@ impl<'a, 's> Walker<'a, 's> {
 
     /// Walks one level deeper. What `walk` changes in the context, and the numbers that it learns, end with it.
     fn nested<T>(&mut self, walk: impl FnOnce(&mut Self) -> Walked<T>) -> Walked<T> {
-        if self.context.depth >= MAX_DEPTH {
+        if self.context.depth >= MAX_DEPTH + self.script_shell.as_ref().map_or(0, |_| MAX_FILE_DEPTH) {
             return Err(Limit::Nesting);
         }
         self.spend(self.context.environment.len())?;
@@ -297,6 +356,11 @@ impl<'a, 's> Walker<'a, 's> {
 
     fn command(&mut self, command: Command<'a>, at: Places) -> Walked {
         let Command { span, is_reread, effects, mut redirects, form } = command;
+        let in_script = self.script_shell.is_some();
+        if in_script && at == Places::NONE {
+            return Ok(Flow::either(at));
+        }
+        self.script.repeats |= matches!(form, Form::Loop { .. } | Form::Function { .. });
         let known = self.mark();
         let leads = matches!(form, Form::Simple { .. }) && !mem::replace(&mut self.led, true);
         let is_literal = |words: &[Word]| words.iter().all(|word| word.known().is_some());
@@ -312,11 +376,14 @@ impl<'a, 's> Walker<'a, 's> {
         let outer = mem::replace(&mut self.values.substitutions, substitutions);
         let is_simple = matches!(&form, Form::Simple { words, .. } if !words.is_empty());
         let first = self.script.steps.len();
-        let counts = matches!(form, Form::Test) || matches!(&form, Form::Simple { words, .. } if words.is_empty());
+        let counts = matches!(form, Form::Test(_)) || matches!(&form, Form::Simple { words, .. } if words.is_empty());
         let mut flow = match form {
             Form::Simple { assignments, words } => {
                 (self.led, self.is_reread) = (!leads, is_reread);
-                self.simple(assignments, words, span, input, at)?
+                match in_script {
+                    true => self.script_command(assignments, words, span, input, at)?,
+                    false => self.simple(assignments, words, span, input, at)?,
+                }
             }
             Form::Group(list) => self.nested(|walker| walker.list(list, at))?,
             Form::Subshell(list) => {
@@ -324,16 +391,35 @@ impl<'a, 's> Walker<'a, 's> {
                 Flow::either(at)
             }
             Form::If { branches, otherwise } => self.conditional(branches, otherwise, at)?,
+            Form::Loop { variable, values, body } if in_script => self.script_loop(variable, &values, body, at)?,
             Form::Loop { variable, values, body } => {
                 values.iter().for_each(|value| self.hold(value, at));
                 self.repeated(variable, &values, body, at)?
             }
-            Form::Case(arms) => {
+            Form::Case { subject, mut arms } => {
+                if in_script {
+                    self.reachable_arms(&subject, &mut arms, at);
+                }
                 // An arm can fall through into the next.
                 let after = |at, arm| Ok(at | self.nested(|walker| walker.list(arm, at))?.any());
-                Flow::either(arms.into_iter().try_fold(at, after)?)
+                Flow::either(arms.into_iter().map(|arm| arm.body).try_fold(at, after)?)
             }
-            Form::Test => Flow::either(at),
+            Form::Test(words) if in_script => {
+                let expanded: Vec<_> = words.iter().map(|word| self.expand(word, at)).collect();
+                let is_sure = expanded.iter().all(|(values, is_guess)| values.len() == 1 && !is_guess);
+                let words: Vec<Word> = expanded.into_iter().flat_map(|(values, _)| values).collect();
+                if is_sure { self.tested(&words, at) } else { Flow::either(at) }
+            }
+            Form::Test(_) => Flow::either(at),
+            // A body that was parsed from quoted text has no range in the file, so it is walked where it is defined.
+            Form::Function { name, body } if in_script => {
+                if body.is_reread {
+                    self.command(*body, at).map(drop)?
+                } else {
+                    self.define(&name, body.span)
+                }
+                Flow::either(at)
+            }
             Form::Function { name, body } => {
                 self.values.spoiled = true;
                 self.deferred(|walker| walker.command(*body, at))?;
@@ -351,6 +437,7 @@ impl<'a, 's> Walker<'a, 's> {
         };
         self.context.input = inherited;
         self.last_simple = (is_simple && redirects.iter().all(|redirect| redirect.descriptor != 1)).then_some(first);
+        self.note_writes(is_simple.then_some(first), &redirects, at);
         if !redirects.is_empty() {
             // If one fails, the command does not run.
             flow.failed |= at;
@@ -377,6 +464,10 @@ impl<'a, 's> Walker<'a, 's> {
         let (first, moves) = (self.script.steps.len(), self.moves);
         if let Some(variable) = variable {
             if let Some((name, _)) = variable.assignment() {
+                // A trap may run another loop in the middle of this one.
+                if self.deferred.is_empty() {
+                    self.values.start_loop(name);
+                }
                 self.remember_any(name, values, at);
             }
             self.assign(variable, false, true);
@@ -401,8 +492,13 @@ impl<'a, 's> Walker<'a, 's> {
                 SideEffect::Runs(list) => {
                     let joint = mem::replace(&mut self.joint, Joint::Then);
                     let (span, is_pipeline) = extent(&list);
-                    self.forked(|walker| walker.nested(|walker| walker.list(list, at)))?;
-                    substitutions.push((span, self.last_simple.filter(|_| is_pipeline)));
+                    let captured = |walker: &mut Self| {
+                        walker.context.citation.iter_mut().for_each(|(_, is_captured)| *is_captured = true);
+                        walker.list(list, at)
+                    };
+                    self.forked(|walker| walker.nested(captured))?;
+                    // In a script, `$(cd DIR && pwd)` is taken for the output of its last command.
+                    substitutions.push((span, self.last_simple.filter(|_| is_pipeline || self.script_shell.is_some())));
                     self.joint = joint;
                 }
                 SideEffect::Evaluates(name) => self.evaluate(&name, span.clone()),
@@ -416,7 +512,9 @@ impl<'a, 's> Walker<'a, 's> {
     /// Walks a script that a command holds as text.
     fn quoted(&mut self, text: &str, span: Range<usize>, at: Places) -> Walked {
         self.spend(text.len())?;
-        match parse::quoted(text, span.clone(), self.context.depth, self.context.posix) {
+        let (depth, posix) =
+            if self.script_shell.is_some() { (0, false) } else { (self.context.depth, self.context.posix) };
+        match parse::quoted(text, span.clone(), depth, posix) {
             Ok(list) => self.nested(|walker| {
                 walker.context.quoted = true;
                 walker.context.shell += 1;

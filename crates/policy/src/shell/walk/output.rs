@@ -7,7 +7,10 @@ use crate::paths::is_real;
 use crate::word::{Shape, Word};
 
 /// Stands for the path that `mktemp` makes.
-const TEMPORARY: &str = "/tmp/tmp.XXXXXXXXXX";
+pub(super) const TEMPORARY: &str = "/tmp/tmp.XXXXXXXXXX";
+
+/// Stands for a directory where a toolchain keeps its packages.
+const INSTALLED: &str = "/opt/installed";
 
 /// The most commands of a pipe that are followed back.
 const LONGEST_PIPE: usize = 8;
@@ -36,6 +39,8 @@ impl Walker<'_, '_> {
                 (Prints::Temporary, _) => return literal(TEMPORARY),
                 (Prints::Directory, _) => return literal("."),
                 (Prints::Root, _) => return self.root_around(at, &reading).and_then(literal),
+                (Prints::Repository, _) => return literal(&format!("{}/.git", self.root_around(at, &reading)?)),
+                (Prints::Installed, _) => return literal(INSTALLED),
                 (Prints::Word, _) => return Some(vec![Word::any_name()]),
                 (Prints::Paths, _) => return paths_beneath(&reading),
                 (Prints::Input, Input::Pipe(before)) if reading.with_role(WordRole::Read).next().is_none() => {

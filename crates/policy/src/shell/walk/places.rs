@@ -20,6 +20,11 @@ impl Places {
     pub(super) const UNKNOWN: Self = Self(1);
     pub(super) const START: Self = Self(2);
 
+    /// The same directories without the unknown one.
+    pub(super) const fn known(self) -> Self {
+        Self(self.0 & !Self::UNKNOWN.0)
+    }
+
     pub(in crate::shell) fn directories<'s>(
         self,
         known: &'s [String],
@@ -78,10 +83,11 @@ impl Walker<'_, '_> {
         }
         self.visited |= passed | at;
         self.moves += 1;
-        Flow { passed, failed: at }
+        // A script is written for its project, so its directories exist.
+        Flow { passed, failed: if self.script_shell.is_some() && target.is_some() { Places::NONE } else { at } }
     }
 
-    fn place(&mut self, path: String) -> Places {
+    pub(super) fn place(&mut self, path: String) -> Places {
         let known = &mut self.script.directories;
         if path == self.site.cwd() {
             Places::START

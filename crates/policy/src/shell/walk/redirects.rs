@@ -44,6 +44,7 @@ impl<'a> Walker<'a, '_> {
                 self.context.input = match (&text, &*target) {
                     (Some(text), _) => Input::Text(self.store(text.clone())),
                     (None, Target::Read(file)) if file.is("/dev/null") => Input::Nothing,
+                    (None, Target::Read(file)) if file.known().is_some() => Input::File(self.store(file.clone())),
                     (None, _) => Input::Other,
                 };
                 self.streams.fed |=
@@ -58,8 +59,13 @@ impl<'a> Walker<'a, '_> {
     }
 
     pub(super) fn redirects(&mut self, redirects: Vec<Redirect<'a>>, at: Places) {
-        for Redirect { span, descriptor, target } in redirects {
+        for Redirect { span, descriptor, mut target } in redirects {
             let is_output = matches!(descriptor, 1 | 2);
+            if let (Target::Read(file) | Target::Write { file, .. }, Some(_)) = (&mut target, &self.script_shell)
+                && let Some(value) = self.expand(file, at).0.pop()
+            {
+                *file = value;
+            }
             match target {
                 Target::HereDocument(_) | Target::HereString(_) => {}
                 Target::Read(word) if is_pipe(&word) || word.is("/dev/null") => {}

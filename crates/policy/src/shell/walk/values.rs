@@ -27,10 +27,16 @@ pub(super) struct Values {
     held: Vec<(String, usize, Words)>,
     assignments: HashMap<String, usize>,
     followed: HashSet<String>,
+    /// The variables of the `for` loops so far.
+    looped: HashSet<String>,
+    /// The words of the command itself whose values were noted.
+    pub noted: HashSet<usize>,
     /// The substitutions of the command being walked.
     pub substitutions: Vec<Substitution>,
     /// The first step after a `cd` to a word that was followed.
     pub moved_at: Option<usize>,
+    /// Where a variable was taken for the program that it holds.
+    pub program: Option<Range<usize>>,
     /// A file is sourced or a function defined, and either may change any variable or program.
     pub spoiled: bool,
 }
@@ -52,6 +58,15 @@ impl Values {
         *self.assignments.entry(name.to_owned()).or_default() += 1;
     }
 
+    /// Notes that a `for` loop will assign its variable. Loops that follow each other count as one assignment, since
+    /// each uses only its own values.
+    pub fn start_loop(&mut self, name: &str) {
+        let is_held = self.held.iter().any(|(held, ..)| held == name);
+        if !self.looped.insert(name.to_owned()) && !is_held {
+            self.assignments.entry(name.to_owned()).and_modify(|times| *times = times.saturating_sub(1));
+        }
+    }
+
     /// Whether every tracked value is still valid, now that the whole command has been walked.
     pub fn hold_true(&self) -> bool {
         let times = |name: &str| self.assignments.get(name).copied().unwrap_or(0);
@@ -61,7 +76,7 @@ impl Values {
 }
 
 /// The value of a variable that is set before the command starts.
-fn ambient(name: &str) -> Option<Word<'static>> {
+pub(super) fn ambient(name: &str) -> Option<Word<'static>> {
     match name {
         "HOME" => Some(Word { home: true, ..Word::literal("~", 0..0) }),
         "PWD" => Some(Word::literal(".", 0..0)),
@@ -122,16 +137,18 @@ impl<'a> Walker<'a, '_> {
     /// Notes what each of these words of the script stands for, where that can be told.
     pub(super) fn follow_all(&mut self, words: Range<usize>, at: Places) {
         for index in words {
-            if self.script.word(index).is_expanded()
+            if self.script_shell.is_none()
+                && self.script.word(index).is_expanded()
                 && let Some(values) = self.follow(&self.script.word(index).clone(), at)
             {
                 self.script.values.insert(index, values);
+                self.values.noted.insert(index);
             }
         }
     }
 
     /// The words that a word with expansions may stand for.
-    fn follow(&mut self, word: &Word, at: Places) -> Option<Words> {
+    pub(super) fn follow(&mut self, word: &Word, at: Places) -> Option<Words> {
         if word.text.len() > MAX_LENGTH {
             return None;
         }
@@ -177,7 +194,32 @@ impl<'a> Walker<'a, '_> {
         words.iter().all(|word| word.text.len() <= MAX_LENGTH).then_some(words)
     }
 
-    fn value_of(&mut self, name: &str) -> Option<Words> {
+    /// The values of `NAME`, `NAME:-DEFAULT` or `NAME%SUFFIX`, with a literal default or suffix.
+    fn value_of(&mut self, parameter: &str) -> Option<Words> {
+        let is_literal =
+            |text: &str| !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+        if let Some((name, default)) = parameter.split_once(":-").filter(|(_, default)| is_literal(default)) {
+            let mut values = self.value_of_variable(name)?;
+            values
+                .extend(values.iter().all(|value| !value.is(default)).then(|| Word::literal(default.to_owned(), 0..0)));
+            return Some(values);
+        }
+        let Some((name, suffix)) = parameter.split_once('%').filter(|(_, suffix)| is_literal(suffix)) else {
+            return self.value_of_variable(parameter);
+        };
+        let without_suffix = |value: Word<'static>| {
+            let text = value.text.strip_suffix(suffix)?.to_owned();
+            let unknown = value.unknown.start.min(text.len())..value.unknown.end.min(text.len());
+            Some(Word { text: text.into(), unknown, ..value })
+        };
+        self.value_of_variable(name)?.into_iter().map(without_suffix).collect()
+    }
+
+    fn value_of_variable(&mut self, name: &str) -> Option<Words> {
+        // A port from the environment is a number, as in `curl localhost:$PORT`.
+        if (name == "PORT" || name.ends_with("_PORT")) && !self.values.assignments.contains_key(name) {
+            return Some(vec![Word::any_name()]);
+        }
         let held = self.values.held.iter().rfind(|(own, shell, _)| own == name && *shell == self.context.shell);
         let values = held.map(|(.., values)| values.clone()).or_else(|| Some(vec![ambient(name)?]))?;
         self.values.followed.insert(name.to_owned());
@@ -185,7 +227,7 @@ impl<'a> Walker<'a, '_> {
     }
 }
 
-/// The name after a `$`, and what follows it. An operator in braces gives `None`.
+/// The name after a `$`, with any operator in its braces, and what follows it.
 fn split_parameter(text: &str) -> Option<(&str, &str)> {
     if let Some(braced) = text.strip_prefix('{') {
         return braced.split_once('}');

@@ -7,6 +7,7 @@ use std::ops::Range;
 use super::super::names::{Setter, holds_code, is_counter, is_set_by_shell, may_be_exported};
 use super::super::syntax::SideEffect;
 use super::super::{Action, Doubt, Input, Need, Run, Step};
+use super::script_shell::Variable;
 use super::{Places, Walker};
 use crate::word::{Shape, Word, is_digits, is_name};
 
@@ -63,6 +64,9 @@ impl Numbers {
 impl<'a> Walker<'a, '_> {
     /// Notes the value that an assignment gives.
     pub(super) fn note(&mut self, assignment: &Word, surely: bool) {
+        if self.script_shell.is_some() {
+            return;
+        }
         let (name, value) = assignment.assignment().or_else(|| assignment.text.split_once('=')).unwrap_or_default();
         let numeric = if assignment.known().is_some() {
             is_digits(value)
@@ -88,25 +92,42 @@ impl<'a> Walker<'a, '_> {
 
     /// An assignment that lasts beyond its own command.
     pub(super) fn assign(&mut self, assignment: Word<'a>, exported: bool, surely: bool) {
+        if self.script_shell.is_some() {
+            // The value comes from `read` or the like, and is not known.
+            let name = assignment.assignment().map_or("", |(name, _)| name);
+            let variable = Variable { values: vec![Word::unknown(name)], is_guess: true };
+            self.script_shell
+                .iter_mut()
+                .for_each(|shell| _ = shell.variables.insert(name.to_owned(), variable.clone()));
+            return;
+        }
         self.note(&assignment, surely);
         if exported || self.exports_all || assignment.assignment().is_none_or(|(name, _)| may_be_exported(name)) {
-            let span = assignment.span.clone();
-            let index = self.store(assignment);
-            let run = Run {
-                environment: vec![index],
-                words: index..index,
-                wrapped_from: index,
-                own_end: index,
-                need: Need::Harmless,
-                program: None,
-                input: Input::Nothing,
-            };
-            self.emit(Action::Run(run), span, Places::START);
+            self.emit_export(assignment);
         }
     }
 
+    /// Adds the step of exporting a variable.
+    pub(super) fn emit_export(&mut self, assignment: Word<'a>) {
+        let span = assignment.span.clone();
+        let index = self.store(assignment);
+        let run = Run {
+            environment: vec![index],
+            words: index..index,
+            wrapped_from: index,
+            own_end: index,
+            need: Need::Harmless,
+            program: None,
+            input: Input::Nothing,
+        };
+        self.emit(Action::Run(run), span, Places::START);
+    }
+
     pub(super) fn evaluate(&mut self, name: &str, span: Range<usize>) {
-        if is_counter(name) || self.numbers.ledger().known.contains(name) {
+        if let Some(shell) = &mut self.script_shell {
+            // Arithmetic may change the variable, as `((n++))` does.
+            shell.variables.entry(name.to_owned()).and_modify(|variable| variable.is_guess = true);
+        } else if is_counter(name) || self.numbers.ledger().known.contains(name) {
             let step = self.context.step(Action::Opaque(Doubt::Value), span, Places::START);
             let position = self.script.steps.len();
             self.numbers.ledger().trusted.entry(name.to_owned()).or_insert((position, step));

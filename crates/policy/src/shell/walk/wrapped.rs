@@ -213,7 +213,7 @@ impl<'a> Walker<'a, '_> {
                     let splits_lines = !walker.script.words(first..words.start).iter().any(has_own_source);
                     let lines = match walker.context.input {
                         Input::Pipe(before) if splits_lines => walker.printed(before, at),
-                        Input::Pipe(_) | Input::Nothing | Input::Text(_) | Input::Other => None,
+                        Input::Pipe(_) | Input::Nothing | Input::Text(_) | Input::File(_) | Input::Other => None,
                     };
                     words = walker.filled_in(words, filling, lines.as_deref())?;
                 }
@@ -289,6 +289,9 @@ impl<'a> Walker<'a, '_> {
             more.blur(0..more.text.len(), Shape::Split);
             let index = self.store(more);
             self.script.values.extend(fillers.map(|fillers| (index, fillers.to_vec())));
+        }
+        if self.script_shell.is_none() {
+            self.values.noted.extend(first..self.script.words.len());
         }
         Ok(first..self.script.words.len())
     }

@@ -1,0 +1,315 @@
+//! The shell that runs a script or a line of a recipe.
+//!
+//! A command is walked so that nothing it might do is missed. A script is too long and too general for that: it is
+//! walked with the arguments that it was given, so a function or a branch that they cannot reach adds no step.
+
+use std::collections::HashMap;
+use std::mem;
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::super::excerpt::Excerpt;
+use super::super::syntax::{Arm, Joint, List};
+use super::super::{Doubt, Limit, parse};
+use super::places::Flow;
+use super::sources::MAX_STEPS;
+use super::{Places, Walked, Walker};
+use crate::catalogue;
+use crate::wildcard::glob_matches;
+use crate::word::{Shape, Word};
+
+/// The most values that a variable is tracked with, and the most rounds of a loop that are walked one by one.
+pub(super) const MAX_VALUES: usize = 16;
+
+/// The values that a variable may have.
+#[derive(Clone, Default)]
+pub(super) struct Variable {
+    pub values: Vec<Word<'static>>,
+    /// It may have another value, so no branch is ruled out by it.
+    pub is_guess: bool,
+}
+
+#[derive(Default)]
+pub(super) struct ScriptShell {
+    /// The script's path, which is `$0`.
+    pub name: String,
+    pub arguments: Vec<Word<'static>>,
+    pub variables: HashMap<String, Variable>,
+    /// The arguments may have been shifted, so `$1` could be any of them.
+    pub is_shifted: bool,
+    /// How many loops are around the present command, whose later rounds are not walked.
+    pub loops: usize,
+    /// The directories that `pushd` has left.
+    pub stack: Vec<Places>,
+    /// The depth of the script's outermost commands, which surely run.
+    depth: usize,
+    functions: HashMap<String, (Rc<Excerpt>, Range<usize>)>,
+    /// Each function that is running, with the variables that its locals hide.
+    calls: Vec<(String, HashMap<String, Option<Variable>>)>,
+    traps: Vec<(Rc<Excerpt>, String, Range<usize>)>,
+}
+
+impl ScriptShell {
+    /// Notes that something which was not read, such as `.env`, may have changed the upper-case variables.
+    pub fn doubt_variables(&mut self) {
+        let settable = self.variables.iter_mut().filter(|(name, _)| !name.contains(char::is_lowercase));
+        settable.for_each(|(_, variable)| variable.is_guess = true);
+    }
+}
+
+impl<'a> Walker<'a, '_> {
+    /// A shell for a script that is started here. It has the variables that are assigned in front of the command.
+    pub(super) fn new_shell(&self, name: &str, arguments: &[Word]) -> ScriptShell {
+        let mut variables = HashMap::new();
+        for word in self.context.environment.iter().map(|index| self.script.word(*index)) {
+            if let Some((name, value)) = word.assignment() {
+                let values = vec![word.rest(word.text.len() - value.len()).owned()];
+                variables.insert(name.to_owned(), Variable { values, is_guess: false });
+            }
+        }
+        let arguments = arguments.iter().map(Word::owned).collect();
+        ScriptShell { name: name.into(), arguments, variables, depth: self.context.depth + 1, ..ScriptShell::default() }
+    }
+
+    /// Walks a range of an excerpt's text.
+    pub(super) fn walk_excerpt(&mut self, excerpt: &Rc<Excerpt>, range: Range<usize>, at: Places) -> Walked {
+        self.within(excerpt, |walker| {
+            walker.spend(range.len())?;
+            let (list, unparsed) = parse::file(&excerpt.text[..range.end], range.start).ok_or(Limit::Work)?;
+            unparsed.into_iter().for_each(|offset| walker.doubt(Doubt::Syntax, offset..offset));
+            walker.list(list, at)
+        })
+    }
+
+    fn within(&mut self, excerpt: &Rc<Excerpt>, walk: impl FnOnce(&mut Self) -> Walked) -> Walked {
+        self.nested(|walker| {
+            let is_captured = walker.context.citation.as_ref().is_some_and(|(_, is_captured)| *is_captured);
+            walker.context.citation = Some((Rc::clone(excerpt), is_captured));
+            walker.joint = Joint::Then;
+            walk(walker)
+        })
+    }
+
+    pub(super) fn define(&mut self, name: &str, body: Range<usize>) {
+        if let (Some(shell), Some((excerpt, _))) = (&mut self.script_shell, &self.context.citation) {
+            shell.functions.insert(name.to_owned(), (Rc::clone(excerpt), body));
+        }
+    }
+
+    /// Walks a function's body, if these words call one.
+    pub(super) fn call_function(&mut self, words: &[Word], at: Places) -> Walked<Option<Flow>> {
+        let Some((shell, name)) = self.script_shell.as_mut().zip(words.first().and_then(Word::known)) else {
+            return Ok(None);
+        };
+        let Some((excerpt, body)) = shell.functions.get(name).cloned() else { return Ok(None) };
+        if shell.calls.iter().filter(|(running, _)| running == name).count() > 1 {
+            return Ok(Some(Flow::either(at)));
+        }
+        shell.calls.push((name.to_owned(), HashMap::new()));
+        let arguments = mem::replace(&mut shell.arguments, words[1..].iter().map(Word::owned).collect());
+        let flow = self.walk_excerpt(&excerpt, body, at)?;
+        if let Some(shell) = &mut self.script_shell {
+            shell.arguments = arguments;
+            for (name, hidden) in shell.calls.pop().into_iter().flat_map(|(_, locals)| locals) {
+                match hidden {
+                    Some(variable) => shell.variables.insert(name, variable),
+                    None => shell.variables.remove(&name),
+                };
+            }
+        }
+        // A `return` is not followed, so the function may also end where it began.
+        Ok(Some(Flow::either(if flow.any() == Places::NONE { at } else { flow.any() })))
+    }
+
+    pub(super) fn set_trap(&mut self, action: &Word) {
+        if let (Some(shell), Some((excerpt, _))) = (&mut self.script_shell, &self.context.citation) {
+            shell.traps.push((Rc::clone(excerpt), action.text.to_string(), action.span.clone()));
+        }
+    }
+
+    /// Walks the script's traps, now that its variables are set.
+    pub(super) fn run_traps(&mut self, at: Places) -> Walked<()> {
+        let traps = self.script_shell.as_mut().map(|shell| mem::take(&mut shell.traps)).unwrap_or_default();
+        for (excerpt, action, span) in traps {
+            self.within(&excerpt, |walker| walker.quoted(&action, span, at))?;
+        }
+        Ok(())
+    }
+
+    /// Gives a variable the value of an assignment. One that may be skipped adds to the values that it had.
+    pub(super) fn set_variable(&mut self, assignment: &Word, is_local: bool, at: Places) {
+        let Some((name, value)) = assignment.assignment() else { return };
+        let appends = name.len() + 1 + value.len() < assignment.text.len();
+        let (values, is_guess) = match assignment.array || appends {
+            true => (vec![Word::unknown(name)], true),
+            false => self.expand(&assignment.rest(name.len() + 1), at),
+        };
+        let is_outermost = !matches!(self.joint, Joint::And | Joint::Or | Joint::Pipe);
+        let Some(shell) = &mut self.script_shell else { return };
+        if let Some((_, locals)) = shell.calls.last_mut().filter(|_| is_local) {
+            locals.entry(name.to_owned()).or_insert_with(|| shell.variables.get(name).cloned());
+        }
+        let is_sure = is_outermost && self.context.depth == shell.depth;
+        let variable = shell.variables.entry(name.to_owned()).or_default();
+        if is_sure || is_local {
+            variable.values.clear();
+        }
+        variable.is_guess = is_guess || !(is_sure || is_local);
+        for value in values {
+            if variable.values.len() < MAX_VALUES && variable.values.iter().all(|known| known.text != value.text) {
+                variable.values.push(value);
+            }
+        }
+    }
+
+    /// Walks a simple command of a script, with its variables replaced.
+    pub(super) fn script_command(
+        &mut self,
+        assignments: Vec<Word<'a>>,
+        words: Vec<Word<'a>>,
+        span: Range<usize>,
+        input: Option<Word<'a>>,
+        at: Places,
+    ) -> Walked {
+        if self.script.steps.len() > MAX_STEPS {
+            return Err(Limit::Work);
+        }
+        let declares = |name: &str| words.first().is_some_and(|word| word.is(name));
+        let is_local = ["local", "declare", "typeset"].into_iter().any(declares);
+        if words.is_empty() || is_local || declares("export") || declares("readonly") {
+            let is_exported = declares("export");
+            for word in assignments.iter().chain(&words).filter(|word| word.assignment().is_some()) {
+                self.set_variable(word, is_local, at);
+                if is_exported {
+                    let expanded = self.expand(word, at).0.pop().unwrap_or_else(|| word.owned());
+                    self.emit_export(Word { span: word.span.clone(), ..expanded });
+                }
+            }
+            return Ok(Flow::either(at));
+        }
+        let assignments = assignments.iter().map(|word| self.expand(word, at).0.pop().unwrap_or_else(|| word.owned()));
+        let assignments: Vec<Word<'a>> = assignments.collect();
+        let (mut expanded, is_guess) = self.expand_words(&words, at)?;
+        drop_unknown_options(&mut expanded);
+        let words: Vec<Word<'a>> = expanded.iter().map(|values| values[values.len() - 1].clone()).collect();
+        if let Some(flow) = self.call_function(&words, at)? {
+            return Ok(flow);
+        }
+        let is_sure = !is_guess && expanded.iter().all(|values| values.len() == 1);
+        match words.first().and_then(Word::known) {
+            _ if words.is_empty() => return Ok(Flow::either(at)),
+            Some("[") if is_sure && words.len() > 1 => return Ok(self.tested(&words[1..words.len() - 1], at)),
+            Some("test") if is_sure => return Ok(self.tested(&words[1..], at)),
+            Some("exit") => return Ok(Flow::either(Places::NONE)),
+            Some(builtin @ ("shift" | "set" | "eval")) => self.change_arguments(builtin, &words[1..]),
+            _ => {}
+        }
+        // The step has one value of each word, and the others are judged beside it.
+        let first = self.script.words.len() + assignments.len();
+        let several = expanded.into_iter().enumerate().skip(1).filter(|(_, values)| values.len() > 1);
+        self.script.values.extend(several.map(|(at, values)| (first + at, values)));
+        self.simple(assignments, words, span, input, at)
+    }
+
+    fn change_arguments(&mut self, builtin: &str, words: &[Word]) {
+        let Some(shell) = &mut self.script_shell else { return };
+        let is_sure = self.context.depth <= shell.depth + 2 * shell.calls.len() && self.joint == Joint::Then;
+        match (builtin, words) {
+            ("eval", _) => shell.doubt_variables(),
+            ("shift", []) if is_sure && !shell.arguments.is_empty() => drop(shell.arguments.remove(0)),
+            ("set", [first, ..]) if first.text.starts_with(['-', '+']) && !first.is("--") => {}
+            ("set", [first, rest @ ..]) => {
+                shell.arguments = (if first.is("--") { rest } else { words }).iter().map(Word::owned).collect();
+                shell.is_shifted |= !is_sure;
+            }
+            _ => shell.is_shifted = true,
+        }
+    }
+
+    /// Where the shell goes after a test of these expanded words.
+    pub(super) fn tested(&self, words: &[Word], at: Places) -> Flow {
+        let texts: Option<Vec<&str>> = words.iter().map(Word::known).collect();
+        let holds = match texts.as_deref() {
+            _ if self.script_shell.as_ref().is_none_or(|shell| shell.loops > 0) => None,
+            Some([left, "=" | "==" | "-eq", right]) => Some(left == right),
+            Some([left, "!=" | "-ne", right]) => Some(left != right),
+            Some(["-z", text]) => Some(text.is_empty()),
+            Some(["-n", text]) => Some(!text.is_empty()),
+            _ => None,
+        };
+        match holds {
+            Some(true) => Flow { passed: at, failed: Places::NONE },
+            Some(false) => Flow { passed: Places::NONE, failed: at },
+            None => Flow::either(at),
+        }
+    }
+
+    /// Removes the arms of a `case` that its subject cannot match.
+    pub(super) fn reachable_arms(&mut self, subject: &Word, arms: &mut Vec<Arm<'a>>, at: Places) {
+        let (mut values, is_guess) = self.expand(subject, at);
+        let Some(shell) = &self.script_shell else { return };
+        if is_guess || shell.loops > 0 {
+            if !matches!(&*subject.text, "$1" | "${1}" | "${1:-}") {
+                return;
+            }
+            // A loop that parses options sees each argument in turn.
+            values = shell.arguments.iter().cloned().chain([Word::default()]).collect();
+        }
+        let Some(mut unmatched) = values.iter().map(Word::known).collect::<Option<Vec<_>>>() else { return };
+        if arms.iter().any(|arm| arm.falls_through) {
+            return;
+        }
+        arms.retain(|arm| {
+            let is_unclear = |pattern: &Word| pattern.is_expanded() || pattern.text.contains("[:");
+            let before = unmatched.len();
+            unmatched.retain(|value| {
+                arm.patterns.iter().all(|pattern| is_unclear(pattern) || !glob_matches(&pattern.text, value))
+            });
+            unmatched.len() < before || (before > 0 && arm.patterns.iter().any(is_unclear))
+        });
+    }
+
+    /// Walks a loop of a script once. Its variable has all of its values at the same time.
+    pub(super) fn script_loop(
+        &mut self,
+        variable: Option<Word>,
+        values: &[Word],
+        body: List<'a>,
+        at: Places,
+    ) -> Walked {
+        if let Some((name, _)) = variable.as_ref().and_then(Word::assignment) {
+            let all = [Word::all_arguments()];
+            let mut values = self.expand_words(if values.is_empty() { &all } else { values }, at)?.0.concat();
+            if values.is_empty() {
+                return Ok(Flow::either(at));
+            } else if values.len() > MAX_VALUES {
+                values = vec![Word::unknown(name)];
+            }
+            if let Some(shell) = &mut self.script_shell {
+                shell.variables.insert(name.to_owned(), Variable { values, is_guess: true });
+            }
+        }
+        self.script_shell.iter_mut().for_each(|shell| shell.loops += 1);
+        self.nested(|walker| walker.list(body, at))?;
+        self.script_shell.iter_mut().for_each(|shell| shell.loops -= 1);
+        Ok(Flow::either(at))
+    }
+}
+
+/// Drops each unquoted variable that is not known and stands before a program or a subcommand, as in `$SUDO make` and
+/// `docker compose $FLAGS down`. It is most likely empty or an option, and the words after it say what is done.
+fn drop_unknown_options(words: &mut Vec<Vec<Word<'static>>>) {
+    let is_unknown = |values: &[Word]| matches!(values, [word] if word.lone && word.shape == Shape::Split);
+    let record = |values: &[Word]| catalogue::program(&values[0].program()?);
+    if words.len() > 1 && is_unknown(&words[0]) && record(&words[1]).is_some() {
+        words.remove(0);
+    }
+    if words.first().and_then(|program| record(program)).is_some_and(|record| !record.form.commands.is_empty()) {
+        let is_operand = |values: &[Word]| values[0].known().is_some_and(|text| !text.starts_with('-'));
+        let is_before_one =
+            |at: &usize| is_operand(&words[at - 1]) && is_unknown(&words[*at]) && is_operand(&words[at + 1]);
+        if let Some(at) = (1..words.len().saturating_sub(1).min(3)).find(is_before_one) {
+            words.remove(at);
+        }
+    }
+}
