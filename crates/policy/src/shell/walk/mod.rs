@@ -334,7 +334,11 @@ impl<'a, 's> Walker<'a, 's> {
             if link.joint == Joint::Pipe {
                 self.context.input = self.last_simple.map_or(Input::Other, Input::Pipe);
             }
-            let mut after = self.command(link.command, entry)?;
+            let mut after = match self.script_shell.is_some() && (link.feeds || chain.background) {
+                // The command runs in a process of its own, so what it assigns is not sure afterwards.
+                true => self.nested(|walker| walker.command(link.command, entry))?,
+                false => self.command(link.command, entry)?,
+            };
             self.context.input = input;
             if link.feeds || link.joint == Joint::Pipe {
                 // zsh runs the last command of a pipeline in this shell, and bash does not.

@@ -21,6 +21,9 @@ use crate::word::{Shape, Word};
 /// The most values that a variable is tracked with, and the most rounds of a loop that are walked one by one.
 pub(super) const MAX_VALUES: usize = 16;
 
+/// The body of a function, as a range of an excerpt.
+type Body = (Rc<Excerpt>, Range<usize>);
+
 /// The values that a variable may have.
 #[derive(Clone, Default)]
 pub(super) struct Variable {
@@ -41,9 +44,10 @@ pub(super) struct ScriptShell {
     pub loops: usize,
     /// The directories that `pushd` has left.
     pub stack: Vec<Places>,
-    /// The depth of the script's outermost commands, which surely run.
-    depth: usize,
-    functions: HashMap<String, (Rc<Excerpt>, Range<usize>)>,
+    /// The depth of the outermost commands of the function that is running, or else of the script.
+    body_depth: usize,
+    /// Each body that a function may have.
+    functions: HashMap<String, Vec<Body>>,
     /// Each function that is running, with the variables that its locals hide.
     calls: Vec<(String, HashMap<String, Option<Variable>>)>,
     traps: Vec<(Rc<Excerpt>, String, Range<usize>)>,
@@ -68,7 +72,8 @@ impl<'a> Walker<'a, '_> {
             }
         }
         let arguments = arguments.iter().map(Word::owned).collect();
-        ScriptShell { name: name.into(), arguments, variables, depth: self.context.depth + 1, ..ScriptShell::default() }
+        let body_depth = self.context.depth + 1;
+        ScriptShell { name: name.into(), arguments, variables, body_depth, ..ScriptShell::default() }
     }
 
     /// Walks a range of an excerpt's text.
@@ -90,26 +95,46 @@ impl<'a> Walker<'a, '_> {
         })
     }
 
+    /// Whether the present command surely runs, in this shell, whenever the function or the script around it does.
+    fn surely_runs(&self) -> bool {
+        let is_outermost = self.script_shell.as_ref().is_some_and(|shell| self.context.depth <= shell.body_depth);
+        is_outermost && !matches!(self.joint, Joint::And | Joint::Or | Joint::Pipe)
+    }
+
     pub(super) fn define(&mut self, name: &str, body: Range<usize>) {
+        let surely_runs = self.surely_runs();
         if let (Some(shell), Some((excerpt, _))) = (&mut self.script_shell, &self.context.citation) {
-            shell.functions.insert(name.to_owned(), (Rc::clone(excerpt), body));
+            let bodies = shell.functions.entry(name.to_owned()).or_default();
+            let replaces = surely_runs && shell.calls.is_empty();
+            bodies.retain(|(known, range)| !(replaces || (known.file == excerpt.file && *range == body)));
+            bodies.push((Rc::clone(excerpt), body));
         }
     }
 
     /// Walks a function's body, if these words call one.
-    pub(super) fn call_function(&mut self, words: &[Word], at: Places) -> Walked<Option<Flow>> {
+    pub(super) fn call_function(&mut self, assignments: &[Word], words: &[Word], at: Places) -> Walked<Option<Flow>> {
         let Some((shell, name)) = self.script_shell.as_mut().zip(words.first().and_then(Word::known)) else {
             return Ok(None);
         };
-        let Some((excerpt, body)) = shell.functions.get(name).cloned() else { return Ok(None) };
+        let Some(bodies) = shell.functions.get(name).cloned() else { return Ok(None) };
         if shell.calls.iter().filter(|(running, _)| running == name).count() > 1 {
             return Ok(Some(Flow::either(at)));
         }
         shell.calls.push((name.to_owned(), HashMap::new()));
-        let arguments = mem::replace(&mut shell.arguments, words[1..].iter().map(Word::owned).collect());
-        let flow = self.walk_excerpt(&excerpt, body, at)?;
+        // The body is two levels deeper: one for its excerpt, and one for its braces.
+        let body_depth = mem::replace(&mut shell.body_depth, self.context.depth + 2);
+        let arguments = mem::take(&mut shell.arguments);
+        self.joint = Joint::Then;
+        assignments.iter().for_each(|assignment| self.set_variable(assignment, true, at));
+        let mut ends = Places::NONE;
+        for (excerpt, body) in bodies {
+            if let Some(shell) = &mut self.script_shell {
+                shell.arguments = words[1..].iter().map(Word::owned).collect();
+            }
+            ends |= self.walk_excerpt(&excerpt, body, at)?.any();
+        }
         if let Some(shell) = &mut self.script_shell {
-            shell.arguments = arguments;
+            (shell.arguments, shell.body_depth) = (arguments, body_depth);
             for (name, hidden) in shell.calls.pop().into_iter().flat_map(|(_, locals)| locals) {
                 match hidden {
                     Some(variable) => shell.variables.insert(name, variable),
@@ -118,7 +143,7 @@ impl<'a> Walker<'a, '_> {
             }
         }
         // A `return` is not followed, so the function may also end where it began.
-        Ok(Some(Flow::either(if flow.any() == Places::NONE { at } else { flow.any() })))
+        Ok(Some(Flow::either(if ends == Places::NONE { at } else { ends })))
     }
 
     pub(super) fn set_trap(&mut self, action: &Word) {
@@ -144,17 +169,17 @@ impl<'a> Walker<'a, '_> {
             true => (vec![Word::unknown(name)], true),
             false => self.expand(&assignment.rest(name.len() + 1), at),
         };
-        let is_outermost = !matches!(self.joint, Joint::And | Joint::Or | Joint::Pipe);
+        let surely_runs = self.surely_runs();
         let Some(shell) = &mut self.script_shell else { return };
         if let Some((_, locals)) = shell.calls.last_mut().filter(|_| is_local) {
             locals.entry(name.to_owned()).or_insert_with(|| shell.variables.get(name).cloned());
         }
-        let is_sure = is_outermost && self.context.depth == shell.depth;
+        let is_sure = surely_runs && (is_local || shell.calls.is_empty());
         let variable = shell.variables.entry(name.to_owned()).or_default();
-        if is_sure || is_local {
+        if is_sure {
             variable.values.clear();
         }
-        variable.is_guess = is_guess || !(is_sure || is_local);
+        variable.is_guess = is_guess || !is_sure;
         for value in values {
             if variable.values.len() < MAX_VALUES && variable.values.iter().all(|known| known.text != value.text) {
                 variable.values.push(value);
@@ -187,14 +212,14 @@ impl<'a> Walker<'a, '_> {
             }
             return Ok(Flow::either(at));
         }
-        let assignments = assignments.iter().map(|word| self.expand(word, at).0.pop().unwrap_or_else(|| word.owned()));
-        let assignments: Vec<Word<'a>> = assignments.collect();
         let (mut expanded, is_guess) = self.expand_words(&words, at)?;
         drop_unknown_options(&mut expanded);
         let words: Vec<Word<'a>> = expanded.iter().map(|values| values[values.len() - 1].clone()).collect();
-        if let Some(flow) = self.call_function(&words, at)? {
+        if let Some(flow) = self.call_function(&assignments, &words, at)? {
             return Ok(flow);
         }
+        let assignments = assignments.iter().map(|word| self.expand(word, at).0.pop().unwrap_or_else(|| word.owned()));
+        let assignments: Vec<Word<'a>> = assignments.collect();
         let is_sure = !is_guess && expanded.iter().all(|values| values.len() == 1);
         match words.first().and_then(Word::known) {
             _ if words.is_empty() => return Ok(Flow::either(at)),
@@ -212,8 +237,8 @@ impl<'a> Walker<'a, '_> {
     }
 
     fn change_arguments(&mut self, builtin: &str, words: &[Word]) {
+        let is_sure = self.surely_runs();
         let Some(shell) = &mut self.script_shell else { return };
-        let is_sure = self.context.depth <= shell.depth + 2 * shell.calls.len() && self.joint == Joint::Then;
         match (builtin, words) {
             ("eval", _) => shell.doubt_variables(),
             ("shift", []) if is_sure && !shell.arguments.is_empty() => drop(shell.arguments.remove(0)),
@@ -231,8 +256,13 @@ impl<'a> Walker<'a, '_> {
         let texts: Option<Vec<&str>> = words.iter().map(Word::known).collect();
         let holds = match texts.as_deref() {
             _ if self.script_shell.as_ref().is_none_or(|shell| shell.loops > 0) => None,
-            Some([left, "=" | "==" | "-eq", right]) => Some(left == right),
-            Some([left, "!=" | "-ne", right]) => Some(left != right),
+            Some([left, "=" | "==", right]) => Some(left == right),
+            Some([left, "!=", right]) => Some(left != right),
+            Some([left, test @ ("-eq" | "-ne"), right]) => {
+                // Inside `[[`, a word may be a variable's name, and a leading zero makes a number octal.
+                let is_plain = |text: &str| text.parse::<u64>().is_ok_and(|number| number.to_string() == text);
+                (is_plain(left) && is_plain(right)).then(|| (left == right) == (*test == "-eq"))
+            }
             Some(["-z", text]) => Some(text.is_empty()),
             Some(["-n", text]) => Some(!text.is_empty()),
             _ => None,
