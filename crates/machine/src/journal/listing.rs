@@ -7,7 +7,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
+use std::panic::resume_unwind;
 use std::path::Path;
+use std::thread;
 
 use super::bytes;
 use super::node::Item;
@@ -108,6 +110,22 @@ pub(super) struct Listing {
     pub entries: Vec<(OsString, Seen)>,
     /// The `git_length` of each entry.
     pub git_length: Option<u32>,
+}
+
+/// Lists directories on several threads, since most of a scan's time goes to asking for each file's metadata.
+pub(super) fn list_all(directories: &[&Item]) -> Vec<io::Result<Listing>> {
+    /// Fewer directories than this are not worth a thread.
+    const SMALLEST_PART: usize = 16;
+    let list_part = |part: &[&Item]| Vec::from_iter(part.iter().copied().map(list));
+    if directories.len() <= SMALLEST_PART {
+        return list_part(directories);
+    }
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let parts = directories.chunks(directories.len().div_ceil(cores).max(SMALLEST_PART));
+    thread::scope(|scope| {
+        let threads: Vec<_> = parts.map(|part| scope.spawn(move || list_part(part))).collect();
+        threads.into_iter().flat_map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+    })
 }
 
 pub(super) fn list(directory: &Item) -> io::Result<Listing> {

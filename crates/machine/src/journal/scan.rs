@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::io;
 use std::mem;
 use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
@@ -16,6 +17,9 @@ use super::{Journal, builds, now};
 /// A long scan commits after this many files or bytes, so that a kill loses little and the log stays small.
 const COMMIT_AFTER_FILES: u64 = 20_000;
 const COMMIT_AFTER_BYTES: u64 = 32 << 20;
+
+/// How many directories' listings are in memory at once.
+const LISTED_AT_ONCE: usize = 256;
 
 /// How often a file is copied again because it changed during the copy.
 const MOST_RETRIES: usize = 2;
@@ -92,10 +96,12 @@ impl Scan<'_> {
             Err(_) => self.saver.note(path, Cause::Unreadable),
         }
         while !self.directories.is_empty() || !self.doubtful.is_empty() {
-            match self.directories.pop() {
-                Some(directory) => self.read_directory(directory)?,
-                None => self.settle_doubts()?,
+            if self.directories.is_empty() {
+                self.settle_doubts()?;
             }
+            let batch = self.directories.split_off(self.directories.len().saturating_sub(LISTED_AT_ONCE));
+            let listings = listing::list_all(&Vec::from_iter(batch.iter().map(|visit| &visit.item)));
+            batch.into_iter().zip(listings).try_for_each(|(visit, listing)| self.compare_directory(visit, listing))?;
         }
         let mut large = mem::take(&mut self.large);
         large.sort_by_key(|visit| visit.stat.size);
@@ -166,7 +172,7 @@ impl Scan<'_> {
         Ok(())
     }
 
-    fn read_directory(&mut self, visit: Visit) -> anyhow::Result<()> {
+    fn compare_directory(&mut self, visit: Visit, listing: io::Result<Listing>) -> anyhow::Result<()> {
         let Visit { item, stat, old, .. } = &visit;
         let new = Node::Directory { mode: stat.mode };
         let is_made_by_a_call = || !visit.is_unexplored && self.owner(item, None, false).is_some();
@@ -183,7 +189,7 @@ impl Scan<'_> {
             }
             self.journal.remember(item, Some(&new), None)?;
         }
-        let Listing { entries, git_length } = match listing::list(item) {
+        let Listing { entries, git_length } = match listing {
             Ok(listing) => listing,
             Err(error) if is_gone(&error) => return self.remove(item),
             Err(_) => {
