@@ -20,6 +20,10 @@ fn a_discard_that_would_lose_nothing_is_an_edit() {
         "cp .env.example .env.test",
         "echo KEY= > .env.test",
         "rm .env.test",
+        "[ -f .env ] || cp .env.example .env",
+        "[[ ! -e .env ]] && echo KEY= > ./.env; true",
+        "if ! test -s .env; then cp .env.example .env; fi",
+        "if [ -f .env ]; then true; else cp .env.example .env; fi",
         "rm -rf dist node_modules missing",
     ] {
         machine.bash(command).run();
@@ -44,6 +48,11 @@ fn a_card_names_what_would_be_lost() {
         ("mv plan.md data/dev.sqlite", "data/dev.sqlite"),
         ("cp src/../.env.example src/.env; cp .env.example ./.env", ".env"),
         ("echo x | tee .env", ".env"),
+        ("[ -f .env ] && cp .env.example .env", ".env"),
+        ("[ -f .env.test ] || cp .env.example .env", ".env"),
+        ("[ ! -f .env ]; cp .env.example .env", ".env"),
+        ("false && [ -f .env ] || cp .env.example .env", ".env"),
+        ("cd src; if [ ! -f .env ]; then cd .. && cp .env.example .env; fi", ".env"),
         ("rm -rf build", "build/pack.js"),
         ("rm -rf scratch", "scratch/mine.js"),
         ("rm -rf moved", "moved/ideas.md"),

@@ -31,6 +31,12 @@ impl<'s> Scene<'s> {
         Self { script, index, step: &script.steps[index], site, moved: None, depth: 0 }
     }
 
+    /// Whether the step runs only if this file does not exist.
+    pub(super) fn is_absent(&self, file: &Location) -> bool {
+        let absent = self.step.absent_file.map(|word| self.locate(&self.script.words(word..word + 1)[0]));
+        absent.is_some_and(|absent| !absent.uncertain && !file.uncertain && absent.forms == file.forms)
+    }
+
     pub fn impact(&self) -> Impact {
         let mut impact = Impact::default();
         let each = |word: &usize| self.script.values(*word).iter().map(|value| self.locate(value));
@@ -43,7 +49,10 @@ impl<'s> Scene<'s> {
                 each(target).for_each(|file| files::write(&mut impact, file, self.site))
             }
             Action::Write { target, .. } => {
-                each(target).for_each(|file| files::overwrite(&mut impact, file, self.site))
+                for file in each(target) {
+                    let change = if self.is_absent(&file) { files::write } else { files::overwrite };
+                    change(&mut impact, file, self.site);
+                }
             }
             Action::Read { source, held: false } => {
                 each(source).for_each(|file| files::read(&mut impact, &file, self.site))

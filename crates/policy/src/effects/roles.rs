@@ -106,7 +106,8 @@ impl Scene<'_> {
         let location = self.locate(&value.word);
         // An option's file is an output, which is written anew.
         let is_output = value.of_option || value.role == WordRole::Destination;
-        if !reading.form.overwrites_unless.as_ref().map_or(is_output, |keeping| !reading.has_any(keeping)) {
+        let overwrites = reading.form.overwrites_unless.as_ref().map_or(is_output, |keeping| !reading.has_any(keeping));
+        if !overwrites || self.is_absent(&location) {
             return files::write(impact, location, self.site);
         }
         let sources =

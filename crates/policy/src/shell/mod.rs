@@ -119,6 +119,8 @@ pub(crate) struct Step {
     /// The step comes from a quoted script, so its span covers that whole script.
     pub quoted: bool,
     pub inside: Inside,
+    /// It runs only if the file that this word names does not exist.
+    pub absent_file: Option<usize>,
     /// If it is delegated: the step of the outermost runner.
     owner: Option<usize>,
     /// Its place in a script or a recipe, if it is not in the command itself. Such a step is always delegated.

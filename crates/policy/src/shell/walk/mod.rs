@@ -1,5 +1,6 @@
 //! Walks the syntax tree and lists every step. Each kind of node is matched by name, so that none can be skipped.
 
+mod absence;
 mod builtins;
 mod commands;
 mod expanding;
@@ -21,6 +22,7 @@ use std::rc::Rc;
 
 pub(crate) use places::Places;
 
+use self::absence::FileTest;
 use self::places::Flow;
 use self::script_shell::ScriptShell;
 use self::values::{Substitution, Values};
@@ -103,6 +105,7 @@ impl Context {
         let Self { owner, leading, quoted, inside, .. } = *self;
         Step {
             action,
+            absent_file: None,
             span,
             places,
             joint: Joint::Then,
@@ -317,7 +320,9 @@ impl<'a, 's> Walker<'a, 's> {
     fn chain(&mut self, chain: Chain<'a>, at: Places) -> Walked {
         let (mut flow, mut entry, mut skipped) = (Flow::either(at), at, Flow::either(Places::NONE));
         let mut certain = self.mark();
-        for link in chain.links {
+        // After a later link, the one before it may have been skipped.
+        let test = chain.links.first().and_then(FileTest::of);
+        for (position, link) in chain.links.into_iter().enumerate() {
             match link.joint {
                 Joint::Then | Joint::Pipe | Joint::Wraps => {}
                 Joint::And => (entry, skipped) = (flow.passed, Flow { passed: Places::NONE, failed: flow.failed }),
@@ -334,11 +339,13 @@ impl<'a, 's> Walker<'a, 's> {
             if link.joint == Joint::Pipe {
                 self.context.input = self.last_simple.map_or(Input::Other, Input::Pipe);
             }
+            let first = self.script.steps.len();
             let mut after = match self.script_shell.is_some() && (link.feeds || chain.background) {
                 // The command runs in a process of its own, so what it assigns is not sure afterwards.
                 true => self.nested(|walker| walker.command(link.command, entry))?,
                 false => self.command(link.command, entry)?,
             };
+            self.note_absence(test.as_ref().filter(|_| position == 1), link.joint == Joint::And, first, at);
             self.context.input = input;
             if link.feeds || link.joint == Joint::Pipe {
                 // zsh runs the last command of a pipeline in this shell, and bash does not.
@@ -455,13 +462,19 @@ impl<'a, 's> Walker<'a, 's> {
     }
 
     fn conditional(&mut self, branches: Vec<(List<'a>, List<'a>)>, otherwise: List<'a>, mut at: Places) -> Walked {
-        let mut after = Places::NONE;
+        let (mut after, mut test) = (Places::NONE, None);
         for (condition, body) in branches {
+            test = FileTest::of_condition(&condition);
             let tested = self.nested(|walker| walker.list(condition, at))?;
+            let first = self.script.steps.len();
             after |= self.nested(|walker| walker.list(body, tested.passed))?.any();
+            self.note_absence(test.as_ref(), true, first, at);
             at = tested.failed;
         }
-        Ok(Flow::either(after | self.nested(|walker| walker.list(otherwise, at))?.any()))
+        let first = self.script.steps.len();
+        after |= self.nested(|walker| walker.list(otherwise, at))?.any();
+        self.note_absence(test.as_ref(), false, first, at);
+        Ok(Flow::either(after))
     }
 
     fn repeated(&mut self, variable: Option<Word<'a>>, values: &[Word], body: List<'a>, at: Places) -> Walked {
