@@ -90,9 +90,9 @@ fn a_loss_while_the_server_is_away_reaches_the_inbox_with_the_next_call() {
 fn only_its_own_agent_reports_on_a_call_and_an_id_is_nothing_but_an_id() {
     let machine = Machine::at_work();
     machine.bash("rm plan.md").run();
+    let own = machine.server.client(&machine.agent_token());
     let (id, stranger) = (machine.latest()["id"].take(), machine.server.project(json!({})));
     stranger.agent.post("/results", json!({ "decision": id })).expect(404);
-    let own = machine.server.client(&machine.agent_token());
     own.post("/results", json!({ "decision": id, "changes": { "undo_id": "1; rm -rf ~" } })).expect(400);
     machine.server.owner.send("DELETE", &format!("/losses/{id}"), "").expect(204);
     assert_eq!(machine.get("/losses")["items"], json!([]));
