@@ -34,13 +34,16 @@ test("the README's pictures", async ({ page, project, server, stranger }) => {
   };
   await earlierWork(project);
   await project.call("Read", { file_path: "src/cart.rs" }, session);
-  await project.run("cargo add rust_decimal", session);
+  const changed = (undo_id, ...first) => ({ undo_id, changed: { count: first.length, first } });
+  await project.report(await project.run("cargo add rust_decimal", session), { exit_status: 0, changes: changed("3f9c02d1", "Cargo.lock", "Cargo.toml") });
   await answered("cat .env", "deny");
-  await project.call("Edit", EDIT, session);
+  await project.report(await project.call("Edit", EDIT, session), { changes: changed("81be77a0", "src/cart.rs") });
   await answered("git push origin cart-rounding", "allow");
-  for (const command of ["sudo make install", "cargo test cart", "git diff --stat"]) await project.run(command, session);
+  await project.run("sudo make install", session);
+  await project.report(await project.run("cargo test cart", session), { exit_status: 0, changes: {} });
+  await project.run("git diff --stat", session);
 
-  const loss = "2 files with uncommitted changes. Undo covers this.";
+  const loss = "Cargo.lock, Cargo.toml, src/cart.rs. Undo covers this.";
   project.call("Bash", { command: "git fetch && git reset --hard origin/main", description: "Start again from main" }, { ...session, loss });
   await waiting(server, 1);
   const other = { agent: "codex", session_id: "b81e04d7", host: "laptop", branch: "main", prompt: "Release 2.4.1.", push_target: "origin/main" };
