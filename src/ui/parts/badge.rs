@@ -37,6 +37,7 @@ impl From<Decision> for Tone {
     }
 }
 
+#[cfg(feature = "ssr")]
 #[component]
 pub(crate) fn Badge(#[prop(optional, into)] tone: Tone, #[prop(into)] text: String) -> impl IntoView {
     view! { <span class="badge" data-tone=tone.as_str()>{text}</span> }.into_any()
