@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::call::{Call, Facts};
+use crate::grant::Grant;
 use crate::rules::{Form, ToolRule};
 
 /// What the gate says about paths, for one call.
@@ -18,6 +19,9 @@ pub struct PathLimits {
     pub directories: Vec<String>,
     /// The file of the server's database, which the server adds. A caller on the same machine may not know where it is.
     pub database: Option<String>,
+    /// What confined code may reach besides, by the policy or by a person's yes to this call.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub grants: Vec<Grant>,
 }
 
 impl PathLimits {

@@ -24,6 +24,7 @@ mod confinement;
 mod destinations;
 mod effect;
 mod families;
+mod grant;
 mod hints;
 mod named;
 mod paths;
@@ -38,6 +39,7 @@ mod word;
 pub use call::{Call, Facts, Phase, Stake};
 pub use config::{DefaultMode, Mode, Permissions, Policy, PolicyError, Shell};
 pub use effect::{Effect, Effects, Treatment};
+pub use grant::Grant;
 pub use named::UnknownName;
 pub use verdict::{Code, Decision, Layer, Part, PartSource, Verdict};
 
@@ -50,6 +52,7 @@ pub use self::{
     confinement::{ASSIGNED_PREFIX, Confinement, PathLimits, RUN_OUTSIDE},
     destinations::Destinations,
     families::{FAMILIES, Family, Kind, PLAN_TOOL, ToolRole},
+    grant::ASK_FOR_GRANT,
     hints::{Lint, LintKind, Width, WidthKind},
     sources::{Content, Disk, Passage, Source, Sources, Unread},
     text::visible,
