@@ -4,7 +4,7 @@ use sayso_machine::agents::AGENTS;
 use sayso_machine::agents::confine::spec_for;
 use sayso_machine::client::{Config, Stored};
 use sayso_machine::project::Checkout;
-use sayso_machine::sandbox;
+use sayso_machine::sandbox::{self, Purpose};
 use sayso_policy::{Call, Policy, Treatment};
 
 use super::report::Report;
@@ -19,7 +19,7 @@ impl Report {
         }
         // A local file that cannot be read has a finding of its own.
         let Ok(facts) = checkout.facts(&Call::default(), None) else { return Ok(()) };
-        match spec_for(None, &facts, &Config::path()?).and_then(|spec| sandbox::check(&spec)) {
+        match spec_for(Purpose::Confined, None, &facts, &Config::path()?).and_then(|spec| sandbox::check(&spec)) {
             Ok(()) => self.fine("sandbox", "bubblewrap works, so what the policy confines runs with no prompt".into()),
             Err(error) => {
                 self.doubtful("sandbox", format!("what the policy confines asks instead: {error:#}"), TO_GET_IT)

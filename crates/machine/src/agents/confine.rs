@@ -47,15 +47,18 @@ fn from_an_answer(json: &str) -> anyhow::Result<SandboxSpec> {
     struct Sent {
         facts: Facts,
         limits: PathLimits,
+        #[serde(default)]
+        own_code: bool,
     }
-    let Sent { mut facts, limits } = serde_json::from_str(json)?;
+    let Sent { mut facts, limits, own_code } = serde_json::from_str(json)?;
     let text = |path: PathBuf| path.to_string_lossy().into_owned();
     let root = match &facts.root {
         Some(root) => real_directory(Path::new(root))?,
         None => Checkout::around(&real_directory(Path::new("."))?).root,
     };
     (facts.root, facts.home) = (Some(text(root)), home().map(text));
-    let mut spec = spec_for(None, &facts, &Config::path()?)?;
+    let purpose = if own_code { Purpose::OwnCode } else { Purpose::Confined };
+    let mut spec = spec_for(purpose, None, &facts, &Config::path()?)?;
     let request = DecideRequest { root: facts.root, home: facts.home, ..DecideRequest::default() };
     spec.gate = variable("SAYSO_URL").zip(variable("SAYSO_TOKEN")).map(|(url, token)| HostGate { url, token, request });
     spec.limits = limits;
@@ -63,8 +66,8 @@ fn from_an_answer(json: &str) -> anyhow::Result<SandboxSpec> {
 }
 
 /// The spec for an agent's confined code. The caller adds the policy's limits and the gate's address.
-pub fn spec_for(agent: Option<&Agent>, facts: &Facts, config: &Path) -> anyhow::Result<SandboxSpec> {
-    let mut spec = SandboxSpec::new(Purpose::Confined, facts, config)?;
+pub fn spec_for(purpose: Purpose, agent: Option<&Agent>, facts: &Facts, config: &Path) -> anyhow::Result<SandboxSpec> {
+    let mut spec = SandboxSpec::new(purpose, facts, config)?;
     // Each placeholder is visible in the project, so leave out the settings of agents that are not installed.
     let is_here = |other: &&&Agent| agent.is_some_and(|agent| agent.name == other.name) || other.is_on_this_machine();
     let settings = AGENTS.iter().filter(is_here).flat_map(|agent| agent.project_directories);

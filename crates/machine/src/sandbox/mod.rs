@@ -13,8 +13,8 @@ mod spec;
 
 #[cfg(target_os = "linux")]
 pub use self::linux::{check, enter, run};
-pub use self::spec::SandboxSpec;
-pub(crate) use self::spec::{HostGate, Purpose, store_of};
+pub(crate) use self::spec::{HostGate, store_of};
+pub use self::spec::{Purpose, SandboxSpec};
 pub(crate) use self::status::NOT_STARTED;
 #[cfg(not(target_os = "linux"))]
 pub use self::unavailable::{check, enter, run};

@@ -27,6 +27,8 @@ const KEPT: Duration = Duration::from_hours(7 * 24);
 pub enum Purpose {
     /// Sayso cannot tell what the command does, so every limit applies.
     Confined,
+    /// The project's own code, such as its tests. It has the project's secrets and its environment, and may commit.
+    OwnCode,
     /// A command of `sayso connect --sandbox`, which the gate has judged. It keeps the network, its environment,
     /// credentials and git, since `git push` must work.
     Executor,
@@ -96,7 +98,7 @@ impl SandboxSpec {
             facts: Facts { root: facts.root.clone(), home: home_text, worktrees, protected, ..Facts::default() },
             limits: PathLimits::default(),
             own: own.collect(),
-            scratch: if purpose == Purpose::Confined { scratch::directories(&root, home) } else { Vec::new() },
+            scratch: if purpose != Purpose::Executor { scratch::directories(&root, home) } else { Vec::new() },
             reserved: Vec::new(),
             servers: servers.collect(),
             gate: None,
@@ -142,7 +144,7 @@ impl SandboxSpec {
 
     pub(super) fn guards(&self) -> PathGuards<'_> {
         match self.purpose {
-            Purpose::Confined => PathGuards::new(&self.limits, &self.facts),
+            Purpose::Confined | Purpose::OwnCode => PathGuards::new(&self.limits, &self.facts),
             Purpose::Executor => PathGuards::of_rules(&self.limits, &self.facts),
         }
     }

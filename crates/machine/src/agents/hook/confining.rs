@@ -12,7 +12,7 @@ use super::Gating;
 use crate::agents::Agent;
 use crate::agents::confine::spec_for;
 use crate::agents::payload::Payload;
-use crate::sandbox::{self, HostGate, SandboxSpec, store_of};
+use crate::sandbox::{self, HostGate, Purpose, SandboxSpec, store_of};
 
 /// Confines one command.
 pub(super) struct Confiner<'a> {
@@ -66,7 +66,7 @@ impl<'a> Confiner<'a> {
     }
 
     fn spec(&self) -> anyhow::Result<SandboxSpec> {
-        spec_for(Some(self.agent), &self.facts, &self.gating.config)
+        spec_for(Purpose::Confined, Some(self.agent), &self.facts, &self.gating.config)
     }
 }
 

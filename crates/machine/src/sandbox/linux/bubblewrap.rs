@@ -13,7 +13,7 @@ use crate::sandbox::{INSIDE, Purpose, SUBCOMMAND, SandboxSpec};
 
 /// The command that starts the init process. Append the command to confine, or nothing to only test the sandbox.
 pub(super) fn bubblewrap(spec: &SandboxSpec, mounts: Vec<OsString>) -> anyhow::Result<Command> {
-    let is_confined = spec.purpose == Purpose::Confined;
+    let is_confined = spec.purpose != Purpose::Executor;
     // An agent's own sandbox may forbid sockets, as Codex's does. Bubblewrap then cannot set up a network.
     let is_offline = SocketKind::Tcp4.open().is_err();
     let mut command = Command::new(&spec.bubblewrap);

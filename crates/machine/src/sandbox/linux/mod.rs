@@ -103,7 +103,7 @@ fn exit_with(status: ExitStatus, purpose: Purpose) -> anyhow::Result<Infallible>
     if ended_by(Signal::INT) {
         // A shell ends a loop on Ctrl-C only if its command dies of the signal, which this process now catches.
         _ = process::Command::new("/bin/sh").args(["-c", "kill -INT $$"]).env_clear().exec();
-    } else if code != 0 && purpose == Purpose::Confined && !ended_by(Signal::PIPE) && !ended_by(Signal::TERM) {
+    } else if code != 0 && purpose != Purpose::Executor && !ended_by(Signal::PIPE) && !ended_by(Signal::TERM) {
         _ = writeln!(
             io::stderr(),
             "Sayso ran this confined: it could write only in the project (not .git) and temporary directories, and had \

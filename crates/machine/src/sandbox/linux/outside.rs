@@ -91,7 +91,7 @@ impl Sandbox {
     fn start(&self, spec: &SandboxSpec, program: &str) -> io::Result<pipe::Receiver> {
         let (for_report, report) = pipe::pipe()?;
         self.channel.send(&Request::Report, Some(for_report.as_fd()))?;
-        let ports = (spec.purpose == Purpose::Confined).then(|| Ports::request(spec, &self.channel)).transpose()?;
+        let ports = (spec.purpose != Purpose::Executor).then(|| Ports::request(spec, &self.channel)).transpose()?;
         let input_path = fs::read_link("/proc/self/fd/0").unwrap_or_default().into_os_string();
         self.channel.send(&Request::Start { input_path }, Some(io::stdin().as_fd()))?;
         self.channel.wait_until_ready()?;
