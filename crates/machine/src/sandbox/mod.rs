@@ -5,6 +5,8 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+mod scan;
 mod scratch;
 mod status;
 // Most fields of the spec are read only on Linux.
@@ -13,6 +15,7 @@ mod spec;
 
 #[cfg(target_os = "linux")]
 pub use self::linux::{check, enter, run};
+pub use self::scan::credential_files;
 pub(crate) use self::spec::{HostGate, store_of};
 pub use self::spec::{Purpose, SandboxSpec};
 pub(crate) use self::status::NOT_STARTED;

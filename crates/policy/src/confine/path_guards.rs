@@ -50,15 +50,19 @@ impl<'a> PathGuards<'a> {
             let access = Access { tool: Tool::named(tool), denies: true, is_path: true };
             self.rules.file(access, &location, &self.site) != Hit::No
         };
-        // A directory called `.env` is a virtual environment.
-        let is_secret = || if is_directory { holds_credentials(path) } else { is_credential(path, &self.site) };
         let is_saysos = path.rsplit('/').next().is_some_and(|name| name == ".sayso" || name.starts_with("sayso.db"));
-        if is_saysos || has_rule("read_file") || (self.guards_credentials && is_secret()) {
+        if is_saysos || has_rule("read_file") || (self.guards_credentials && self.is_credential(path, is_directory)) {
             Some(Guard::Hidden)
         } else {
             let is_gits = self.guards_credentials && path.ends_with("/.git");
             (is_gits || has_rule("write_file") || is_protected(path, false, &[], &self.site)).then_some(Guard::ReadOnly)
         }
+    }
+
+    /// Whether an absolute path is named as a credential, or as a directory of them.
+    pub fn is_credential(&self, path: &str, is_directory: bool) -> bool {
+        // A directory called `.env` is a virtual environment.
+        if is_directory { holds_credentials(path) } else { is_credential(path, &self.site) }
     }
 
     /// The paths beyond the project where credentials are kept.

@@ -13,7 +13,6 @@ mod placeholders;
 mod ports;
 mod proxy;
 mod restrictions;
-mod scan;
 
 use std::convert::Infallible;
 use std::ffi::OsString;
@@ -30,7 +29,7 @@ pub use self::inside::enter;
 use self::mounts::Mounts;
 use self::outside::{DID_NOT_START, Sandbox};
 use self::placeholders::Placeholders;
-use self::scan::Scan;
+use super::scan::Scan;
 use super::{Purpose, SandboxSpec};
 use sayso_policy::RUN_OUTSIDE;
 
@@ -52,7 +51,7 @@ pub fn run(spec: &SandboxSpec, command: &[OsString]) -> anyhow::Result<Infallibl
     let guards = spec.guards();
     // Bubblewrap is started first, so that it loads while the mounts are worked out.
     let (mut sandbox, for_mounts) = Sandbox::launch(spec, command)?;
-    let scan = Scan::run(spec, &guards);
+    let scan = Scan::for_sandbox(spec, &guards);
     let placeholders = Placeholders::create(spec, &guards)?;
     Mounts::new(spec, &guards, &scan)?.write_to(for_mounts).context(DID_NOT_START)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 use sayso_policy::{Guard, PathGuards};
 
-use super::scan::Scan;
 use crate::sandbox::SandboxSpec;
+use crate::sandbox::scan::Scan;
 
 /// Ordered from the most permissive to the least.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,20 +1,20 @@
-//! Finds the files that the sandbox must guard.
+//! Finds the files that the sandbox must guard, and those whose secrets are masked.
 //!
 //! A mount needs a path, and a rule such as `Read(.env)` applies at any depth. Walking a large checkout would take far
 //! longer than the command, so the last scan is cached, and only the directories that have changed are read again.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs;
+use std::fs::{self, DirBuilder};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use sayso_policy::{Guard, PathGuards};
+use sayso_policy::{Facts, Guard, PathGuards, PathLimits};
 use serde::{Deserialize, Serialize};
 
+use super::{SandboxSpec, store_of};
 use crate::project::digest;
-use crate::sandbox::SandboxSpec;
 
 /// Directories that hold other people's packages, or build output. Any keys in them are test data, and a mount inside
 /// would keep the directory from being deleted.
@@ -32,6 +32,20 @@ const FEW: usize = 4;
 /// A directory, its ctime, and how many levels were read from it.
 type Visit = (String, i64, usize);
 
+/// Gives the guard that a path needs. Its second argument says whether the path is a directory.
+type GuardOf<'a> = &'a dyn Fn(&str, bool) -> Option<Guard>;
+
+/// The project's files and directories of credentials. `config` is the file that holds Sayso's tokens.
+pub fn credential_files(facts: &Facts, config: &Path) -> Vec<String> {
+    let (Some(root), limits) = (&facts.root, PathLimits::default()) else { return Vec::new() };
+    let guards = PathGuards::new(&limits, facts);
+    let starts = guards.project().map(|directory| (directory.clone(), 0, usize::MAX)).collect();
+    let basis = serde_json::json!([env!("CARGO_PKG_VERSION"), facts.home, facts.worktrees]);
+    let cache = store_of(Path::new(root), config).join(format!("credentials-{}", digest(basis.to_string().as_bytes())));
+    let hide = |path: &str, is_directory: bool| guards.is_credential(path, is_directory).then_some(Guard::Hidden);
+    Scan::run(&cache, starts, &hide).found.into_keys().filter(|path| !path.ends_with('/')).collect()
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Scan {
     pub(super) found: BTreeMap<String, Guard>,
@@ -39,36 +53,43 @@ pub(super) struct Scan {
 }
 
 impl Scan {
-    /// Finds the paths that need a guard now, starting from the cached result of the last run.
-    pub(super) fn run(spec: &SandboxSpec, guards: &PathGuards) -> Self {
-        let cached = fs::read(cache_file(spec)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    /// Finds the paths that a sandbox may have to guard.
+    pub(super) fn for_sandbox(spec: &SandboxSpec, guards: &PathGuards) -> Self {
+        let basis = serde_json::json!([env!("CARGO_PKG_VERSION"), spec.purpose, spec.facts, spec.limits]);
+        let cache = spec.store.join(format!("scan-{}", digest(basis.to_string().as_bytes())));
+        Self::run(&cache, starts(spec, guards), &|path, is_directory| guards.guard(path, is_directory))
+    }
+
+    /// Finds the paths that have a guard now, starting from the cached result of the last run.
+    fn run(cache: &Path, starts: Vec<Visit>, guard_of: GuardOf) -> Self {
+        let cached = fs::read(cache).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let Self { found: before, mut visits } = cached.unwrap_or_default();
         let count = visits.len();
         let stale: Vec<_> = visits.extract_if(.., |(path, time, _)| changed_at(path) != Some(*time)).collect();
         let unchanged: HashSet<&str> = visits.iter().map(|(path, ..)| path.as_str()).collect();
         let mut scan = Self { found: before.clone(), visits: Vec::new() };
         scan.found.retain(|path, _| path.rsplit_once('/').is_some_and(|(parent, _)| unchanged.contains(parent)));
-        let fresh = scan.walk([starts(spec, guards), stale].concat(), &unchanged, guards);
+        let fresh = scan.walk([starts, stale].concat(), &unchanged, guard_of);
 
         let is_worth_saving = scan.found != before || fresh.len() > FEW || visits.len() + fresh.len() != count;
         visits.extend(fresh);
         scan.visits = visits;
         if is_worth_saving {
             // An agent's own sandbox may keep the cache from being written, which only costs time.
-            _ = scan.save(spec);
+            _ = scan.save(cache);
         }
         scan
     }
 
     /// Reads these directories and their subdirectories, apart from the unchanged ones.
-    fn walk(&mut self, mut pending: Vec<Visit>, unchanged: &HashSet<&str>, guards: &PathGuards) -> Vec<Visit> {
+    fn walk(&mut self, mut pending: Vec<Visit>, unchanged: &HashSet<&str>, guard_of: GuardOf) -> Vec<Visit> {
         let mut visited = BTreeMap::<String, (i64, usize)>::new();
         while let Some((directory, _, depth)) = pending.pop() {
             if unchanged.contains(&*directory) || visited.get(&directory).is_some_and(|(_, done)| *done >= depth) {
                 continue;
             }
             let time = changed_at(&directory).filter(|time| is_settled(*time)).unwrap_or_default();
-            match self.read(&directory, guards) {
+            match self.read(&directory, guard_of) {
                 Ok(inner) => pending.extend(inner.into_iter().filter(|_| depth > 1).map(|path| (path, 0, depth - 1))),
                 // A file can be opened by its name in a directory that cannot be listed. With the trailing slash, the
                 // entry is dropped from the cache when this directory changes, and not when its parent does.
@@ -83,12 +104,12 @@ impl Scan {
     }
 
     /// Records a directory's entries that need a guard, and returns the subdirectories to read next.
-    fn read(&mut self, directory: &str, guards: &PathGuards) -> io::Result<Vec<String>> {
-        let (inherited, mut inner) = (guards.guard(directory, true), Vec::new());
+    fn read(&mut self, directory: &str, guard_of: GuardOf) -> io::Result<Vec<String>> {
+        let (inherited, mut inner) = (guard_of(directory, true), Vec::new());
         for entry in fs::read_dir(directory)?.flatten() {
             let Ok(path) = entry.path().into_os_string().into_string() else { continue };
             let is_directory = entry.file_type().is_ok_and(|kind| kind.is_dir());
-            let guard = guards.guard(&path, is_directory);
+            let guard = guard_of(&path, is_directory);
             self.found.extend(guard.filter(|_| guard > inherited).map(|guard| (path.clone(), guard)));
             let is_skipped = guard == Some(Guard::Hidden) || SKIPPED.iter().any(|name| entry.file_name() == *name);
             if is_directory && !is_skipped {
@@ -98,10 +119,12 @@ impl Scan {
         Ok(inner)
     }
 
-    fn save(&self, spec: &SandboxSpec) -> anyhow::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(&spec.store)?;
+    fn save(&self, cache: &Path) -> anyhow::Result<()> {
+        let store = cache.with_file_name("");
+        DirBuilder::new().recursive(true).mode(0o700).create(&store)?;
+        let mut file = tempfile::NamedTempFile::new_in(&store)?;
         file.write_all(&serde_json::to_vec(self)?)?;
-        file.persist(cache_file(spec))?;
+        file.persist(cache)?;
         Ok(())
     }
 }
@@ -115,11 +138,6 @@ fn starts(spec: &SandboxSpec, guards: &PathGuards) -> Vec<Visit> {
         guards.starts().into_iter().filter(|(path, depth)| *depth > 0 && !path.is_empty() && !is_in_project(path));
     let ruled = ruled.map(|(path, depth)| (path, depth.min(DEPTH_OUTSIDE)));
     ruled.chain(home).chain(project).map(|(path, depth)| (path, 0, depth)).collect()
-}
-
-fn cache_file(spec: &SandboxSpec) -> PathBuf {
-    let basis = serde_json::json!([env!("CARGO_PKG_VERSION"), spec.purpose, spec.facts, spec.limits]);
-    spec.store.join(format!("scan-{}", digest(basis.to_string().as_bytes())))
 }
 
 /// A directory's ctime in nanoseconds, which changes with its entries or its mode. No program can set it.
