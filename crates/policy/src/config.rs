@@ -14,6 +14,13 @@ use crate::text::{quoted, unknown, without_bom};
 /// The most rules that one list may hold.
 pub const MAX_RULES: usize = 10_000;
 
+/// The most records that a policy may hold.
+pub const MAX_RECORDS: usize = 200;
+
+/// The longest record, in bytes.
+pub const MAX_RECORD: usize = 32 << 10;
+const MAX_ALL_RECORDS: usize = 512 << 10;
+
 const DEFAULT_TIMEOUT: u32 = 90;
 const MAX_TIMEOUT: u32 = 3600;
 
@@ -61,6 +68,9 @@ pub struct Policy {
     /// More directories that count as the project.
     #[serde(skip_serializing_if = "is_default")]
     pub directories: Vec<String>,
+    /// The team's own records of programs and MCP servers, as TOML, by name. They count only in the baseline.
+    #[serde(skip_serializing_if = "is_default")]
+    pub records: BTreeMap<String, String>,
     /// A message for the agent, by the text of the rule that it goes with.
     #[serde(skip_serializing_if = "is_default")]
     pub notes: BTreeMap<String, String>,
@@ -82,6 +92,7 @@ impl Default for Policy {
             approve_in_pipe_mode: false,
             approval_timeout: DEFAULT_TIMEOUT,
             directories: Vec::new(),
+            records: BTreeMap::new(),
             notes: BTreeMap::new(),
         }
     }
@@ -153,6 +164,7 @@ impl Policy {
             let seconds = self.approval_timeout;
             return Err(PolicyError(format!("approval_timeout: {seconds} is not between 1 and 3,600 seconds")));
         }
+        self.validate_records()?;
         let others = [("tools", self.tools.as_deref().unwrap_or_default()), ("directories", &self.directories)];
         let lists = List::ALL.iter().map(|list| (list.as_str(), self.list(*list)));
         match lists.chain(others).find(|(_, rules)| rules.len() > MAX_RULES) {
@@ -161,7 +173,19 @@ impl Policy {
         }
     }
 
-    /// Refuses a deny or ask rule that cannot be understood, since it would stop nothing.
+    fn validate_records(&self) -> Result<(), PolicyError> {
+        let (count, bytes) = (self.records.len(), self.records.iter().map(|(key, text)| key.len() + text.len()).sum());
+        let fault = match self.records.iter().find(|(_, text)| text.len() > MAX_RECORD) {
+            Some((key, text)) => format!("{} is {} bytes long, but the limit is 32 KiB", quoted(key), text.len()),
+            None if count > MAX_RECORDS => format!("{count} records, but the limit is {MAX_RECORDS}"),
+            None if MAX_ALL_RECORDS < bytes => format!("{bytes} bytes in all, but the limit is 512 KiB"),
+            None => return Ok(()),
+        };
+        Err(PolicyError(format!("records: {fault}")))
+    }
+
+    /// Refuses a deny or ask rule that cannot be understood, since it would stop nothing, and a record that fails its
+    /// examples.
     ///
     /// Reading a policy does not, as one that is already stored must still open.
     #[doc(hidden)]
@@ -173,6 +197,8 @@ impl Policy {
                 }
             }
         }
+        #[cfg(feature = "judge")]
+        crate::advice::check_records(&self.records)?;
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! Which files a call can change, and what it discards, for the journal that saves them and weighs what is at stake.
 
 use crate::call::{Call, Facts};
-use crate::catalogue::WordRole;
+use crate::catalogue::{Catalogue, WordRole};
 use crate::effect::{Effect, Effects};
 use crate::effects::{Changed, Impact, Place, Touch, Worth, stake_key, worth};
 use crate::families::{Kind, ToolRole};
@@ -9,6 +9,7 @@ use crate::git::{GitDiscard, GitUse};
 use crate::paths::{Site, is_real};
 use crate::shell::{Action, Script, Step};
 use crate::subject::Subject;
+use crate::word::Word;
 
 /// These change no file.
 const LOOKS: Effects = Effects::of(&[Effect::Read, Effect::Secret]);
@@ -61,7 +62,8 @@ pub enum Discard {
         /// No earlier step could add to that.
         may_be_harmless: bool,
     },
-    /// Something on another machine, in a container or a database server, or at a path that only run time tells.
+    /// Something on another machine, in a container or a database server, at a path that only run time tells, or whatever
+    /// a program with no record may discard.
     Elsewhere,
 }
 
@@ -82,7 +84,7 @@ impl<'a> Appraiser<'a> {
 
 /// What a call can change. One that cannot be read can change anything.
 pub fn footprint(call: &Call, facts: &Facts) -> Footprint {
-    let found = Subject::inspect(call, facts, &[], |subject| {
+    let found = Subject::inspect(call, facts, Catalogue::BUILT_IN, |subject| {
         Some(subject.script.map_or_else(|| of_tool(subject), |script| of_script(script, subject)))
     });
     let mut footprint = found.unwrap_or_else(|| Footprint { is_open: true, ..Footprint::default() });
@@ -97,6 +99,7 @@ fn of_tool(subject: &Subject) -> Footprint {
         footprint.is_open |= subject.tool.kind != Kind::Info && !(impact.unnamed - LOOKS).is_empty();
         impact.changed.iter().for_each(|changed| footprint.add(changed, true, false, subject.site));
         footprint.discards.extend(impact.unnamed.contains(Effect::Discard).then_some(Discard::Elsewhere));
+
     }
     footprint
 }
@@ -106,7 +109,7 @@ fn of_script(script: &Script, subject: &Subject) -> Footprint {
     let mut earlier = Earlier::default();
     for (step, impact) in script.steps.iter().zip(subject.impacts()) {
         let (program, git) = match &step.action {
-            Action::Run(run) => (run.program, GitUse::of(script, step, subject.site)),
+            Action::Run(run) => (run.record(), GitUse::of(script, step, subject.site)),
             Action::Read { .. } | Action::Write { .. } | Action::Opaque(_) => (None, None),
         };
         let is_exact =
@@ -132,11 +135,19 @@ fn of_script(script: &Script, subject: &Subject) -> Footprint {
             _ if (discards && !is_in_files) || (impact.effects.contains(Effect::Discard) && !step.is_here()) => {
                 footprint.discards.push(Discard::Elsewhere);
             }
+            _ if may_be_taught(script, step, impact) => footprint.discards.push(Discard::Elsewhere),
             _ => {}
         }
         earlier.add(impact, git.as_ref(), form.as_ref());
     }
     footprint
+}
+
+/// Whether a team's record, which only the gate has, could say that a step discards something.
+fn may_be_taught(script: &Script, step: &Step, impact: &Impact) -> bool {
+    let Action::Run(run) = &step.action else { return false };
+    let is_a_stranger = |program: &Word| run.program.is_none() && !script.functions.contains(&program.text);
+    impact.effects.contains(Effect::Unknown) || script.argv(run).first().is_some_and(is_a_stranger)
 }
 
 fn names_a_database(script: &Script, step: &Step) -> bool {

@@ -1,6 +1,7 @@
 //! The git commands in a call, for code that looks at the repository to tell what they would do.
 
 use crate::call::{Call, Facts};
+use crate::catalogue::Catalogue;
 use crate::paths::{Site, looks_like_a_path};
 use crate::shell::{Action, Script, Step};
 use crate::subject::Subject;
@@ -21,7 +22,7 @@ pub struct GitCommand {
 
 /// An entry for each step of a call's command that starts a program, in order. One that is not git is `None`.
 pub fn git_commands(call: &Call, facts: &Facts) -> Vec<Option<GitCommand>> {
-    let found = Subject::inspect(call, facts, &[], |subject| {
+    let found = Subject::inspect(call, facts, Catalogue::BUILT_IN, |subject| {
         let script = subject.script?;
         let programs = script.steps.iter().filter(|step| matches!(step.action, Action::Run(_) | Action::Opaque(_)));
         Some(programs.map(|step| git_command(script, step)).collect())

@@ -1,8 +1,9 @@
-//! The advice that the dashboard shows, as data: likely mistakes in a policy, and ways to stop being asked.
+//! The advice that the dashboard shows, as data: mistakes in a policy, ways to stop being asked, and drafts of records.
 
 use serde::{Deserialize, Serialize};
 
 use crate::named::named_enum;
+use crate::text::visible;
 
 /// Something in a policy that is probably not what its author meant.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -60,4 +61,34 @@ pub struct Width {
     pub kind: WidthKind,
     /// Tool rules that together answer the ask.
     pub rules: Vec<String>,
+}
+
+/// A record for an owner to finish.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Draft {
+    /// The program, or `mcp__` and the server. It is the record's key in the baseline's `records`.
+    pub name: String,
+    /// The record, in TOML.
+    pub text: String,
+}
+
+/// What is wrong with a record.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{}{cause}", .line.map(|line| format!("line {line}: ")).unwrap_or_default())]
+pub struct RecordError {
+    /// The line, from 1, unless the fault is the whole record's.
+    pub line: Option<usize>,
+    /// The fault, in words.
+    pub cause: String,
+}
+
+impl RecordError {
+    pub(crate) fn whole(cause: impl Into<String>) -> Self {
+        Self { line: None, cause: cause.into() }
+    }
+
+    /// The error in words, for the record with this key in a policy.
+    pub(crate) fn under(&self, key: &str) -> String {
+        format!("records.{}{} {self}", visible(key), if self.line.is_some() { ',' } else { ':' })
+    }
 }

@@ -48,12 +48,12 @@ pub use verdict::{Code, Decision, Layer, Part, PartSource, Verdict};
 pub use self::{
     agents::{Profile, profiles, protected_settings},
     call::PACKAGE_FILE,
-    config::{List, MAX_RULES},
+    config::{List, MAX_RECORD, MAX_RECORDS, MAX_RULES},
     confinement::{ASSIGNED_PREFIX, Confinement, PathLimits, RUN_OUTSIDE},
     destinations::Destinations,
     families::{FAMILIES, Family, Kind, PLAN_TOOL, ToolRole},
     grant::ASK_FOR_GRANT,
-    hints::{Lint, LintKind, Width, WidthKind},
+    hints::{Draft, Lint, LintKind, RecordError, Width, WidthKind},
     sources::{Content, Disk, Passage, Source, Sources, Unread},
     text::visible,
     tools::families,
@@ -105,8 +105,9 @@ pub use self::{judge::Engine, local::LOCAL_FILES, subject::paths_to_resolve};
 #[doc(hidden)]
 pub use self::{
     advice::{
-        Import, Skipped, Starter, import_settings, import_toml, lint, starter, starters, suggest_rules, suggest_widths,
+        Import, Skipped, Starter, check_example, check_record, draft_record, import_settings, import_toml, lint, lint_under, starter, starters, suggest_rules, suggest_widths,
     },
+    catalogue::Catalogue,
     confine::{Guard, PathGuards},
     effects::{Remade, Touch, Worth, is_secret_variable},
     footprint::{Appraiser, Discard, Footprint, Target, footprint},

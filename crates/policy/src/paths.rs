@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use crate::call::{Call, Facts};
+#[cfg(feature = "judge")]
+use crate::catalogue::Catalogue;
 use crate::families::Kind;
 use crate::sources::Disk;
 use crate::word::{Shape, Word};
@@ -21,6 +23,8 @@ pub(crate) struct Site<'a> {
     pub facts: &'a Facts,
     /// The caller's disk, while the files that a command runs are being gathered.
     pub disk: Option<&'a dyn Disk>,
+    #[cfg(feature = "judge")]
+    pub catalogue: &'a Catalogue,
     directories: &'a [String],
     root: Cow<'a, str>,
     cwd: Cow<'a, str>,
@@ -56,7 +60,11 @@ impl<'a> Site<'a> {
         let cwd = given(&facts.cwd).map_or_else(|| root.clone(), |cwd| settle(&root, cwd));
         let home = given(&facts.home).map_or(NO_HOME.into(), |home| settle(NO_HOME, home));
         let (roots, homes, others) = Default::default();
-        let mut site = Self { facts, disk: None, directories, root, cwd, home, windows, roots, homes, others };
+        let mut site = Self {
+facts, disk: None,
+#[cfg(feature = "judge")]
+catalogue: Catalogue::BUILT_IN,
+ directories, root, cwd, home, windows, roots, homes, others };
         if call.input.as_object().is_some_and(|fields| fields.len() > 1)
             && let Some(own) = DIRECTORY_FIELDS.iter().find_map(|field| call.text(field))
             && matches!(call.kind(), Kind::Command | Kind::Edit)
@@ -66,6 +74,12 @@ impl<'a> Site<'a> {
         site
     }
 
+    /// The same site, where commands are read by these records.
+    #[cfg(feature = "judge")]
+    pub fn knowing(self, catalogue: &'a Catalogue) -> Self {
+        Self { catalogue, ..self }
+    }
+
     /// The same project, for a call that is made in its root.
     pub fn at_root(&self) -> Self {
         let Self { facts, directories, root, home, windows, .. } = self;
@@ -73,6 +87,8 @@ impl<'a> Site<'a> {
         Self {
             facts,
             disk: None,
+            #[cfg(feature = "judge")]
+            catalogue: self.catalogue,
             directories,
             root: root.clone(),
             cwd: root.clone(),

@@ -34,7 +34,7 @@ impl Standings {
         if !verdict.routine || verdict.decision != Decision::Ask || self.0.is_empty() {
             return None;
         }
-        Subject::inspect(call, facts, &[], |subject| {
+        Subject::inspect(call, facts, &verdict.catalogue, |subject| {
             let covers = asked(verdict, subject).into_iter().map(|(part, effects)| self.cover(subject, part, effects));
             let first = { covers }.try_fold(None, |first: Option<&str>, cover| match cover {
                 Cover::No => None,

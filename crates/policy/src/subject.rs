@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use serde_json::Value;
 
 use crate::call::{Call, Facts};
-use crate::catalogue::WordRole;
+use crate::catalogue::{Catalogue, WordRole};
 use crate::effect::Effect;
 use crate::effects::{self, Impact};
 use crate::families::{Kind, ToolRole};
@@ -126,12 +126,12 @@ impl<'a> Subject<'a> {
     pub fn inspect<T>(
         call: &Call,
         facts: &Facts,
-        directories: &[String],
+        catalogue: &Catalogue,
         inspect: impl FnOnce(&Subject) -> Option<T>,
     ) -> Option<T> {
         let calls = call.in_common_form();
         let [call] = &*calls else { return None };
-        let (tool, site) = (Tool::named(&call.tool), Site::new(call, facts, directories));
+        let (tool, site) = (Tool::named(&call.tool), Site::new(call, facts, &[]).knowing(catalogue));
         let script = call.command().map(|command| read(tool, command, &site)).transpose().ok()?;
         inspect(&Subject::new(call, tool, &site, script.as_ref()))
     }
@@ -157,7 +157,7 @@ impl<'a> Subject<'a> {
                 if program.text.contains('/') {
                     visit(program, &program.text, false);
                 }
-                let walker = run.program.filter(|record| record.walks);
+                let walker = run.record().filter(|record| record.walks);
                 let is_searcher = walker.is_some_and(|record| record.form.first == Some(WordRole::Text));
                 let (walks, mut awaits_pattern, mut previous) = (walker.is_some(), is_searcher, "");
                 for word in script.arguments(run) {
@@ -252,7 +252,7 @@ pub fn paths_to_resolve(call: &Call, facts: &Facts) -> Vec<String> {
         Some(paths)
     };
     let calls = call.in_common_form();
-    let found = calls.iter().filter_map(|call| Subject::inspect(call, &unresolved, &[], named));
+    let found = calls.iter().filter_map(|call| Subject::inspect(call, &unresolved, Catalogue::BUILT_IN, named));
     let spellings =
         |path: String| [Some(normalise(&path)), path.split('/').any(|segment| segment == "..").then_some(path)];
     let mut paths: Vec<String> = found.flatten().filter(|path| is_real(path)).flat_map(spellings).flatten().collect();

@@ -65,3 +65,17 @@ pub(crate) fn quoted(text: &str) -> String {
     let line = if shown.contains('\n') { shown.replace('\n', "\\n").into() } else { shown };
     ["`", &line, if start.len() == text.len() { "`" } else { " …`" }].concat()
 }
+
+/// The words of `db:reset` or `publishToMaven`, in lower case.
+pub(crate) fn words_of(name: &str) -> Vec<String> {
+    let mut spaced = String::with_capacity(name.len());
+    let mut previous = ' ';
+    for character in name.chars() {
+        if character.is_uppercase() && previous.is_lowercase() {
+            spaced.push(' ');
+        }
+        spaced.push(if character.is_alphanumeric() { character.to_ascii_lowercase() } else { ' ' });
+        previous = character;
+    }
+    spaced.split_whitespace().map(str::to_owned).collect()
+}

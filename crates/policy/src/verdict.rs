@@ -168,6 +168,11 @@ pub struct Verdict {
     #[doc(hidden)]
     #[serde(skip)]
     pub confinement: Option<Confinement>,
+    /// The records that the call was read by. Whatever reads it again to match its parts must use the same.
+    #[cfg(feature = "judge")]
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub catalogue: crate::catalogue::Catalogue,
 }
 
 impl Verdict {
@@ -188,6 +193,8 @@ impl Verdict {
             explicit: false,
             routine: false,
             confinement: None,
+            #[cfg(feature = "judge")]
+            catalogue: Default::default(),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
-use sayso_policy::{Call, Effect, Effects, Engine, Facts, Policy};
+use sayso_policy::{Effect, check_example};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -26,20 +26,6 @@ fn records() -> Vec<(PathBuf, Record)> {
     files.map(read).collect()
 }
 
-fn effects(command: &str) -> Effects {
-    let mut facts = Facts::at("/home/dev/shop");
-    facts.home = Some("/home/dev".into());
-    Engine::new(&Policy::default()).judge(&Call::bash(command), &facts).effects
-}
-
-fn fits(wanted: Effect, found: Effects) -> bool {
-    match wanted {
-        Effect::Read => found == wanted.into(),
-        _ if wanted.is_ordinary() => found.contains(wanted) && found.iter().all(Effect::is_ordinary),
-        _ => found.contains(wanted),
-    }
-}
-
 #[test]
 fn every_example_has_its_effect() {
     let mut failures = Vec::new();
@@ -47,9 +33,8 @@ fn every_example_has_its_effect() {
         for (wanted, command) in
             record.examples.iter().flat_map(|(effect, all)| all.iter().map(move |one| (effect, one)))
         {
-            let found = effects(command);
-            if !fits(*wanted, found) {
-                failures.push(format!("{}: wanted {wanted}, got {found}: {command}", path.display()));
+            if let Err(cause) = check_example(*wanted, command) {
+                failures.push(format!("{}: {cause}", path.display()));
             }
         }
     }
@@ -65,6 +50,6 @@ fn every_record_is_named_for_its_program_and_has_an_example() {
         assert!(record.names.iter().all(|name| *name == name.to_lowercase()), "{}", path.display());
         assert!(record.examples.values().any(|commands| !commands.is_empty()), "{} has no example", path.display());
         // Naming the program has its record read, which panics if it does not fit.
-        assert!(!effects(&format!("{} --help", record.names[0])).is_empty());
+        _ = check_example(Effect::Read, &format!("{} --help", record.names[0]));
     }
 }

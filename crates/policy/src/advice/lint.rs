@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use super::reach::runs_any_code;
 use crate::call::{Call, Facts};
-use crate::catalogue::{self, WordRole};
+use crate::catalogue::{Catalogue, WordRole};
 use crate::config::{List, Mode, Policy, Shell};
 use crate::families::Kind;
 use crate::hints::{Lint, LintKind};
+use crate::judge::RECORDS_IGNORED;
 use crate::matching::{Guards, Hit, Narrow, Wide};
 use crate::paths::Site;
 use crate::rules::{CommandForm, Form, Phrase, Stars, ToolRule};
@@ -21,6 +22,20 @@ type Flaw = (LintKind, String, Option<String>);
 
 /// Finds what is probably a mistake. Each rule gets at most one finding.
 pub fn lint(policy: &Policy) -> Vec<Lint> {
+    lint_knowing(policy, &Catalogue::new(&policy.records, |_, _| {}))
+}
+
+/// The same for a project's policy, whose commands are read by the baseline's records.
+pub fn lint_under(policy: &Policy, baseline: &Policy) -> Vec<Lint> {
+    let mut lints = lint_knowing(policy, &Catalogue::new(&baseline.records, |_, _| {}));
+    if !policy.records.is_empty() {
+        let (key, message) = ("records".into(), RECORDS_IGNORED.into());
+        lints.push(Lint { key, rule: None, kind: LintKind::NoEffect, message, fix: None });
+    }
+    lints
+}
+
+fn lint_knowing(policy: &Policy, catalogue: &Catalogue) -> Vec<Lint> {
     let mut lints = settings(policy);
     let mut add = |key: &str, rule: &String, (kind, problem, fix): Flaw| {
         lints.push(Lint {
@@ -31,7 +46,7 @@ pub fn lint(policy: &Policy) -> Vec<Lint> {
             fix,
         });
     };
-    let lists: Vec<Compiled> = List::ALL.iter().map(|list| Compiled::new(policy, *list)).collect();
+    let lists: Vec<Compiled> = List::ALL.iter().map(|list| Compiled::new(policy, *list, catalogue)).collect();
     for own in &lists {
         let mut seen = HashSet::new();
         for rule in policy.list(own.list).iter().filter(|rule| !rule.trim().is_empty()) {
@@ -39,7 +54,7 @@ pub fn lint(policy: &Policy) -> Vec<Lint> {
                 false => Some((LintKind::Shadowed, "is in this list twice.".into(), None)),
                 true => spelling(policy, own.list, rule)
                     .or_else(|| shadow(own, rule, &lists))
-                    .or_else(|| breadth(policy, own.list, rule, &lists)),
+                    .or_else(|| breadth(policy, own.list, rule, &lists, catalogue)),
             };
             flaw.into_iter().for_each(|flaw| add(own.list.as_str(), rule, flaw));
         }
@@ -206,7 +221,7 @@ fn misspelled(tool: &str, rule: &str) -> Option<Flaw> {
 }
 
 /// Rules that match more or less than they seem to.
-fn breadth(policy: &Policy, list: List, rule: &str, lists: &[Compiled]) -> Option<Flaw> {
+fn breadth(policy: &Policy, list: List, rule: &str, lists: &[Compiled], catalogue: &Catalogue) -> Option<Flaw> {
     let any_code = || {
         Some((LintKind::RunsAnyCode, "allows a program that can run any code, so other rules will not hold it back. Name the subcommand or script.".into(), None))
     };
@@ -219,7 +234,7 @@ fn breadth(policy: &Policy, list: List, rule: &str, lists: &[Compiled]) -> Optio
         return any_code().filter(|_| allows(list) && phrase.is_everything());
     };
     let program = program_name(program);
-    let record = catalogue::program(&program);
+    let record = catalogue.program(&program);
     if allows(list) && phrase.open {
         let sees_inside = holds_tool_rules(list) || policy.shell == Shell::Parsed;
         // A rule against editing in place also asks about a script that writes or runs.
@@ -227,7 +242,7 @@ fn breadth(policy: &Policy, list: List, rule: &str, lists: &[Compiled]) -> Optio
         let is_held = has_a_script
             && lists.iter().any(|other| !allows(other.list) && other.catches(&format!("{program} -i")).is_some());
         return any_code()
-            .filter(|_| !is_held && (program.is_empty() || runs_any_code(&program, arguments, sees_inside)));
+            .filter(|_| !is_held && (program.is_empty() || runs_any_code(&program, arguments, sees_inside, catalogue)));
     }
     let ends_in_a_path = arguments.last().is_some_and(|last| last.contains(['/', '~', ':']));
     let is_short = if allows(list) {
@@ -255,7 +270,7 @@ struct Compiled<'p> {
 }
 
 impl<'p> Compiled<'p> {
-    fn new(policy: &'p Policy, list: List) -> Self {
+    fn new(policy: &'p Policy, list: List, catalogue: &Catalogue) -> Self {
         let rules = policy.list(list);
         let tools = Guards::new(if holds_tool_rules(list) { rules } else { &[] }, |_, _| {});
         let texts = rules.iter().map(|rule| rule.trim()).collect();
@@ -264,7 +279,7 @@ impl<'p> Compiled<'p> {
             if phrase.open {
                 compiled.prefixes.insert(rule, phrase.clone());
             }
-            compiled.commands.insert(rule, CommandForm::Simple(phrase));
+            compiled.commands.insert(rule, CommandForm::Simple(phrase), catalogue);
         }
         compiled
     }

@@ -1,6 +1,6 @@
 //! How much a rule allows when it ends in `*`. Suggestions and the linter go by this; verdicts do not.
 
-use crate::catalogue::{self, Form, Inside, Reader, Reading, WordRole, WrapperRole};
+use crate::catalogue::{Catalogue, Form, Inside, Reader, Reading, WordRole, WrapperRole};
 use crate::effect::{Effect, Effects};
 use crate::effects::Impact;
 use crate::shell::{Action, Script};
@@ -8,9 +8,9 @@ use crate::word::Word;
 
 /// Whether more words after these could make the program run any code. `arguments` are those that a rule fixes.
 /// With `sees_inside`, the command of a wrapper such as `xargs` needs a rule of its own.
-pub(super) fn runs_any_code(program: &str, arguments: &[String], sees_inside: bool) -> bool {
-    let Some(record) = catalogue::program(program) else { return false };
-    let interprets = |name: &str| catalogue::program(name).is_some_and(|record| record.interprets);
+pub(super) fn runs_any_code(program: &str, arguments: &[String], sees_inside: bool, catalogue: &Catalogue) -> bool {
+    let Some(record) = catalogue.program(program) else { return false };
+    let interprets = |name: &str| catalogue.program(name).is_some_and(|record| record.interprets);
     let operands: Vec<&str> = arguments.iter().map(String::as_str).filter(|word| !word.starts_with('-')).collect();
     let wrapper = record.wraps.as_ref().filter(|wrapper| !sees_inside || wrapper.role == WrapperRole::Runner);
     let by_wrapping = wrapper.is_some_and(|wrapper| {

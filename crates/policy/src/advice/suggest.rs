@@ -44,7 +44,7 @@ fn rules_of(kind: WidthKind, call: &Call, facts: &Facts, verdict: &Verdict) -> V
         is_readable && Standings::new(rules).is_ok_and(|standings| standings.answer(call, facts, verdict).is_some())
     };
     let widely = kind == WidthKind::Form;
-    let by_parts = Subject::inspect(call, facts, &[], |subject| {
+    let by_parts = Subject::inspect(call, facts, &verdict.catalogue, |subject| {
         let mut rules = match subject.script {
             Some(script) => for_script(subject, script, verdict, widely),
             None => for_tool(subject, verdict, widely),

@@ -35,12 +35,12 @@ fn short_option(letter: char, buffer: &mut [u8; 5]) -> &str {
 
 /// How a record lists an option.
 #[derive(Clone, Copy)]
-enum Listed {
+enum Listed<'w> {
     Flag,
     Valued,
     DryRun,
     /// Among this form's `options`.
-    Matters(&'static Form),
+    Matters(&'w Form),
 }
 
 /// The same option with one dash for two, or two for one, where a program takes either.
@@ -78,7 +78,7 @@ impl<'w> Reading<'w> {
         true
     }
 
-    fn listed(&self, name: &str) -> Option<Listed> {
+    fn listed(&self, name: &str) -> Option<Listed<'w>> {
         self.scopes().find_map(|form| {
             if form.options.find(name).next().is_some() {
                 Some(Listed::Matters(form))
@@ -117,7 +117,7 @@ impl<'w> Reading<'w> {
     }
 
     /// The option of a harmful case that this may be short for.
-    fn case_option_starting(&self, start: &str) -> Option<&'static str> {
+    fn case_option_starting(&self, start: &str) -> Option<&'w str> {
         let harmful = self.form.cases.iter().filter(|case| !case.outcome.adds.are_ordinary());
         let mut names = harmful.flat_map(|case| case.with.iter().chain(case.and_with.iter()));
         names.find(|name| name.starts_with(start))
@@ -189,7 +189,7 @@ impl<'w> Reading<'w> {
     }
 
     /// Takes one option of `word`, whose value starts at `attached` if it is in that word.
-    fn take(&mut self, listed: Listed, name: &str, given: Given<'w>, word: &'w Word<'w>, attached: Option<usize>) {
+    fn take(&mut self, listed: Listed<'w>, name: &str, given: Given<'w>, word: &'w Word<'w>, attached: Option<usize>) {
         let is_leading = self.inert + 1 == self.next;
         match listed {
             Listed::Flag => {}
@@ -227,9 +227,9 @@ impl<'w> Reading<'w> {
     /// The first of an option's entries that its value fits.
     fn choose(
         &mut self,
-        options: impl Iterator<Item = &'static Switch>,
+        options: impl Iterator<Item = &'w Switch>,
         value: Option<&Word>,
-    ) -> Option<&'static Switch> {
+    ) -> Option<&'w Switch> {
         for option in options {
             let Some(value) = value.filter(|_| !option.when.is_empty()) else {
                 if option.when.is_empty() {
@@ -252,7 +252,7 @@ impl<'w> Reading<'w> {
         None
     }
 
-    fn apply(&mut self, option: &'static Switch, value: Option<Word<'w>>) {
+    fn apply(&mut self, option: &'w Switch, value: Option<Word<'w>>) {
         // `--check=false` is as if the flag were not there.
         let is_off = option.value.is_none() && value.as_ref().is_some_and(|value| !value.is("true"));
         if is_off && (option.outcome.dry_run || option.outcome.becomes.is_some()) {

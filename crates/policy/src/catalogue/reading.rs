@@ -21,16 +21,16 @@ pub(crate) struct Value<'w> {
 /// What a command's arguments say, by its program's record.
 #[derive(Debug)]
 pub(crate) struct Reading<'w> {
-    pub program: &'static Program,
+    pub program: &'w Program,
     /// The last subcommand that was given, or else the program.
-    pub form: &'static Form,
+    pub form: &'w Form,
     /// The forms before it.
-    parents: Vec<&'static Form>,
+    parents: Vec<&'w Form>,
     /// How many arguments lead up to the end of its name.
     pub named_by: usize,
     pub values: Vec<Value<'w>>,
     /// The outcome of each option that is given, and of each case that holds.
-    pub outcomes: Vec<&'static Outcome>,
+    pub outcomes: Vec<&'w Outcome>,
     pub is_dry_run: bool,
     /// It only asks for help or a version.
     pub is_help: bool,
@@ -59,12 +59,12 @@ pub(crate) struct Reading<'w> {
 }
 
 impl<'w> Reading<'w> {
-    pub fn of(program: &'static Program, arguments: &'w [Word<'w>]) -> Self {
+    pub fn of(program: &'w Program, arguments: &'w [Word<'w>]) -> Self {
         Self::before_a_command(program, arguments, false)
     }
 
     /// With `wraps`, these are a wrapper's own words, and its command counts as one more operand.
-    pub fn before_a_command(program: &'static Program, arguments: &'w [Word<'w>], wraps: bool) -> Self {
+    pub fn before_a_command(program: &'w Program, arguments: &'w [Word<'w>], wraps: bool) -> Self {
         let mut reading = Self {
             program,
             form: &program.form,
@@ -98,12 +98,12 @@ impl<'w> Reading<'w> {
     }
 
     /// The forms whose options hold here, the innermost first.
-    pub(super) fn scopes(&self) -> impl Iterator<Item = &'static Form> + Clone {
+    pub(super) fn scopes(&self) -> impl Iterator<Item = &'w Form> + Clone {
         let inherited = self.parents.iter().rev().filter(|form| !form.local_options);
         [self.form].into_iter().chain(inherited.copied())
     }
 
-    fn forms(&self) -> impl Iterator<Item = &'static Form> {
+    fn forms(&self) -> impl Iterator<Item = &'w Form> {
         [self.form].into_iter().chain(self.parents.iter().rev().copied())
     }
 

@@ -26,6 +26,9 @@ pub(crate) struct Program {
     pub confinable: Option<bool>,
     pub reader: Option<Reader>,
     pub wraps: Option<Wrapper>,
+    /// A team wrote it, so the hook does not have it.
+    #[serde(skip)]
+    pub is_taught: bool,
     #[serde(skip)]
     runs_commands: OnceLock<bool>,
     #[serde(skip)]

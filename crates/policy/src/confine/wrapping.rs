@@ -80,7 +80,7 @@ impl<'s> Confinable<'s> {
     fn fit(&self, mut steps: Range<usize>) -> bool {
         steps.all(|index| {
             let step = &self.script.steps[index];
-            let refuses = matches!(&step.action, Action::Run(run) if run.program.is_some_and(|record| record.confinable == Some(false)));
+            let refuses = matches!(&step.action, Action::Run(run) if run.record().is_some_and(|record| record.confinable == Some(false)));
             // A script's use of a container or a database is part of the project's code, which the policy confines.
             (step.is_in_a_file() || (step.is_here() && !refuses)) && (self.impacts[index].effects & self.stopped).is_empty()
         })

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::places::{Place, holds_programs, is_a_skill};
 use super::{Impact, address, files, scripts};
-use crate::catalogue::{self, Inside, Program, Reader, Reading, WordRole};
+use crate::catalogue::{Inside, Program, Reader, Reading, WordRole};
 use crate::effect::{Effect, Effects};
 use crate::paths::{Location, Site};
 use crate::shell::{Action, Doubt, Need, PIPE, Run, Script, Step, find};
@@ -100,7 +100,8 @@ impl<'s> Scene<'s> {
             .checked_sub(1)
             .filter(|before| self.script.wraps(*before))
             .map(|before| &self.script.steps[before].action);
-        matches!(runner, Some(Action::Run(Run { program: Some(Program { wraps: Some(wrapper), .. }), .. })) if wrapper.fillers.has(&program.text))
+        let Some(Action::Run(runner)) = runner else { return false };
+        runner.record().and_then(|record| record.wraps.as_ref()).is_some_and(|wrapper| wrapper.fillers.has(&program.text))
     }
 
     fn judge_program(&self, impact: &mut Impact, run: &Run, program: &Word, arguments: &[Word]) {
@@ -108,8 +109,8 @@ impl<'s> Scene<'s> {
         let is_file =
             self.step.delegated && [".py", ".js", ".mjs", ".ts", ".rb"].iter().any(|end| program.text.ends_with(end));
         if is_file || program.text.contains('/') || program.known().is_none() {
-            self.judge_path(impact, program, run.program, arguments);
-        } else if let Some(record) = run.program {
+            self.judge_path(impact, program, run.record(), arguments);
+        } else if let Some(record) = run.record() {
             self.judge_by_record(impact, record, arguments);
         } else if !self.script.functions.contains(&program.text) {
             // A function's body has steps of its own.
@@ -117,7 +118,7 @@ impl<'s> Scene<'s> {
         }
         let wraps = self.script.wraps(self.index);
         let is_alone = run.own_end == run.words.end && run.need != Need::Nothing && !wraps;
-        if let Some(wrapper) = run.program.and_then(|record| record.wraps.as_ref()).filter(|_| is_alone) {
+        if let Some(wrapper) = run.record().and_then(|record| record.wraps.as_ref()).filter(|_| is_alone) {
             let asks_for_help = arguments.iter().any(|word| word.is("--help") || word.is("--version"));
             impact.add(if asks_for_help { Effects::NONE } else { wrapper.alone }, None);
         }
@@ -128,7 +129,7 @@ impl<'s> Scene<'s> {
         &self,
         impact: &mut Impact,
         file: &Word,
-        record: Option<&'static Program>,
+        record: Option<&Program>,
         arguments: &[Word],
     ) {
         let location = self.locate(file);
@@ -167,7 +168,8 @@ impl<'s> Scene<'s> {
 
     /// Judges a file of code that an interpreter is given.
     pub(super) fn judge_file_of_code(&self, impact: &mut Impact, file: &Word, arguments: &[Word]) {
-        let record = file.program().and_then(|name| catalogue::program(&name)).filter(|_| self.depth < MAX_DEPTH);
+        let record = file.program().and_then(|name| self.site.catalogue.program(&name));
+        let record = record.filter(|_| self.depth < MAX_DEPTH).map(|record| &**record);
         Self { depth: self.depth + 1, ..self.clone() }.judge_path(impact, file, record, arguments);
     }
 
@@ -189,7 +191,12 @@ impl<'s> Scene<'s> {
         }
     }
 
-    fn judge_by_record(&self, impact: &mut Impact, record: &'static Program, arguments: &[Word]) {
+    fn judge_by_record(&self, impact: &mut Impact, record: &Program, arguments: &[Word]) {
+        for addition in self.site.catalogue.additions_to(record) {
+            let mut added = Impact::default();
+            self.judge_by_record(&mut added, addition, arguments);
+            impact.add_harm_of(&added);
+        }
         let is_find = record.reader == Some(Reader::Find);
         let own = if is_find { Cow::Owned(find::own_arguments(arguments)) } else { Cow::Borrowed(arguments) };
         let reading = Reading::before_a_command(record, &own, record.wraps.is_some() && self.script.wraps(self.index));
@@ -237,7 +244,7 @@ impl<'s> Scene<'s> {
     }
 
     /// Adds a form's effects, as they are in the directories where it works.
-    pub(super) fn add_here(&self, impact: &mut Impact, effects: Effects, says: Option<&'static str>) {
+    pub(super) fn add_here(&self, impact: &mut Impact, effects: Effects, says: Option<&str>) {
         const CHANGES: Effects = Effects::of(&[Effect::Edit, Effect::Install]);
         let depends_on_place = !(effects & (CHANGES | Effect::Run)).is_empty() && self.step.inside != Inside::Container;
         if !depends_on_place || Place::of(&self.locate(&Word::literal(".", 0..0)), self.site) <= Place::Project {

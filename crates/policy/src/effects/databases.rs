@@ -1,13 +1,13 @@
 //! Tests, seeds and migrations whose database is on another machine.
 
 use super::command::Scene;
-use super::scripts::words_of;
 use super::{Impact, address};
 use crate::catalogue::WordRole;
 use crate::destinations::Hosts;
 use crate::effect::{Effect, Effects};
 use crate::paths::{Site, normalise};
 use crate::shell::{Action, Run, Script, Step};
+use crate::text::words_of;
 use crate::word::Word;
 
 /// The variables from which frameworks take their database. Tests may have their own, with `TEST_` in front.
@@ -71,7 +71,7 @@ fn use_of_database(script: &Script, run: &Run) -> Option<bool> {
     }
     let words: Vec<String> = names.into_iter().flat_map(words_of).collect();
     let has = |among: &[&str]| words.iter().any(|word| among.contains(&&**word));
-    let is_a_test = has(TESTING) || run.program.is_some_and(|record| record.runs_tests);
+    let is_a_test = has(TESTING) || run.record().is_some_and(|record| record.runs_tests);
     ((is_a_test || has(MIGRATING)) && !has(OFFLINE)).then_some(is_a_test)
 }
 

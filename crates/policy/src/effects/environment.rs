@@ -3,9 +3,9 @@
 use super::Impact;
 use super::command::Scene;
 use super::places::{Place, holds_programs};
-use super::scripts::words_of;
 use crate::effect::Effect;
 use crate::shell::Run;
+use crate::text::words_of;
 use crate::wildcard;
 use crate::word::Word;
 
@@ -56,7 +56,7 @@ impl Scene<'_> {
             let is_harmless = |pattern: &&str| {
                 wildcard::matches(pattern, &word.text) && (!value.contains(' ') || name.starts_with("GIT_"))
             };
-            if run.program.is_some_and(|program| program.variables.has(name))
+            if run.record().is_some_and(|program| program.variables.has(name))
                 || (word.known().is_some() && HARMLESS.iter().any(is_harmless))
             {
                 continue;

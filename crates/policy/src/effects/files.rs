@@ -158,7 +158,7 @@ pub(super) fn lift_harmless_discard(impact: &mut Impact, script: &Script, step: 
     if impact.unnamed.contains(Effect::Discard) && stake() == Some(&Stake::Nothing) {
         impact.effects = (impact.effects - Effect::Discard) | Effect::Edit;
         impact.added = impact.added - Effect::Discard;
-        impact.says = Some((Effect::Edit, "has nothing to discard"));
+        impact.says = Some((Effect::Edit, "has nothing to discard".into()));
     }
 }
 

@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
-use super::scripts::words_of;
 use super::{Impact, address, sql};
 use crate::call::Call;
-use crate::catalogue::{self, Form, Program, WordRole};
+use crate::catalogue::{Form, Program, SERVER_PREFIX, WordRole, built_in, server_name};
 use crate::effect::{Effect, Effects};
+use crate::paths::Site;
+use crate::text::words_of;
 use crate::word::Word;
 
 #[rustfmt::skip]
@@ -46,19 +47,17 @@ const CREDENTIALS: &[&str] = &["secret", "credential", "password", "token", "key
 const VERB_FIELDS: &[&str] = &["action", "method", "operation", "op", "command", "verb"];
 
 /// What a call of an MCP tool does, or `None` if the tool is not one.
-pub(super) fn impact(call: &Call) -> Option<Impact> {
-    let (server, tool) = call.tool.strip_prefix("mcp__")?.split_once("__")?;
-    let mut impact = Impact::default();
-    let form = record_of(server).and_then(|record| record.form.commands.find(tool).next());
+pub(super) fn impact(call: &Call, site: &Site) -> Option<Impact> {
+    let (server, tool) = split(&call.tool)?;
+    let taught = site.catalogue.taught(&server_name(server)).and_then(|record| record.form.commands.find(tool).next());
     let hosts: Vec<Option<String>> = ["url", "uri"]
         .iter()
         .filter_map(|field| call.text(field))
         .map(|url| address::host(&Word::literal(url, 0..0)))
         .collect();
-    match form {
-        Some(form) => by_record(&mut impact, form, &hosts),
-        None => by_verbs(&mut impact, tool, call),
-    }
+    let by_form = |form| by_record(form, call, &hosts);
+    let mut impact = built_in_form(server, tool).or(taught).map_or_else(|| by_verbs(tool, call), by_form);
+    taught.into_iter().for_each(|form| impact.add_harm_of(&by_form(form)));
     if hosts.iter().flatten().any(|host| address::serves_credentials(host)) {
         impact.add(Effect::Secret, Some(address::SHOWS_CREDENTIALS));
     } else if !hosts.is_empty() && impact.effects.is_empty() {
@@ -67,41 +66,58 @@ pub(super) fn impact(call: &Call) -> Option<Impact> {
     Some(impact.finished())
 }
 
-/// A person names a server as they like, and a plugin adds its own name, so any word of the name may find the record.
-fn record_of(server: &str) -> Option<&'static Program> {
-    words_of(server).iter().find_map(|word| catalogue::program(&format!("mcp__{word}")))
+/// The server and the tool in a call's name for an MCP tool.
+pub(crate) fn split(tool: &str) -> Option<(&str, &str)> {
+    tool.strip_prefix(SERVER_PREFIX)?.split_once("__")
 }
 
-fn by_record(impact: &mut Impact, form: &'static Form, hosts: &[Option<String>]) {
+/// A person names a server as they like, and a plugin adds its own name, so any word of the name may find the record.
+pub(crate) fn built_in_form(server: &str, tool: &str) -> Option<&'static Form> {
+    words_of(server).iter().find_map(|word| built_in(&server_name(word)))?.form.commands.find(tool).next()
+}
+
+fn by_record(form: &Form, call: &Call, hosts: &[Option<String>]) -> Impact {
+    let mut impact = Impact::default();
     let is_local = !hosts.is_empty() && hosts.iter().all(|host| host.as_deref().is_some_and(address::is_loopback));
     match form.first {
         Some(WordRole::Url) if is_local => impact.add(Effect::Run, Some("opens a page of this machine")),
         _ => impact.add(form.effects - Effect::Read, form.says.as_deref()),
     }
+    match form.input.filter(|role| *role == WordRole::Sql).map(|_| statement_in(call, true)) {
+        Some(Some(statement)) => add_statement(&mut impact, statement),
+        Some(None) => impact.add(Effect::Unknown, Some("runs SQL that the call does not show")),
+        None => {}
+    }
+    impact
 }
 
-fn by_verbs(impact: &mut Impact, tool: &str, call: &Call) {
-    let words = words_of(tool);
-    let statement = statement_in(call, &words);
-    let named = effects_of_name(&words, statement.is_some());
+fn by_verbs(tool: &str, call: &Call) -> Impact {
+    let mut impact = Impact::default();
+    let runs_sql = words_of(tool).iter().any(|word| matches!(word.as_str(), "sql" | "query" | "execute" | "migration"));
+    let statement = statement_in(call, runs_sql);
+    let named = effects_of_name(tool, statement.is_some());
     let actions = VERB_FIELDS.iter().filter_map(|field| call.text(field));
-    let effects = actions.fold(named, |effects, action| effects | effects_of_name(&words_of(action), false));
+    let effects = actions.fold(named, |effects, action| effects | effects_of_name(action, false));
     impact.add(effects & Effect::Unknown, Some("is a tool that Sayso does not know"));
     impact.add(effects & Effect::Publish, Some("is named for changing something"));
     impact.add(effects & Effect::Secret, Some("is named for showing a credential"));
     impact.add(effects & Effect::Discard, Some("is named for deleting something"));
-    if let Some(statement) = statement {
+    statement.into_iter().for_each(|statement| add_statement(&mut impact, statement));
+    impact
+}
+
+fn add_statement(impact: &mut Impact, statement: &str) {
         let effects = sql::effects(statement, &Program::default());
         impact.add(effects & Effect::Unknown, Some("runs SQL that Sayso cannot judge"));
         if effects.contains(Effect::Edit) {
             impact.add(Effect::Publish, Some("changes a database"));
         }
         impact.add(effects & Effect::Discard, Some("deletes or overwrites data in a database"));
-    }
 }
 
 /// What the words of a name say that a tool does. A tool that only reads has no effects here.
-fn effects_of_name(words: &[String], has_sql: bool) -> Effects {
+pub(crate) fn effects_of_name(name: &str, has_sql: bool) -> Effects {
+    let words = words_of(name);
     let is = |at: usize, verbs: &[&str]| verbs.contains(&&*words[at]);
     let has = |verbs: &[&str]| (0..words.len()).any(|at| is(at, verbs));
     // A verb comes first, or after the server's name, or last as in `issue_read`.
@@ -126,8 +142,7 @@ fn effects_of_name(words: &[String], has_sql: bool) -> Effects {
 }
 
 /// The SQL in a call's input. The `query` of a search is not SQL, whatever it says.
-fn statement_in<'c>(call: &'c Call, words: &[String]) -> Option<&'c str> {
-    let runs_sql = words.iter().any(|word| matches!(word.as_str(), "sql" | "query" | "execute" | "migration"));
+fn statement_in(call: &Call, runs_sql: bool) -> Option<&str> {
     let fields: &[&str] = if runs_sql { &["sql", "query", "statement"] } else { &["sql"] };
     // With more than one, there is no telling which the server runs.
     let mut given = fields.iter().filter_map(|field| call.input.get(field));

@@ -6,7 +6,7 @@ mod command;
 mod databases;
 mod environment;
 mod files;
-mod mcp;
+pub(crate) mod mcp;
 mod places;
 mod roles;
 mod scripts;
@@ -41,7 +41,7 @@ use crate::text::visible;
 pub(crate) struct Impact {
     pub effects: Effects,
     /// The catalogue's words for the most serious effect that it has words for.
-    says: Option<(Effect, &'static str)>,
+    says: Option<(Effect, String)>,
     /// The effects that its `unknown` could turn out to be, if a run-time word causes it.
     pub hidden: Effects,
     /// Its `unknown` is caused by code that it runs, and not by a gap in the catalogue.
@@ -63,7 +63,7 @@ impl Impact {
         Self { effects: effect.into(), unnamed: effect.into(), ..Self::default() }
     }
 
-    fn add(&mut self, effects: impl Into<Effects>, says: Option<&'static str>) {
+    fn add(&mut self, effects: impl Into<Effects>, says: Option<&str>) {
         let effects = effects.into();
         self.is_system_anyway |= effects.contains(Effect::System);
         self.unnamed |= effects;
@@ -71,12 +71,12 @@ impl Impact {
     }
 
     /// Adds effects that follow from a file's location.
-    fn add_by_path(&mut self, effects: Effects, says: Option<&'static str>) {
+    fn add_by_path(&mut self, effects: Effects, says: Option<&str>) {
         self.effects |= effects;
         if let (Some(says), Some(effect)) = (says, says.and_then(|_| effects.most_serious()))
-            && self.says.is_none_or(|(said, _)| said.weight() <= effect.weight())
+            && self.says.as_ref().is_none_or(|(said, _)| said.weight() <= effect.weight())
         {
-            self.says = Some((effect, says));
+            self.says = Some((effect, says.to_owned()));
         }
     }
 
@@ -92,9 +92,17 @@ impl Impact {
         self.hidden |= possible - Effect::Unknown;
     }
 
+    /// Adds the harmful effects that a team's record finds in a call that Sayso's own record describes too.
+    fn add_harm_of(&mut self, other: &Self) {
+        for effect in (other.effects & Effects::HARMFUL).iter() {
+            self.add(effect, Some(&other.words_for(effect)));
+        }
+        self.added |= other.added & Effects::HARMFUL;
+    }
+
     fn merge(&mut self, other: Self) {
         if let Some((effect, says)) = other.says {
-            self.add_by_path(effect.into(), Some(says));
+            self.add_by_path(effect.into(), Some(&says));
         }
         self.effects |= other.effects;
         self.hidden |= other.hidden;
@@ -113,11 +121,11 @@ impl Impact {
     }
 
     /// One of its effects, in words that follow the part's text.
-    pub fn words_for(&self, effect: Effect) -> Cow<'static, str> {
+    pub fn words_for(&self, effect: Effect) -> Cow<'_, str> {
         if let Some(host) = self.database.as_ref().filter(|_| effect == Effect::Publish) {
             return format!("is aimed at the database on {}", visible(host)).into();
         }
-        self.says.filter(|(said, _)| *said == effect).map_or(effect.summary(), |(_, says)| says).into()
+        self.says.as_ref().filter(|(said, _)| *said == effect).map_or(effect.summary(), |(_, says)| &**says).into()
     }
 }
 

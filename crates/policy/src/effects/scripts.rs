@@ -7,6 +7,7 @@ use crate::effect::{Effect, Effects};
 use crate::paths::Location;
 use crate::shell::{Action, Doubt, Trust};
 use crate::sources::Unread;
+use crate::text::words_of;
 use crate::word::{Shape, Word};
 
 const DEPLOYING: &[&str] = &["deploy", "redeploy", "undeploy", "publish", "unpublish"];
@@ -24,6 +25,9 @@ const TRYING: &[&str] =
 impl Scene<'_> {
     /// Adds the doubt of a step that runs a file which was not read.
     pub(super) fn judge_unread(&self, impact: &mut Impact) {
+        if self.step.is_unseen && !self.step.is_in_a_file() && impact.effects.contains(Effect::Run) {
+            impact.add_code("runs the project's code through a program that the hook cannot follow");
+        }
         match self.script.unread.get(&self.index) {
             Some(Unread::Written) => {
                 impact.add_code("runs a file that it writes first, with text that it does not show")
@@ -63,7 +67,7 @@ impl Scene<'_> {
     /// Whether the step starts a program that Sayso does not know, or gives an interpreter code that was not read.
     fn is_unknown_code(&self, impact: &Impact) -> bool {
         match &self.step.action {
-            Action::Run(run) => match run.program {
+            Action::Run(run) => match &run.program {
                 Some(record) => {
                     record.interprets && impact.runs_code && self.script.risky_environment(run).next().is_none()
                 }
@@ -127,18 +131,4 @@ pub(super) fn judge_name(impact: &mut Impact, name: &str) {
     if (has(RESETTING) || cleans_data) && !is_trial {
         impact.add(Effect::Discard, Some("is named for resetting or deleting"));
     }
-}
-
-/// The words of `db:reset` or `publishToMaven`, in lower case.
-pub(super) fn words_of(name: &str) -> Vec<String> {
-    let mut spaced = String::with_capacity(name.len());
-    let mut previous = ' ';
-    for character in name.chars() {
-        if character.is_uppercase() && previous.is_lowercase() {
-            spaced.push(' ');
-        }
-        spaced.push(if character.is_alphanumeric() { character.to_ascii_lowercase() } else { ' ' });
-        previous = character;
-    }
-    spaced.split_whitespace().map(str::to_owned).collect()
 }

@@ -34,7 +34,7 @@ pub(crate) fn of_tool(call: &Call, paths: &[Location], site: &Site) -> Impact {
         Kind::Edit => (Effect::Unknown, Some("changes a file that it does not name")),
         Kind::Command | Kind::Unknown => (Effect::Unknown, Some("is a tool that Sayso does not know")),
     };
-    let mut impact = mcp::impact(call).unwrap_or_else(|| {
+    let mut impact = mcp::impact(call, site).unwrap_or_else(|| {
         let mut impact = Impact::default();
         impact.add(effect, says);
         impact

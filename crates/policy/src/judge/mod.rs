@@ -22,6 +22,7 @@ use self::project::ProjectHalf;
 use self::reason::Piece;
 use self::tally::{Finding, Tally};
 use crate::call::{Call, Facts, Phase};
+use crate::catalogue::Catalogue;
 use crate::config::{Policy, Shell};
 use crate::effect::Effect;
 use crate::families::{Kind, ToolRole};
@@ -37,11 +38,14 @@ use crate::verdict::{Code, Decision, Layer, Verdict};
 const CACHED_CHECKOUTS: usize = 8;
 const MAX_CACHED_TEXT: usize = 1 << 20;
 
+pub(crate) const RECORDS_IGNORED: &str = "`records` counts only in the baseline, so this policy's are ignored.";
+
 /// A policy, compiled once and shared between threads.
 #[derive(Debug)]
 pub struct Engine {
     policy: Policy,
     account: Layers,
+    catalogue: Catalogue,
     /// The policy's name in the reasons of verdicts.
     title: &'static str,
     baseline: Option<Box<Engine>>,
@@ -73,11 +77,14 @@ struct CompiledFiles {
 impl Engine {
     /// Compiles a policy. A tool rule that cannot be understood is left out, and every verdict warns of it.
     pub fn new(policy: &Policy) -> Self {
-        let mut warnings = Vec::new();
+        Self::with_baseline(policy, &Policy::default())
+    }
+
+    fn compile(policy: &Policy, catalogue: &Catalogue, mut warnings: Vec<String>) -> Self {
         let report = |list: &str, rule: &str, why: &str| warnings.push(not_understood(list, rule, why));
-        let permissions = PermissionsHalf::new(&policy.permissions, Layer::Permissions, report);
+        let permissions = PermissionsHalf::new(&policy.permissions, Layer::Permissions, catalogue, report);
         let account = Layers {
-            project: ProjectHalf::new(policy, Layer::Project),
+            project: ProjectHalf::new(policy, Layer::Project, catalogue),
             permissions,
             effects: Treatments::new(&policy.effects),
             warnings: crate::local::capped(warnings),
@@ -85,16 +92,23 @@ impl Engine {
         Self {
             policy: policy.clone(),
             account,
+            catalogue: catalogue.clone(),
             title: "the project's policy",
             baseline: None,
             checkouts: Mutex::default(),
         }
     }
 
-    /// Compiles a project's policy under a baseline. The stricter of the two decides each call.
+    /// Compiles a project's policy under a baseline. The stricter of the two decides each call, and both go by the
+    /// baseline's `records`.
     pub fn with_baseline(policy: &Policy, baseline: &Policy) -> Self {
-        let compile = || Box::new(Self { title: "the baseline policy", ..Self::new(baseline) });
-        Self { baseline: (!baseline.allows_everything()).then(compile), ..Self::new(policy) }
+        let mut warnings = Vec::from_iter((!policy.records.is_empty()).then(|| RECORDS_IGNORED.to_owned()));
+        let catalogue = Catalogue::new(&baseline.records, |key, error| {
+            warnings.push(format!("the baseline's {}. That record is ignored.", error.under(key)));
+        });
+        let compile =
+            || Box::new(Self { title: "the baseline policy", ..Self::compile(baseline, &catalogue, Vec::new()) });
+        Self { baseline: (!baseline.allows_everything()).then(compile), ..Self::compile(policy, &catalogue, warnings) }
     }
 
     /// The policy that the engine was compiled from.
@@ -121,6 +135,7 @@ impl Engine {
         let mut verdict = self.decide(call, facts, local).unwrap_or_else(|limit| invalid(reason::past(limit)));
         verdict.warnings =
             [Some(&self.account), local].into_iter().flatten().flat_map(|layers| &layers.warnings).cloned().collect();
+        verdict.catalogue = self.catalogue.clone();
         match &self.baseline {
             Some(baseline) => baseline::narrow(verdict, baseline, call, facts),
             None => verdict,
@@ -153,7 +168,7 @@ impl Engine {
             return Ok(Verdict { effects: Effect::Unknown.into(), ..refusal.clone() });
         }
         let layers = || [Some(&self.account), local].into_iter().flatten();
-        let site = Site::new(call, facts, &self.policy.directories);
+        let site = Site::new(call, facts, &self.policy.directories).knowing(&self.catalogue);
         let script = match command.map(|command| subject::read(tool, command, &site)).transpose() {
             Ok(script) => script,
             // The limits apply only when the policy has to parse the command.
@@ -244,10 +259,10 @@ impl Engine {
         let local = ParsedFiles::read(&self.policy, files);
         let exeora = local.layer(&self.policy);
         let layers = Layers {
-            project: ProjectHalf::new(&exeora, Layer::Exeora),
+            project: ProjectHalf::new(&exeora, Layer::Exeora, &self.catalogue),
             effects: Treatments::new(&exeora.effects),
             // Reading the files has already reported their rules, each with its file's name.
-            permissions: PermissionsHalf::new(&local.settings, Layer::Settings, |_, _, _| {}),
+            permissions: PermissionsHalf::new(&local.settings, Layer::Settings, &self.catalogue, |_, _, _| {}),
             warnings: local.warnings,
         };
         let checkout = Arc::new(CompiledFiles { texts: texts.map(|text| text.cloned()), layers });

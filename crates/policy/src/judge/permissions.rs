@@ -3,6 +3,7 @@
 use super::effects::{Rest, Treatments};
 use super::guarding::guard;
 use super::tally::{Finding, Tally};
+use crate::catalogue::Catalogue;
 use crate::config::{DefaultMode, Permissions, Shell};
 use crate::families::{Kind, ToolRole};
 use crate::matching::{Claim, Cover, Grants, Guards};
@@ -31,13 +32,13 @@ pub(super) enum Lifted {
 }
 
 impl PermissionsHalf {
-    pub fn new(permissions: &Permissions, layer: Layer, mut report: impl FnMut(&str, &str, &str)) -> Self {
+    pub fn new(permissions: &Permissions, layer: Layer, catalogue: &Catalogue, mut report: impl FnMut(&str, &str, &str)) -> Self {
         Self {
             layer,
             mode: permissions.default_mode,
             allow: Grants::new(&permissions.allow, |rule, why| report("permissions.allow", rule, why)),
-            ask: Guards::new(&permissions.ask, |rule, why| report("permissions.ask", rule, why)),
-            deny: Guards::new(&permissions.deny, |rule, why| report("permissions.deny", rule, why)),
+            ask: Guards::knowing(&permissions.ask, catalogue, |rule, why| report("permissions.ask", rule, why)),
+            deny: Guards::knowing(&permissions.deny, catalogue, |rule, why| report("permissions.deny", rule, why)),
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::guarding::guard;
 use super::tally::{Finding, Tally};
+use crate::catalogue::Catalogue;
 use crate::config::{Mode, Policy, Shell};
 use crate::matching::{Claim, Cover, Grants, Guards};
 use crate::shell::{Action, Script, shell_syntax};
@@ -26,15 +27,15 @@ pub(super) struct ProjectHalf {
 }
 
 impl ProjectHalf {
-    pub fn new(policy: &Policy, layer: Layer) -> Self {
+    pub fn new(policy: &Policy, layer: Layer, catalogue: &Catalogue) -> Self {
         Self {
             layer,
             mode: policy.mode,
             shell: policy.shell,
             list_in_force: policy.has_list_in_force(),
             allow: Grants::of_command_rules(if policy.mode == Mode::AllowList { &policy.allow } else { &[] }),
-            deny: Guards::of_command_rules(&policy.deny),
-            ask: Guards::of_command_rules(&policy.ask),
+            deny: Guards::of_command_rules(&policy.deny, catalogue),
+            ask: Guards::of_command_rules(&policy.ask, catalogue),
             approve: policy.approve,
             tools: policy.tools.as_ref().map(|tools| tools.iter().map(|name| name.trim().to_owned()).collect()),
         }

@@ -72,7 +72,7 @@ fn changes_files(script: &Script, run: &Run) -> bool {
         .argv(run)
         .first()
         .is_some_and(|word| word.known().is_some() && word.program().as_deref() == word.known())
-        && run.program.is_some_and(|record| record.only_reads);
+        && run.record().is_some_and(|record| record.only_reads);
     !reads || script.risky_environment(run).next().is_some()
 }
 
@@ -96,6 +96,6 @@ fn is_own_business(
     }
     let is_fed_one = || arguments.iter().all(|word| word.is("-")) && **feeds_one;
     let names_one = |word: &Word| word.text.contains(['(', ' ']) && mentions_one(&word.text, named);
-    let interprets = run.need == Need::Rule && run.program.is_some_and(|record| record.interprets);
+    let interprets = run.need == Need::Rule && run.record().is_some_and(|record| record.interprets);
     interprets && (is_fed_one() || arguments.iter().any(names_one))
 }

@@ -9,7 +9,7 @@ use super::index::Index;
 use super::narrow::{Cover, Narrow};
 use super::paths::{Access, PathRules};
 use super::wide::Wide;
-use crate::catalogue::WordRole;
+use crate::catalogue::{Catalogue, WordRole};
 use crate::families::{Kind, ToolRole, current_name};
 use crate::paths::{Location, Site};
 use crate::rules::{CommandForm, Form, PathPattern, Phrase, Stars, ToolRule, domain, subject_fields};
@@ -238,17 +238,22 @@ impl Grants {
 
 impl Guards {
     pub fn new(rules: &[String], report: impl FnMut(&str, &'static str)) -> Self {
+        Self::knowing(rules, Catalogue::BUILT_IN, report)
+    }
+
+    /// The same, where these records tell how a program spells its options.
+    pub fn knowing(rules: &[String], catalogue: &Catalogue, report: impl FnMut(&str, &'static str)) -> Self {
         Self::compile(
             rules,
             |rule| ToolRule::parse(rule, true),
             true,
             report,
-            |wide, rule, _, form| wide.insert(rule, form),
+            |wide, rule, _, form| wide.insert(rule, form, catalogue),
         )
     }
 
-    pub fn of_command_rules(rules: &[String]) -> Self {
-        Self::compile(rules, ToolRule::of_command_rule, true, |_, _| {}, |wide, rule, _, form| wide.insert(rule, form))
+    pub fn of_command_rules(rules: &[String], catalogue: &Catalogue) -> Self {
+        Self::compile(rules, ToolRule::of_command_rule, true, |_, _| {}, |wide, rule, _, form| wide.insert(rule, form, catalogue))
     }
 
     /// The rule that matches a call, apart from its files and its command's steps.

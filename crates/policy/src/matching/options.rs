@@ -27,7 +27,7 @@ struct Operand {
 
 impl Requirements {
     pub fn new(arguments: &[String], phrase: &Phrase, syntax: OptionSyntax) -> Self {
-        let mut needs = Self { options: Vec::new(), operands: Vec::new(), syntax };
+        let mut needs = Self { options: Vec::new(), operands: Vec::new(), syntax: syntax.clone() };
         let subcommand = arguments.iter().find(|word| !word.starts_with('-')).map(String::as_str);
         let mut floats = false;
         for (position, word) in arguments.iter().enumerate() {

@@ -9,6 +9,7 @@ use super::chain::Chains;
 use super::index::Index;
 use super::options::Requirements;
 use super::syntax::OptionSyntax;
+use crate::catalogue::Catalogue;
 use crate::paths::{Site, beneath};
 use crate::rules::{CommandForm, Phrase, Stars};
 use crate::shell::{Run, Script};
@@ -36,7 +37,7 @@ struct Rule {
 }
 
 impl Wide {
-    pub fn insert(&mut self, text: &str, form: CommandForm) {
+    pub fn insert(&mut self, text: &str, form: CommandForm, catalogue: &Catalogue) {
         let phrase = match form {
             CommandForm::Compound(tokens) => return self.chains.insert(text, &tokens),
             CommandForm::Simple(phrase) if phrase.is_everything() => {
@@ -58,10 +59,10 @@ impl Wide {
             return self.others.push(rule);
         };
         let program = program_name(program);
-        rule.syntax = OptionSyntax::of(&program);
+        rule.syntax = OptionSyntax::of(&program, catalogue);
         rule.pattern = (phrase.stars != Stars::None).then(|| arguments.join(" "));
         if phrase.open || arguments.last().is_some_and(|last| phrase.is_wild(last) && last.ends_with('*')) {
-            rule.requirements = Some(Requirements::new(arguments, &phrase, rule.syntax));
+            rule.requirements = Some(Requirements::new(arguments, &phrase, rule.syntax.clone()));
         }
         // A word after an option may be joined to it in the command, and a path may start with the home's other name.
         let subcommands =
@@ -128,7 +129,7 @@ impl Wide {
         if let Some(program) = program.filter(|_| !self.others.is_empty()) {
             let lines = LazyCell::new(|| {
                 let named = [&[Word::literal(&*program, 0..0)], &argv[1..]].concat();
-                [Line::of(argv), Line::of(&named), Line::of(&without_options(&named))]
+                [Line::of(argv), Line::of(&named), Line::of(&without_options(&named, site.catalogue))]
             });
             let may_start = |rule: &&Rule| rule.may_start_with(argv[0].head()) || rule.may_start_with(&program);
             for rule in self.others.iter().filter(may_start).filter(applies) {
@@ -160,7 +161,7 @@ impl Rule {
                 return !loosely && self.is_prefix_of(arguments);
             }
         }
-        let [short, long] = [false, true].map(|greedy| &arguments[subcommand_at(self.syntax, arguments, greedy)..]);
+        let [short, long] = [false, true].map(|greedy| &arguments[subcommand_at(&self.syntax, arguments, greedy)..]);
         [arguments, short, long].into_iter().any(|arguments| match &self.pattern {
             Some(pattern) => Line::of(arguments).matches(pattern, self.phrase.open, loosely),
             None => self.is_exactly(arguments, loosely),
@@ -207,7 +208,7 @@ pub(super) fn word_matches(pattern: &str, is_wild: bool, word: &Word, loosely: b
 }
 
 /// Where the subcommand is, past options such as git's `-C dir`. With `greedy`, an unknown option takes a value.
-fn subcommand_at(syntax: OptionSyntax, arguments: &[Word], greedy: bool) -> usize {
+fn subcommand_at(syntax: &OptionSyntax, arguments: &[Word], greedy: bool) -> usize {
     let mut at = 0;
     while let Some(word) =
         arguments.get(at).filter(|word| syntax.has_subcommands() && word.head().starts_with(['-', '+']))
@@ -218,8 +219,8 @@ fn subcommand_at(syntax: OptionSyntax, arguments: &[Word], greedy: bool) -> usiz
 }
 
 /// A command without the options before its subcommand.
-fn without_options<'w>(argv: &[Word<'w>]) -> Vec<Word<'w>> {
-    let skipped = subcommand_at(OptionSyntax::of(&argv[0].text), &argv[1..], false);
+fn without_options<'w>(argv: &[Word<'w>], catalogue: &Catalogue) -> Vec<Word<'w>> {
+    let skipped = subcommand_at(&OptionSyntax::of(&argv[0].text, catalogue), &argv[1..], false);
     [&argv[..1], &argv[1 + skipped..]].concat()
 }
 

@@ -9,6 +9,7 @@ mod walk;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 pub(crate) use excerpt::{Citation, Trust};
 pub(crate) use names::is_builtin;
@@ -119,6 +120,8 @@ pub(crate) struct Step {
     /// The step comes from a quoted script, so its span covers that whole script.
     pub quoted: bool,
     pub inside: Inside,
+    /// A program that only a team's record describes starts it, so the hook has not read the files that it runs.
+    pub is_unseen: bool,
     /// It runs only if the file that this word names does not exist.
     pub absent_file: Option<usize>,
     /// If it is delegated: the step of the outermost runner.
@@ -168,8 +171,14 @@ pub(crate) struct Run {
     pub own_end: usize,
     pub need: Need,
     /// Its program's record.
-    pub program: Option<&'static Program>,
+    pub program: Option<Arc<Program>>,
     pub input: Input,
+}
+
+impl Run {
+    pub fn record(&self) -> Option<&Program> {
+        self.program.as_deref()
+    }
 }
 
 /// Where a command's standard input comes from.
@@ -273,8 +282,8 @@ impl<'a> Script<'a> {
     }
 
     /// How a command's own arguments fit its program's record.
-    pub fn reading(&self, run: &Run) -> Option<Reading<'_>> {
-        Some(Reading::of(run.program?, self.arguments(run)))
+    pub fn reading<'s>(&'s self, run: &'s Run) -> Option<Reading<'s>> {
+        Some(Reading::of(run.record()?, self.arguments(run)))
     }
 
     /// Whether the step after it is the command that this one starts.

@@ -11,6 +11,7 @@ mod real_inputs;
 mod shared;
 mod sources;
 mod standing;
+mod teaching;
 
 use sayso_policy::{Call, Engine, Facts, Phase, Policy, Verdict};
 use serde_json::Value;

@@ -8,7 +8,7 @@ use super::super::syntax::Joint;
 use super::super::{Action, Doubt, Need, Run, is_risky};
 use super::places::Flow;
 use super::{Places, Walked, Walker};
-use crate::catalogue::{self, Reader};
+use crate::catalogue::Reader;
 use crate::word::Word;
 
 /// A command being walked: a simple command, or one that a wrapper starts.
@@ -106,14 +106,14 @@ impl<'a> Walker<'a, '_> {
         let step = self.script.steps.len();
         let program = self.script.word(call.words.start).clone();
         let name = program.program();
-        let record = name.as_deref().and_then(catalogue::program);
+        let record = name.as_deref().and_then(|name| self.site.catalogue.program(name));
         let run = Run {
             environment: self.context.environment.clone(),
             words: call.words.clone(),
             wrapped_from: call.wrapped_from,
             own_end: call.words.end,
             need: Need::Rule,
-            program: record,
+            program: record.cloned(),
             input: self.context.input,
         };
         self.emit(Action::Run(run), call.span.clone(), call.at);
@@ -136,7 +136,7 @@ impl<'a> Walker<'a, '_> {
         {
             return Ok(flow);
         }
-        let Some(record) = record else {
+        let Some(record) = record.map(|record| &**record) else {
             self.files(None, call, step);
             return Ok(Flow::either(call.at));
         };

@@ -22,7 +22,7 @@ struct Plan<'a> {
 impl<'a> Walker<'a, '_> {
     pub(super) fn inner_commands(
         &mut self,
-        program: &'static Program,
+        program: &Program,
         call: &Invocation<'_, 'a>,
         step: usize,
     ) -> Walked<()> {
@@ -34,6 +34,7 @@ impl<'a> Walker<'a, '_> {
         self.forked(|walker| {
             walker.nested(|walker| {
                 walker.context.owner.get_or_insert(step);
+                walker.context.is_unseen |= program.is_taught;
                 walker.context.inside = walker.context.inside.max(plan.inside);
                 let at = match &plan.directory {
                     Some(directory) => walker.change_directory(Some(directory), call.at).passed,
@@ -51,7 +52,7 @@ impl<'a> Walker<'a, '_> {
         })
     }
 
-    fn plan(&self, program: &'static Program, call: &Invocation<'_, 'a>) -> Option<Plan<'a>> {
+    fn plan(&self, program: &Program, call: &Invocation<'_, 'a>) -> Option<Plan<'a>> {
         let reading = Reading::of(program, self.arguments(call));
         let is_file = |role, word: &Word| role == WordRole::ScriptOrProgram && word.is_a_file_of_code();
         let commands =

@@ -88,6 +88,7 @@ struct Context {
     /// The number of enclosing quoted scripts. Each may run in another shell, with its own variables.
     shell: usize,
     inside: Inside,
+    is_unseen: bool,
     input: Input,
     /// The passage of a file that is being walked, and whether a substitution takes the output.
     citation: Option<(Rc<Excerpt>, bool)>,
@@ -102,7 +103,7 @@ impl Context {
             }
             None => (span, None),
         };
-        let Self { owner, leading, quoted, inside, .. } = *self;
+        let Self { owner, leading, quoted, inside, is_unseen, .. } = *self;
         Step {
             action,
             absent_file: None,
@@ -113,6 +114,7 @@ impl Context {
             leading,
             quoted,
             inside,
+            is_unseen,
             owner,
             citation,
         }

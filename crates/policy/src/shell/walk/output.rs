@@ -21,7 +21,7 @@ impl Walker<'_, '_> {
         for _ in 0..LONGEST_PIPE {
             let printer = self.script.steps.get(step)?;
             let Action::Run(run) = &printer.action else { return None };
-            let program = run.program.filter(|program| program.wraps.is_none())?;
+            let program = run.record().filter(|program| program.wraps.is_none())?;
             if self.script.argv(run).first()?.known()?.contains('/') || printer.places != at {
                 return None;
             }

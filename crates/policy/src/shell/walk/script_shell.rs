@@ -14,7 +14,7 @@ use super::super::{Doubt, Limit, parse};
 use super::places::Flow;
 use super::sources::MAX_STEPS;
 use super::{Places, Walked, Walker};
-use crate::catalogue;
+use crate::catalogue::Catalogue;
 use crate::wildcard::glob_matches;
 use crate::word::{Shape, Word};
 
@@ -213,7 +213,7 @@ impl<'a> Walker<'a, '_> {
             return Ok(Flow::either(at));
         }
         let (mut expanded, is_guess) = self.expand_words(&words, at)?;
-        drop_unknown_options(&mut expanded);
+        drop_unknown_options(&mut expanded, self.site.catalogue);
         let words: Vec<Word<'a>> = expanded.iter().map(|values| values[values.len() - 1].clone()).collect();
         if let Some(flow) = self.call_function(&assignments, &words, at)? {
             return Ok(flow);
@@ -328,9 +328,9 @@ impl<'a> Walker<'a, '_> {
 
 /// Drops each unquoted variable that is not known and stands before a program or a subcommand, as in `$SUDO make` and
 /// `docker compose $FLAGS down`. It is most likely empty or an option, and the words after it say what is done.
-fn drop_unknown_options(words: &mut Vec<Vec<Word<'static>>>) {
+fn drop_unknown_options(words: &mut Vec<Vec<Word<'static>>>, catalogue: &Catalogue) {
     let is_unknown = |values: &[Word]| matches!(values, [word] if word.lone && word.shape == Shape::Split);
-    let record = |values: &[Word]| catalogue::program(&values[0].program()?);
+    let record = |values: &[Word]| catalogue.program(&values[0].program()?);
     if words.len() > 1 && is_unknown(&words[0]) && record(&words[1]).is_some() {
         words.remove(0);
     }

@@ -46,7 +46,7 @@ pub(super) struct Reads {
 
 impl<'a> Walker<'a, '_> {
     /// Walks the recipes that a task runner's command runs. Returns whether there are any.
-    pub(super) fn recipes(&mut self, name: &str, record: &'static Program, call: &Invocation, step: usize) -> bool {
+    pub(super) fn recipes(&mut self, name: &str, record: &Program, call: &Invocation, step: usize) -> bool {
         if !is_runner(name) && !record.runs_scripts() {
             return false;
         }
@@ -73,7 +73,7 @@ impl<'a> Walker<'a, '_> {
     }
 
     /// Walks the files and the inline code that a program is given, or that is the program itself.
-    pub(super) fn files(&mut self, record: Option<&'static Program>, call: &Invocation, step: usize) {
+    pub(super) fn files(&mut self, record: Option<&Program>, call: &Invocation, step: usize) {
         let program = self.script.word(call.words.start).owned();
         // A runner may be given a file of code, as in `uv run main.py`.
         let is_file = program.text.contains('/') || (!call.same_shell && Language::of_file(&program.text).is_some());
@@ -322,7 +322,8 @@ impl<'a> Walker<'a, '_> {
                     Some(Content::Private(_) | Content::TooLong(_)) => None,
                 };
                 let text = before.zip(output.as_ref()).map(|(before, output)| before + output);
-                self.reads.writes += 1;
+                // The hook counted only the writes that it saw.
+                self.reads.writes += usize::from(!self.context.is_unseen);
                 self.reads.written.insert(path, text.filter(|text| text.len() <= MAX_SCRIPT));
             }
         }
