@@ -76,6 +76,23 @@ const BLOCKS: &[&str] = &[
     "F() { C; }; if F W; then B; else B; fi",
 ];
 
+/// Ways to start the program `STUB`, where `P` is a new name.
+const STARTS: &[&str] = &[
+    "STUB",
+    "STUB",
+    "STUB",
+    "STUB",
+    "P=:; for i in 1 2; do $P; P=STUB; done",
+    "P=:; Pq=:; for i in 1 2 3; do $P; P=$Pq; Pq=STUB; done",
+    "P=:; for i in 1 2; do $P; for j in 1; do P='STUB x'; done; done",
+    "P() { :; }; for i in 1 2; do P; P() { STUB; }; done",
+    "for P in STUB :; do env \"$P\"; $P; done",
+    "P() { \"$@\"; }; for i in STUB :; do P $i; done",
+    "P=STUB; false && P=:; $P",
+    ": $((:; :); STUB)",
+    "((STUB; :); :)",
+];
+
 struct Generator {
     rng: Rng,
     names: usize,
@@ -110,7 +127,7 @@ impl Generator {
                 };
                 form.chars().map(fill).collect::<String>() + signal
             }
-            _ => self.name("stub"),
+            _ => self.pick(STARTS).replace("STUB", &self.name("stub")).replace('P', &self.name("p")),
         }
     }
 }
@@ -179,4 +196,33 @@ fn a_deny_rule_sees_each_program_that_bash_starts_for_a_script() {
         missed.len(),
         missed[..missed.len().min(8)].join("\n")
     );
+}
+
+#[test]
+fn a_deny_rule_sees_into_a_statement_that_cannot_be_parsed() {
+    let engine = Engine::new(&Policy::from_value(json!({"shell": "parsed", "deny": ["denied"]})).unwrap());
+    let is_denied = |script: &str| {
+        let (call, mut facts) = (Call::bash("bash run.sh"), Facts::at("/home/dev/shop"));
+        gather(&call, &mut facts, &Script(script));
+        engine.judge(&call, &facts).decision == Decision::Deny
+    };
+    for script in [
+        "denied !(keep)",
+        "echo $\"Hello\"; denied",
+        "if denied -x; then\n  echo $[1]\nfi",
+        "select x in a b; do denied; done",
+        "x=`(:; :); echo $[1]; denied`",
+        "case $x in\n  a|b) denied;;\n  *) echo $[1];;\nesac",
+        "if false; then\n  exit\n  echo $[1]\nfi\ndenied",
+    ] {
+        assert!(is_denied(script), "{script}");
+    }
+    for script in [
+        "echo $[1] '; denied' # ; denied",
+        "case $x in\n  denied|b) echo $[1];;\nesac",
+        "ls @(a|denied)",
+        "denied() { echo $[1]; }",
+    ] {
+        assert!(!is_denied(script), "{script}");
+    }
 }

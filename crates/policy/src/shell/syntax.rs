@@ -10,11 +10,13 @@ use crate::word::Word;
 pub(super) type List<'a> = Vec<Chain<'a>>;
 
 /// Commands joined by `&&`, `||` and `|`.
+#[derive(Clone)]
 pub(super) struct Chain<'a> {
     pub links: Vec<Joined<'a>>,
     pub background: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Joined<'a> {
     pub joint: Joint,
     /// Its pipeline starts with `!`.
@@ -35,6 +37,7 @@ pub(crate) enum Joint {
     Wraps,
 }
 
+#[derive(Clone)]
 pub(super) struct Command<'a> {
     pub span: Range<usize>,
     /// It is read from text that was made from the command's, as that between backticks is, so its spans are rough.
@@ -45,6 +48,7 @@ pub(super) struct Command<'a> {
     pub form: Form<'a>,
 }
 
+#[derive(Clone)]
 pub(super) enum Form<'a> {
     Simple {
         assignments: Vec<Word<'a>>,
@@ -75,6 +79,7 @@ pub(super) enum Form<'a> {
 }
 
 /// One arm of a `case`.
+#[derive(Clone)]
 pub(super) struct Arm<'a> {
     pub patterns: Vec<Word<'a>>,
     pub body: List<'a>,
@@ -83,6 +88,7 @@ pub(super) struct Arm<'a> {
 }
 
 /// Something that happens while a word is expanded.
+#[derive(Clone)]
 pub(super) enum SideEffect<'a> {
     /// A command or process substitution.
     Runs(List<'a>),
@@ -94,12 +100,14 @@ pub(super) enum SideEffect<'a> {
     RunsValue,
 }
 
+#[derive(Clone)]
 pub(super) struct Redirect<'a> {
     pub span: Range<usize>,
     pub descriptor: u32,
     pub target: Target<'a>,
 }
 
+#[derive(Clone)]
 pub(super) enum Target<'a> {
     Read(Word<'a>),
     Write {
@@ -113,7 +121,7 @@ pub(super) enum Target<'a> {
     HereDocument(Rc<OnceCell<Document<'a>>>),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Document<'a> {
     pub body: Word<'a>,
     pub effects: Vec<SideEffect<'a>>,

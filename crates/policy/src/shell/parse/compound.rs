@@ -33,7 +33,7 @@ impl<'a> Parser<'_, 'a> {
     }
 
     fn parenthesis(&mut self) -> Parsed<Form<'a>> {
-        if self.eat("(") {
+        if self.opens_arithmetic() {
             // To dash this is two subshells.
             require(!self.posix)?;
             self.arithmetic("))")?;

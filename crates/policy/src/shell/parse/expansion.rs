@@ -20,9 +20,10 @@ impl<'s, 'a> Parser<'s, 'a> {
     pub(super) fn dollar(&mut self, draft: &mut Draft<'a>, quoted: bool) -> Parsed<()> {
         let start = self.at;
         self.at += 1;
-        let given = if self.eat("((") {
+        let has_parenthesis = self.eat("(");
+        let given = if has_parenthesis && self.opens_arithmetic() {
             self.nested(|parser| parser.arithmetic("))")).map(|()| Yield::Digits)?
-        } else if self.eat("(") {
+        } else if has_parenthesis {
             let list = self.substitution()?;
             if let Some(text) = printed_text(&list).filter(|_| quoted) {
                 self.push(draft, text);

@@ -8,6 +8,7 @@ mod compound;
 mod expansion;
 mod grammar;
 mod redirect;
+mod salvage;
 mod words;
 
 use std::borrow::Cow;
@@ -23,6 +24,9 @@ pub(super) enum Fault {
 }
 
 type Parsed<T> = Result<T, Fault>;
+
+/// How far the end of arithmetic is looked for.
+const MAX_ARITHMETIC: usize = 1024;
 
 const KEYWORDS: [&str; 20] = [
     "if", "then", "elif", "else", "fi", "for", "select", "while", "until", "do", "done", "case", "esac", "function",
@@ -43,8 +47,8 @@ pub(super) fn quoted<'a>(text: &str, span: Range<usize>, depth: usize, posix: bo
     Parser::new(text, Origin::Quoted(span), depth, posix).nested(Parser::script)
 }
 
-/// Parses a script file from `start` on. A statement that cannot be parsed is skipped a line at a time, and its offset
-/// is listed. There is no result if that would take too long.
+/// Parses a script file from `start` on. A statement that cannot be parsed is read a line at a time, for its simple
+/// commands, and its offset is listed. There is no result if that would take too long.
 pub(super) fn file<'a>(text: &str, start: usize) -> Option<(List<'a>, Vec<usize>)> {
     const MAX_PASSES: usize = 32;
     let from = |at| Parser { at, ..Parser::new(text, Origin::File, 0, false) };
@@ -62,7 +66,11 @@ pub(super) fn file<'a>(text: &str, start: usize) -> Option<(List<'a>, Vec<usize>
                 budget = budget.checked_sub(parser.at.saturating_sub(begin))?;
                 unparsed.push(begin);
                 let line = text.as_bytes()[begin..].iter().position(|byte| *byte == b'\n');
-                parser = from(line.map_or(text.len(), |length| begin + length + 1));
+                let end = line.map_or(text.len(), |length| begin + length);
+                if text.is_char_boundary(begin) {
+                    list.extend(salvage::commands(text, begin..end));
+                }
+                parser = from(text.len().min(end + 1));
             }
         }
     }
@@ -212,6 +220,27 @@ impl<'s, 'a> Parser<'s, 'a> {
         let length = rest.bytes().take(10).take_while(|b| !ends_word(*b)).count();
         let continues = matches!(rest.as_bytes().get(length..length + 2), Some(b"<(" | b">("));
         rest.get(..length).filter(|_| !continues).unwrap_or("")
+    }
+
+    /// Reads the second `(` of `((` or `$((`, if arithmetic follows.
+    ///
+    /// Bash takes `((a; b); c)` for subshells, since the inner `(` is closed alone. Other shells differ, so only a
+    /// script is read that way.
+    fn opens_arithmetic(&mut self) -> bool {
+        let mut open = 0_usize;
+        let closes = |byte: u8| {
+            open = (open + usize::from(byte == b'(')).saturating_sub(usize::from(byte == b')'));
+            open == 0
+        };
+        let is_a_subshell = matches!(self.origin, Origin::File)
+            && self.sees("(")
+            && self
+                .rest()
+                .bytes()
+                .take(MAX_ARITHMETIC)
+                .position(closes)
+                .is_some_and(|end| self.ahead(end + 1) != Some(b')'));
+        !is_a_subshell && self.eat("(")
     }
 
     fn keyword(&mut self, keyword: &str) -> bool {

@@ -39,13 +39,18 @@ impl Walker<'_, '_> {
                 any_guess |= is_guess;
                 match &values[..] {
                     [only] if word.lone && word.shape == Shape::Split && !only.is_expanded() => {
-                        let fields = only.text.split_whitespace().map(|field| vec![placed(as_field(field, only))]);
-                        expanded.extend(fields);
+                        expanded.extend(fields(only).map(|field| vec![placed(field)]));
+                    }
+                    [_, _, ..] if word.lone && word.shape == Shape::Split => {
+                        // Each value is split once it has been chosen.
+                        let to_split = |value: Word<'static>| Word { lone: !value.is_expanded(), ..placed(value) };
+                        expanded.push(values.into_iter().map(to_split).collect());
                     }
                     [only] if word.lone && only.is_expanded() && only.head().is_empty() && only.tail().is_empty() => {
                         expanded.push(vec![Word { lone: true, shape: word.shape, ..placed(only.clone()) }]);
                     }
-                    _ => expanded.push(values.into_iter().map(placed).collect()),
+                    [_] => expanded.push(values.into_iter().map(placed).collect()),
+                    _ => expanded.push(values.into_iter().map(|value| Word { lone: false, ..placed(value) }).collect()),
                 }
             }
             self.spend(expanded[first..].iter().flatten().map(|value| value.text.len() + 8).sum())?;
@@ -132,7 +137,8 @@ impl Walker<'_, '_> {
         if name == "PWD" {
             return self.directories_as_words(state.at);
         }
-        let (shell, (excerpt, _)) = self.script_shell.as_ref().zip(self.context.citation.as_ref())?;
+        let (shell, (excerpt, _)) = self.script_shell.as_mut().zip(self.context.citation.as_ref())?;
+        shell.note_use(name);
         let literal = |text: &str| Some(vec![Word::literal(text.to_owned(), 0..0)]);
         // An argument that may be several words, or none, moves those after it.
         let are_counted = !shell.is_shifted && shell.arguments.iter().all(|word| word.shape <= Shape::One);
@@ -196,7 +202,11 @@ fn is_all_arguments(text: &str) -> bool {
     matches!(text, "$@" | "${@}" | "$*" | "${*}" | "${@:-}")
 }
 
-/// One of the words that an unquoted value is split into.
+/// The words that an unquoted value is split into.
+pub(super) fn fields<'w>(value: &'w Word) -> impl Iterator<Item = Word<'static>> + 'w {
+    value.text.split_whitespace().map(|field| Word { span: value.span.clone(), lone: false, ..as_field(field, value) })
+}
+
 fn as_field(field: &str, value: &Word) -> Word<'static> {
     if field.len() == value.text.len() {
         return value.owned();

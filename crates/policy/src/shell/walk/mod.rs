@@ -249,6 +249,11 @@ impl<'a, 's> Walker<'a, 's> {
         if *spent > limit { Err(Limit::Work) } else { Ok(()) }
     }
 
+    /// Whether a script may be walked again for other values, and still leave most of the limits to the rest of it.
+    fn has_work_to_spare(&self) -> bool {
+        self.reads.work < MAX_FILE_WORK / 8 && self.script.steps.len() < sources::MAX_STEPS / 8 && self.reads.has_room()
+    }
+
     fn widen(&mut self, steps: Range<usize>, places: Places) {
         self.script.steps[steps].iter_mut().filter(|step| !step.is_in_a_file()).for_each(|step| step.places |= places);
     }

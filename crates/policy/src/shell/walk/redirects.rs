@@ -32,8 +32,7 @@ impl<'a> Walker<'a, '_> {
         for Redirect { span, descriptor, target } in redirects {
             let text = match target {
                 Target::HereDocument(document) => {
-                    let document =
-                        Rc::into_inner(mem::take(document)).and_then(|cell| cell.into_inner()).unwrap_or_default();
+                    let document = Rc::unwrap_or_clone(mem::take(document)).into_inner().unwrap_or_default();
                     self.effects(document.effects, span, at)?;
                     Some(document.body)
                 }

@@ -3,7 +3,7 @@
 //! A command is walked so that nothing it might do is missed. A script is too long and too general for that: it is
 //! walked with the arguments that it was given, so a function or a branch that they cannot reach adds no step.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::mem;
 use std::ops::Range;
 use std::rc::Rc;
@@ -11,15 +11,19 @@ use std::rc::Rc;
 use super::super::excerpt::Excerpt;
 use super::super::syntax::{Arm, Joint, List};
 use super::super::{Doubt, Limit, parse};
+use super::expanding::fields;
 use super::places::Flow;
 use super::sources::MAX_STEPS;
 use super::{Places, Walked, Walker};
 use crate::catalogue::Catalogue;
 use crate::wildcard::glob_matches;
-use crate::word::{Shape, Word};
+use crate::word::{Shape, Word, is_digits};
 
-/// The most values that a variable is tracked with, and the most rounds of a loop that are walked one by one.
+/// The most values that a variable is tracked with, and the most choices of them that a command is walked with.
 pub(super) const MAX_VALUES: usize = 16;
+
+/// The most times that a loop is walked, while each round gives a new value to a variable that the next one uses.
+const MAX_ROUNDS: usize = 4;
 
 /// The body of a function, as a range of an excerpt.
 type Body = (Rc<Excerpt>, Range<usize>);
@@ -40,8 +44,14 @@ pub(super) struct ScriptShell {
     pub variables: HashMap<String, Variable>,
     /// The arguments may have been shifted, so `$1` could be any of them.
     pub is_shifted: bool,
-    /// How many loops are around the present command, whose later rounds are not walked.
+    /// How many loops are around the present command.
     pub loops: usize,
+    /// The variables and commands that those loops have used so far, by name.
+    used: HashSet<String>,
+    /// One of those has changed since, so the next round may do something new.
+    is_stale: bool,
+    /// Some of the script could not be parsed, so a command may be inside a block that was not seen.
+    is_garbled: bool,
     /// The directories that `pushd` has left.
     pub stack: Vec<Places>,
     /// The depth of the outermost commands of the function that is running, or else of the script.
@@ -54,6 +64,12 @@ pub(super) struct ScriptShell {
 }
 
 impl ScriptShell {
+    pub fn note_use(&mut self, name: &str) {
+        if self.loops > 0 && !self.used.contains(name) {
+            self.used.insert(name.to_owned());
+        }
+    }
+
     /// Notes that something which was not read, such as `.env`, may have changed the upper-case variables.
     pub fn doubt_variables(&mut self) {
         let settable = self.variables.iter_mut().filter(|(name, _)| !name.contains(char::is_lowercase));
@@ -81,6 +97,7 @@ impl<'a> Walker<'a, '_> {
         self.within(excerpt, |walker| {
             walker.spend(range.len())?;
             let (list, unparsed) = parse::file(&excerpt.text[..range.end], range.start).ok_or(Limit::Work)?;
+            walker.script_shell.iter_mut().for_each(|shell| shell.is_garbled |= !unparsed.is_empty());
             unparsed.into_iter().for_each(|offset| walker.doubt(Doubt::Syntax, offset..offset));
             walker.list(list, at)
         })
@@ -97,7 +114,8 @@ impl<'a> Walker<'a, '_> {
 
     /// Whether the present command surely runs, in this shell, whenever the function or the script around it does.
     fn surely_runs(&self) -> bool {
-        let is_outermost = self.script_shell.as_ref().is_some_and(|shell| self.context.depth <= shell.body_depth);
+        let is_outermost =
+            self.script_shell.as_ref().is_some_and(|shell| self.context.depth <= shell.body_depth && !shell.is_garbled);
         is_outermost && !matches!(self.joint, Joint::And | Joint::Or | Joint::Pipe)
     }
 
@@ -105,6 +123,8 @@ impl<'a> Walker<'a, '_> {
         let surely_runs = self.surely_runs();
         if let (Some(shell), Some((excerpt, _))) = (&mut self.script_shell, &self.context.citation) {
             let bodies = shell.functions.entry(name.to_owned()).or_default();
+            let is_new = !bodies.iter().any(|(known, range)| known.file == excerpt.file && *range == body);
+            shell.is_stale |= is_new && shell.used.contains(name);
             let replaces = surely_runs && shell.calls.is_empty();
             bodies.retain(|(known, range)| !(replaces || (known.file == excerpt.file && *range == body)));
             bodies.push((Rc::clone(excerpt), body));
@@ -116,6 +136,7 @@ impl<'a> Walker<'a, '_> {
         let Some((shell, name)) = self.script_shell.as_mut().zip(words.first().and_then(Word::known)) else {
             return Ok(None);
         };
+        shell.note_use(name);
         let Some(bodies) = shell.functions.get(name).cloned() else { return Ok(None) };
         if shell.calls.iter().filter(|(running, _)| running == name).count() > 1 {
             return Ok(Some(Flow::either(at)));
@@ -183,6 +204,7 @@ impl<'a> Walker<'a, '_> {
         for value in values {
             if variable.values.len() < MAX_VALUES && variable.values.iter().all(|known| known.text != value.text) {
                 variable.values.push(value);
+                shell.is_stale |= !is_sure && shell.used.contains(name);
             }
         }
     }
@@ -214,25 +236,46 @@ impl<'a> Walker<'a, '_> {
         }
         let (mut expanded, is_guess) = self.expand_words(&words, at)?;
         drop_unknown_options(&mut expanded, self.site.catalogue);
-        let words: Vec<Word<'a>> = expanded.iter().map(|values| values[values.len() - 1].clone()).collect();
-        if let Some(flow) = self.call_function(&assignments, &words, at)? {
+        let (joint, choices) =
+            (self.joint, expanded.iter().try_fold(1_usize, |all, values| all.checked_mul(values.len())));
+        let choices = choices.filter(|count| *count <= MAX_VALUES);
+        let rounds = choices.unwrap_or_else(|| expanded.iter().map(Vec::len).max().unwrap_or(1));
+        let is_sure = !is_guess && rounds == 1;
+        let has_all_choices = choices.is_some() && self.has_work_to_spare();
+        let mut flow = Flow::either(Places::NONE);
+        for round in 0..rounds {
+            if round > 0 && !has_all_choices && !self.has_work_to_spare() {
+                break;
+            }
+            // Where some choices are left out, the first step is judged for its effects with every value beside it.
+            let (words, others) = choose(&expanded, round, choices.is_some());
+            let others = if has_all_choices || round > 0 { Vec::new() } else { others };
+            self.joint = joint;
+            let command = Chosen { assignments: &assignments, words, others, is_sure };
+            let Flow { passed, failed } = self.chosen_command(command, span.clone(), input.clone(), at)?;
+            flow = Flow { passed: flow.passed | passed, failed: flow.failed | failed };
+        }
+        Ok(flow)
+    }
+
+    fn chosen_command(&mut self, command: Chosen, span: Range<usize>, input: Option<Word<'a>>, at: Places) -> Walked {
+        let Chosen { assignments, words, others, is_sure } = command;
+        if let Some(flow) = self.call_function(assignments, &words, at)? {
             return Ok(flow);
         }
         let assignments = assignments.iter().map(|word| self.expand(word, at).0.pop().unwrap_or_else(|| word.owned()));
         let assignments: Vec<Word<'a>> = assignments.collect();
-        let is_sure = !is_guess && expanded.iter().all(|values| values.len() == 1);
+        let may_exit = self.script_shell.as_ref().is_some_and(|shell| !shell.is_garbled);
         match words.first().and_then(Word::known) {
             _ if words.is_empty() => return Ok(Flow::either(at)),
             Some("[") if is_sure && words.len() > 1 => return Ok(self.tested(&words[1..words.len() - 1], at)),
             Some("test") if is_sure => return Ok(self.tested(&words[1..], at)),
-            Some("exit") => return Ok(Flow::either(Places::NONE)),
+            Some("exit") => return Ok(Flow::either(if may_exit { Places::NONE } else { at })),
             Some(builtin @ ("shift" | "set" | "eval")) => self.change_arguments(builtin, &words[1..]),
             _ => {}
         }
-        // The step has one value of each word, and the others are judged beside it.
         let first = self.script.words.len() + assignments.len();
-        let several = expanded.into_iter().enumerate().skip(1).filter(|(_, values)| values.len() > 1);
-        self.script.values.extend(several.map(|(at, values)| (first + at, values)));
+        self.script.values.extend(others.into_iter().map(|(at, values)| (first + at, values)));
         self.simple(assignments, words, span, input, at)
     }
 
@@ -246,6 +289,7 @@ impl<'a> Walker<'a, '_> {
             ("set", [first, rest @ ..]) => {
                 shell.arguments = (if first.is("--") { rest } else { words }).iter().map(Word::owned).collect();
                 shell.is_shifted |= !is_sure;
+                shell.is_stale |= shell.used.iter().any(|name| is_digits(name));
             }
             _ => shell.is_shifted = true,
         }
@@ -299,7 +343,7 @@ impl<'a> Walker<'a, '_> {
         });
     }
 
-    /// Walks a loop of a script once. Its variable has all of its values at the same time.
+    /// Walks a loop of a script until a round changes nothing that it uses. Its variable has all of its values at once.
     pub(super) fn script_loop(
         &mut self,
         variable: Option<Word>,
@@ -309,7 +353,8 @@ impl<'a> Walker<'a, '_> {
     ) -> Walked {
         if let Some((name, _)) = variable.as_ref().and_then(Word::assignment) {
             let all = [Word::all_arguments()];
-            let mut values = self.expand_words(if values.is_empty() { &all } else { values }, at)?.0.concat();
+            let expanded = self.expand_words(if values.is_empty() { &all } else { values }, at)?.0;
+            let mut values: Vec<_> = expanded.iter().flatten().flat_map(split).collect();
             if values.is_empty() {
                 return Ok(Flow::either(at));
             } else if values.len() > MAX_VALUES {
@@ -319,11 +364,61 @@ impl<'a> Walker<'a, '_> {
                 shell.variables.insert(name.to_owned(), Variable { values, is_guess: true });
             }
         }
+        let take_stale =
+            |walker: &mut Self| walker.script_shell.as_mut().is_some_and(|shell| mem::take(&mut shell.is_stale));
         self.script_shell.iter_mut().for_each(|shell| shell.loops += 1);
-        self.nested(|walker| walker.list(body, at))?;
-        self.script_shell.iter_mut().for_each(|shell| shell.loops -= 1);
+        let mut was_stale = take_stale(self);
+        for _ in 0..MAX_ROUNDS {
+            self.nested(|walker| walker.list(body.clone(), at))?;
+            let is_stale = take_stale(self);
+            was_stale |= is_stale;
+            if !is_stale || !self.has_work_to_spare() {
+                break;
+            }
+        }
+        if let Some(shell) = &mut self.script_shell {
+            shell.loops -= 1;
+            // A loop around this one may have used the same variables.
+            shell.is_stale = was_stale && shell.loops > 0;
+            shell.used.retain(|_| shell.loops > 0);
+        }
         Ok(Flow::either(at))
     }
+}
+
+/// The values of those arguments that have several, by their places.
+type Others = Vec<(usize, Vec<Word<'static>>)>;
+
+/// A simple command, with one value chosen for each of its words.
+struct Chosen<'c> {
+    assignments: &'c [Word<'c>],
+    words: Vec<Word<'static>>,
+    others: Others,
+    /// Its words can have no other values.
+    is_sure: bool,
+}
+
+/// One choice of a value for each word. With `combines`, the rounds go through every combination, and otherwise they
+/// go through all the words' values side by side.
+fn choose(expanded: &[Vec<Word<'static>>], mut round: usize, combines: bool) -> (Vec<Word<'static>>, Others) {
+    let (mut words, mut others) = (Vec::new(), Others::new());
+    for values in expanded {
+        let value = &values[values.len() - 1 - round % values.len()];
+        if combines {
+            round /= values.len();
+        }
+        let start = words.len();
+        words.extend(if values.len() > 1 { split(value) } else { vec![value.clone()] });
+        if values.len() > 1 && start > 0 && words.len() > start {
+            others.push((words.len() - 1, values.iter().flat_map(split).collect()));
+        }
+    }
+    (words, others)
+}
+
+/// The words that one of a word's several values comes to.
+fn split(value: &Word<'static>) -> Vec<Word<'static>> {
+    if value.lone && !value.is_expanded() { fields(value).collect() } else { vec![value.clone()] }
 }
 
 /// Drops each unquoted variable that is not known and stands before a program or a subcommand, as in `$SUDO make` and

@@ -44,6 +44,13 @@ pub(super) struct Reads {
     pub work: usize,
 }
 
+impl Reads {
+    /// Whether most of the files and bytes that one command may run are still left.
+    pub fn has_room(&self) -> bool {
+        self.count < MAX_SOURCES / 4 && self.bytes < MAX_TEXT / 4
+    }
+}
+
 impl<'a> Walker<'a, '_> {
     /// Walks the recipes that a task runner's command runs. Returns whether there are any.
     pub(super) fn recipes(&mut self, name: &str, record: &Program, call: &Invocation, step: usize) -> bool {
