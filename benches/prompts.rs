@@ -24,6 +24,9 @@ enum Source {
 }
 
 fn main() {
+    if report::chosen().is_some_and(|gate| gate != "Sayso") {
+        return;
+    }
     let corpus = report::corpus();
     println!("| suggestions accepted | prompts of {} | went away | in the second half | rules |", corpus.len());
     println!("|---|---|---|---|---|");

@@ -9,6 +9,11 @@ pub fn shared(name: &str) -> String {
     std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("the benchmark needs {}: {error}", path.display()))
 }
 
+/// The argument that chooses some of a benchmark's rows. Cargo adds options of its own.
+pub fn chosen() -> Option<String> {
+    std::env::args().skip(1).find(|argument| !argument.starts_with('-'))
+}
+
 /// The commands that agents really typed. They are only ever judged.
 pub fn corpus() -> Vec<String> {
     let command =
