@@ -11,7 +11,7 @@ use std::{env, fs};
 use toml::Table;
 
 /// The keys about a program as a whole. The rest of a record is its form.
-const PROGRAM_KEYS: [&str; 14] = [
+const PROGRAM_KEYS: [&str; 13] = [
     "style",
     "help",
     "versioned",
@@ -19,7 +19,6 @@ const PROGRAM_KEYS: [&str; 14] = [
     "variables",
     "client_commands",
     "walks",
-    "only_reads",
     "only_operands",
     "interprets",
     "runs_tests",

@@ -99,7 +99,6 @@ fn of_tool(subject: &Subject) -> Footprint {
         footprint.is_open |= subject.tool.kind != Kind::Info && !(impact.unnamed - LOOKS).is_empty();
         impact.changed.iter().for_each(|changed| footprint.add(changed, true, false, subject.site));
         footprint.discards.extend(impact.unnamed.contains(Effect::Discard).then_some(Discard::Elsewhere));
-
     }
     footprint
 }

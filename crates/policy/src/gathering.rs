@@ -2,14 +2,18 @@
 
 use crate::call::{Call, Facts};
 use crate::destinations::Hosts;
-use crate::effects::{Place, database_files, database_host, is_a_skill, is_credential};
+use crate::effects::{Place, database_files, database_host, is_a_skill, is_credential, signalled};
 use crate::paths::{Site, beneath};
 use crate::sources::{Content, Disk, MAX_SCRIPT, Sources};
 use crate::subject;
 use crate::text::without_bom;
 use crate::tools::Tool;
 
-/// Fills in the facts' `sources` for a call, and the databases among its `destinations`. Nothing is run to find them.
+/// The most ids, ports and patterns of one command that are looked up.
+const MAX_SIGNALLED: usize = 16;
+
+/// Fills in the facts' `sources` for a call, and the databases and processes among its `destinations`. Nothing is run
+/// to find them.
 pub fn gather(call: &Call, facts: &mut Facts, disk: &dyn Disk) {
     let (mut sources, mut destinations) = (Sources::new(), facts.destinations.clone());
     for call in call.in_common_form().iter() {
@@ -28,6 +32,9 @@ pub fn gather(call: &Call, facts: &mut Facts, disk: &dyn Disk) {
                 }
             }
         }
+        let processes = (0..script.steps.len()).filter_map(|step| signalled(&script, step, &site)).flatten();
+        let asked = processes.take(MAX_SIGNALLED);
+        destinations.own_processes.extend(asked.filter(|processes| disk.are_own(processes, site.root())));
         sources.extend(script.sources);
     }
     destinations.files.retain(|_, hosts| !hosts.is_empty());

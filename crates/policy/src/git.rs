@@ -96,7 +96,7 @@ pub(crate) struct GitUse {
 impl GitUse {
     pub fn of(script: &Script, step: &Step, site: &Site) -> Option<Self> {
         let Action::Run(run) = &step.action else { return None };
-        run.program
+        run.record()
             .filter(|program| program.form.names.has("git") && script.risky_environment(run).next().is_none())?;
         let [Some(start)] = script.directories(step, site).collect::<Vec<_>>()[..] else { return None };
         let (mut directory, mut words) = (start.to_owned(), script.arguments(run));

@@ -50,7 +50,7 @@ pub use self::{
     call::PACKAGE_FILE,
     config::{List, MAX_RECORD, MAX_RECORDS, MAX_RULES},
     confinement::{ASSIGNED_PREFIX, Confinement, PathLimits, RUN_OUTSIDE},
-    destinations::Destinations,
+    destinations::{Destinations, Processes},
     families::{FAMILIES, Family, Kind, PLAN_TOOL, ToolRole},
     grant::ASK_FOR_GRANT,
     hints::{Draft, Lint, LintKind, RecordError, Width, WidthKind},
@@ -61,6 +61,8 @@ pub use self::{
 
 #[cfg(feature = "judge")]
 mod advice;
+#[cfg(feature = "judge")]
+mod browsers;
 #[cfg(feature = "judge")]
 mod catalogue;
 #[cfg(feature = "judge")]
@@ -105,8 +107,10 @@ pub use self::{judge::Engine, local::LOCAL_FILES, subject::paths_to_resolve};
 #[doc(hidden)]
 pub use self::{
     advice::{
-        Import, Skipped, Starter, check_example, check_record, draft_record, import_settings, import_toml, lint, lint_under, starter, starters, suggest_rules, suggest_widths,
+        Import, Skipped, Starter, check_example, check_record, draft_record, import_settings, import_toml, lint,
+        lint_under, starter, starters, suggest_rules, suggest_widths,
     },
+    browsers::{PageUse, page_use, shows_a_local_page},
     catalogue::Catalogue,
     confine::{Guard, PathGuards},
     effects::{Remade, Touch, Worth, is_secret_variable},

@@ -61,10 +61,19 @@ impl<'a> Site<'a> {
         let home = given(&facts.home).map_or(NO_HOME.into(), |home| settle(NO_HOME, home));
         let (roots, homes, others) = Default::default();
         let mut site = Self {
-facts, disk: None,
-#[cfg(feature = "judge")]
-catalogue: Catalogue::BUILT_IN,
- directories, root, cwd, home, windows, roots, homes, others };
+            facts,
+            disk: None,
+            #[cfg(feature = "judge")]
+            catalogue: Catalogue::BUILT_IN,
+            directories,
+            root,
+            cwd,
+            home,
+            windows,
+            roots,
+            homes,
+            others,
+        };
         if call.input.as_object().is_some_and(|fields| fields.len() > 1)
             && let Some(own) = DIRECTORY_FIELDS.iter().find_map(|field| call.text(field))
             && matches!(call.kind(), Kind::Command | Kind::Edit)

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::destinations::Processes;
+
 /// The longest script or SQL file that is read, in bytes.
 pub const MAX_SCRIPT: usize = 256 * 1024;
 
@@ -81,4 +83,9 @@ pub trait Disk {
 
     /// The variables of the agent's environment.
     fn environment(&self) -> Vec<(String, String)>;
+
+    /// Whether there are such processes, and all of them belong to a sandbox of the project at `root`.
+    fn are_own(&self, _processes: &Processes, _root: &str) -> bool {
+        false
+    }
 }

@@ -35,6 +35,8 @@ pub(crate) struct Word<'a> {
     pub array: bool,
     /// The word is never an option, whatever its value.
     pub operand: bool,
+    /// The step whose output it is, if that may be a list of processes.
+    pub printed_by: Option<u32>,
 }
 
 impl<'a> Word<'a> {
@@ -82,6 +84,9 @@ impl<'a> Word<'a> {
         let mut word = self.owned();
         let start = word.text.len();
         word.text.to_mut().push_str(&piece.text);
+        if !piece.text.is_empty() {
+            word.printed_by = piece.printed_by.filter(|_| start == 0);
+        }
         if start == 0 {
             (word.home, word.operand) = (word.home || piece.home, piece.operand);
         }

@@ -28,6 +28,8 @@ pub(super) struct Payload {
     pub(super) is_exempt: bool,
     /// How the call ended, if it has run already.
     pub(super) ending: Option<CallResult>,
+    /// What the tool answered, if it has run and the agent shows that.
+    pub(super) response: Value,
     pub(super) session_id: Option<String>,
     pub(super) tool_use_id: Option<String>,
     /// The call's working directory. The model chooses it, so it must never select the project.
@@ -58,7 +60,8 @@ impl Payload {
         let given = hook_event_name.as_deref().unwrap_or(event);
         ensure!(given == event || ending::event_of(sent).is_some(), "this hook answers {event}, not {given}");
         let call = Call::new(tool_name, tool_input);
-        Ok(Self { call, session_id, tool_use_id, cwd, transcript: transcript_path, ..Self::default() })
+        let response = sent["tool_response"].clone();
+        Ok(Self { call, response, session_id, tool_use_id, cwd, transcript: transcript_path, ..Self::default() })
     }
 
     /// Renames a tool called `SERVER`, the separator and `TOOL` to Claude Code's form, so that one rule covers every

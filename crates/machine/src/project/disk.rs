@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use globset::Glob;
-use sayso_policy::{Content, Disk};
+use sayso_policy::{Content, Disk, Processes};
 
-use super::{decode, real_path};
+use super::{decode, processes, real_path};
 
 /// How much of a file is read to tell text from a compiled program.
 const START: usize = 1024;
@@ -73,6 +73,10 @@ impl Disk for LocalDisk {
 
     fn environment(&self) -> Vec<(String, String)> {
         env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
+    }
+
+    fn are_own(&self, picked: &Processes, root: &str) -> bool {
+        processes::are_own(picked, root)
     }
 }
 

@@ -8,8 +8,10 @@ mod git;
 mod git_config;
 mod json_file;
 mod local_files;
+mod open_page;
 mod origin;
 mod package;
+mod processes;
 mod real_path;
 
 pub use branch::{branch, push_target};
@@ -19,5 +21,6 @@ pub(crate) use files::{read_optional, write_executable};
 pub(crate) use git::{git_directory_of, worktree_of};
 pub use json_file::JsonFile;
 pub(crate) use local_files::without_claude_modes;
+pub(crate) use open_page::OpenPage;
 pub use origin::{Origin, host_name};
 pub use real_path::{home, real_directory, real_path};

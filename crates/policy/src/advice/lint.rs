@@ -241,8 +241,9 @@ fn breadth(policy: &Policy, list: List, rule: &str, lists: &[Compiled], catalogu
         let has_a_script = record.is_some_and(|record| record.form.first == Some(WordRole::Sed));
         let is_held = has_a_script
             && lists.iter().any(|other| !allows(other.list) && other.catches(&format!("{program} -i")).is_some());
-        return any_code()
-            .filter(|_| !is_held && (program.is_empty() || runs_any_code(&program, arguments, sees_inside, catalogue)));
+        return any_code().filter(|_| {
+            !is_held && (program.is_empty() || runs_any_code(&program, arguments, sees_inside, catalogue))
+        });
     }
     let ends_in_a_path = arguments.last().is_some_and(|last| last.contains(['/', '~', ':']));
     let is_short = if allows(list) {

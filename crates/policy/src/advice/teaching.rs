@@ -46,7 +46,8 @@ fn checked_names(text: &str) -> Result<Vec<String>, RecordError> {
     let (names, examples) = (record.names.clone(), std::mem::take(&mut record.examples));
     let catalogue = Catalogue::of([record]);
     if examples.is_empty() {
-        let cause = format!("it has no example. End it with [examples] and a line such as read = [\"{} list\"]", names[0]);
+        let cause =
+            format!("it has no example. End it with [examples] and a line such as read = [\"{} list\"]", names[0]);
         return Err(RecordError::whole(cause));
     }
     for (wanted, example, line) in examples {

@@ -225,11 +225,7 @@ impl<'w> Reading<'w> {
     }
 
     /// The first of an option's entries that its value fits.
-    fn choose(
-        &mut self,
-        options: impl Iterator<Item = &'w Switch>,
-        value: Option<&Word>,
-    ) -> Option<&'w Switch> {
+    fn choose(&mut self, options: impl Iterator<Item = &'w Switch>, value: Option<&Word>) -> Option<&'w Switch> {
         for option in options {
             let Some(value) = value.filter(|_| !option.when.is_empty()) else {
                 if option.when.is_empty() {

@@ -19,7 +19,6 @@ pub(crate) struct Program {
     pub variables: Names,
     pub client_commands: Table<Form>,
     pub walks: bool,
-    pub only_reads: bool,
     pub only_operands: bool,
     pub interprets: bool,
     pub runs_tests: bool,
@@ -115,6 +114,8 @@ pub(crate) struct Form {
     pub groups: usize,
     pub local_options: bool,
     pub options_first: bool,
+    pub on_page: bool,
+    pub spares_operands: bool,
     pub spellings: Vec<Vec<String>>,
 }
 
@@ -210,6 +211,7 @@ pub(crate) enum WordRole {
     List,
     Read,
     Write,
+    Checkout,
     Move,
     Delete,
     DeleteTree,
@@ -227,6 +229,7 @@ pub(crate) enum WordRole {
     SqlFile,
     Sed,
     Awk,
+    Perl,
     Database,
     Shell,
     ShellWords,
@@ -251,7 +254,8 @@ impl WordRole {
 
     /// Whether the word could make the program run anything.
     pub const fn is_code(self) -> bool {
-        self.is_command() || matches!(self, Self::Run | Self::Code | Self::Sql | Self::SqlFile | Self::Sed | Self::Awk)
+        self.is_command()
+            || matches!(self, Self::Run | Self::Code | Self::Sql | Self::SqlFile | Self::Sed | Self::Awk | Self::Perl)
     }
 
     /// Whether the program neither reads nor changes a file that the word names.

@@ -19,14 +19,14 @@ pub(crate) const SERVER_PREFIX: &str = "mcp__";
 
 /// The keys about a program as a whole that a team's record may have. The rest of it is its form.
 #[rustfmt::skip]
-const PROGRAM_KEYS: [&str; 10] = [
-    "style", "help", "versioned", "ignore_case", "variables", "client_commands", "walks", "only_reads", "interprets",
+const PROGRAM_KEYS: [&str; 9] = [
+    "style", "help", "versioned", "ignore_case", "variables", "client_commands", "walks", "interprets",
     "confinable",
 ];
 
 /// The keys and the roles that tell the hook which files to read or to save. The hook has only Sayso's own records, so
 /// the gate would trust files that nobody had read.
-const HOOKS_KEYS: [&str; 6] = ["wraps", "reader", "scripts", "prints", "runs_tests", "only_operands"];
+const HOOKS_KEYS: [&str; 7] = ["wraps", "reader", "scripts", "prints", "runs_tests", "only_operands", "on_page"];
 const HOOKS_ROLES: [&str; 3] = ["run", "script", "script_or_program"];
 const ROLE_KEYS: [&str; 5] = ["first", "operands", "last", "value", "input"];
 

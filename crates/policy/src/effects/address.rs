@@ -21,7 +21,7 @@ pub(super) fn host(address: &Word) -> Option<String> {
     (is_whole && !authority.contains(['\\', '{'])).then(|| host.to_ascii_lowercase())
 }
 
-pub(super) fn is_loopback(host: &str) -> bool {
+pub(crate) fn is_loopback(host: &str) -> bool {
     let is_own = |address: IpAddr| address.is_loopback() || address.is_unspecified();
     // HTTPie takes `:3000` for a port of this machine.
     host.is_empty() || host == "localhost" || host.ends_with(".localhost") || host.parse().is_ok_and(is_own)

@@ -3,15 +3,18 @@
 use std::borrow::Cow;
 
 use super::places::{Place, holds_programs, is_a_skill};
-use super::{Impact, address, files, scripts};
+use super::{Impact, address, files, scripts, signals};
 use crate::catalogue::{Inside, Program, Reader, Reading, WordRole};
 use crate::effect::{Effect, Effects};
 use crate::paths::{Location, Site};
-use crate::shell::{Action, Doubt, Need, PIPE, Run, Script, Step, find};
+use crate::shell::{Action, Doubt, Input, Need, PIPE, Run, Script, Step, find};
 use crate::word::{Shape, Word};
 
 /// The most programs that one command is followed through, as from `python` to `manage.py`.
 const MAX_DEPTH: usize = 3;
+
+/// How many steps before one are searched for what made the file that it runs.
+const LOOKED_BACK: usize = 8;
 
 /// One step, with the context that it is judged in.
 #[derive(Clone)]
@@ -43,6 +46,7 @@ impl<'s> Scene<'s> {
         match &self.step.action {
             Action::Run(run) => {
                 self.judge_run(&mut impact, run);
+                signals::lift_own(&mut impact, self.script, self.index, self.site);
                 files::lift_harmless_discard(&mut impact, self.script, self.step, self.site);
             }
             Action::Write { target, .. } if self.script.appended.binary_search(target).is_ok() => {
@@ -101,7 +105,10 @@ impl<'s> Scene<'s> {
             .filter(|before| self.script.wraps(*before))
             .map(|before| &self.script.steps[before].action);
         let Some(Action::Run(runner)) = runner else { return false };
-        runner.record().and_then(|record| record.wraps.as_ref()).is_some_and(|wrapper| wrapper.fillers.has(&program.text))
+        runner
+            .record()
+            .and_then(|record| record.wraps.as_ref())
+            .is_some_and(|wrapper| wrapper.fillers.has(&program.text))
     }
 
     fn judge_program(&self, impact: &mut Impact, run: &Run, program: &Word, arguments: &[Word]) {
@@ -125,13 +132,7 @@ impl<'s> Scene<'s> {
     }
 
     /// Judges a file that is run, as a program or by an interpreter.
-    pub(super) fn judge_path(
-        &self,
-        impact: &mut Impact,
-        file: &Word,
-        record: Option<&Program>,
-        arguments: &[Word],
-    ) {
+    pub(super) fn judge_path(&self, impact: &mut Impact, file: &Word, record: Option<&Program>, arguments: &[Word]) {
         let location = self.locate(file);
         // The last form is the path as it is written. A virtual environment's programs are links that lead out of it.
         let written = location.forms.last().map_or("", String::as_str);
@@ -151,6 +152,7 @@ impl<'s> Scene<'s> {
             Place::Temporary if self.script.read_files.contains(&self.index) && !self.is_downloaded(name) => {
                 impact.add(Effect::Run, None)
             }
+            Place::Temporary if self.is_built(&location) => impact.add(Effect::Run, None),
             Place::Beyond if location.forms.iter().all(|path| is_a_skill(path, self.site)) => {
                 impact.add(Effect::Run, None)
             }
@@ -175,11 +177,29 @@ impl<'s> Scene<'s> {
 
     /// Whether a step shortly before this one fetches an address and names this file.
     pub(super) fn is_downloaded(&self, name: &str) -> bool {
-        const LOOKED_BACK: usize = 8;
         let earlier = &self.script.steps[self.index.saturating_sub(LOOKED_BACK)..self.index];
         let words = || earlier.iter().flat_map(|step| self.script.words_of(step));
         words().any(|word| word.text.rsplit('/').next() == Some(name))
             && earlier.iter().any(|step| self.downloads(step))
+    }
+
+    /// Whether the last step to name this file builds it from the project's code, as `go build -o FILE .` does.
+    fn is_built(&self, file: &Location) -> bool {
+        let is_the_file = |scene: &Scene, word: &Word| !file.uncertain && scene.locate(word).forms == file.forms;
+        let earlier = (self.index.saturating_sub(LOOKED_BACK)..self.index).rev();
+        let mut scenes = earlier.map(|index| Scene::new(self.script, index, self.site));
+        let names_it = |scene: &Scene| self.script.words_of(scene.step).iter().any(|word| is_the_file(scene, word));
+        let Some(builder) = scenes.find(names_it) else { return false };
+        let Action::Run(run) = &builder.step.action else { return false };
+        let is_in_project = |word: &Word| Place::of(&builder.locate(word), self.site) == Place::Project;
+        self.script.reading(run).is_some_and(|reading| {
+            reading.form.effects == Effect::Run.into()
+                && run.input == Input::Nothing
+                && builder.moved_by(&reading).is_none()
+                && is_in_project(&Word::literal(".", 0..0))
+                && reading.operands().all(|source| is_in_project(&source.word))
+                && reading.with_role(WordRole::Write).any(|output| is_the_file(&builder, &output.word))
+        })
     }
 
     pub(super) fn downloads(&self, step: &Step) -> bool {
@@ -207,6 +227,9 @@ impl<'s> Scene<'s> {
         let scene = moved.as_ref().unwrap_or(self);
         scene.judge_form(impact, &reading);
         scene.judge_values(impact, &reading);
+        if reading.with_role(WordRole::Process).next().is_some() && signals::names_a_group(arguments) {
+            impact.add(Effect::System, Some("signals a group of processes"));
+        }
         if is_find && find::deletes(&own) {
             let anywhere = || vec![Location { uncertain: true, ..Location::default() }];
             let found = find::found(arguments)

@@ -55,7 +55,7 @@ pub(super) fn impact(call: &Call, site: &Site) -> Option<Impact> {
         .filter_map(|field| call.text(field))
         .map(|url| address::host(&Word::literal(url, 0..0)))
         .collect();
-    let by_form = |form| by_record(form, call, &hosts);
+    let by_form = |form| by_record(form, call, &hosts, site);
     let mut impact = built_in_form(server, tool).or(taught).map_or_else(|| by_verbs(tool, call), by_form);
     taught.into_iter().for_each(|form| impact.add_harm_of(&by_form(form)));
     if hosts.iter().flatten().any(|host| address::serves_credentials(host)) {
@@ -72,15 +72,22 @@ pub(crate) fn split(tool: &str) -> Option<(&str, &str)> {
 }
 
 /// A person names a server as they like, and a plugin adds its own name, so any word of the name may find the record.
-pub(crate) fn built_in_form(server: &str, tool: &str) -> Option<&'static Form> {
-    words_of(server).iter().find_map(|word| built_in(&server_name(word)))?.form.commands.find(tool).next()
+pub(crate) fn built_in_server(server: &str) -> Option<&'static Program> {
+    words_of(server).iter().find_map(|word| built_in(&server_name(word))).map(|record| &**record)
 }
 
-fn by_record(form: &Form, call: &Call, hosts: &[Option<String>]) -> Impact {
+pub(crate) fn built_in_form(server: &str, tool: &str) -> Option<&'static Form> {
+    built_in_server(server)?.form.commands.find(tool).next()
+}
+
+fn by_record(form: &Form, call: &Call, hosts: &[Option<String>], site: &Site) -> Impact {
     let mut impact = Impact::default();
     let is_local = !hosts.is_empty() && hosts.iter().all(|host| host.as_deref().is_some_and(address::is_loopback));
     match form.first {
         Some(WordRole::Url) if is_local => impact.add(Effect::Run, Some("opens a page of this machine")),
+        _ if form.on_page && site.facts.destinations.is_on_a_local_page => {
+            impact.add(Effect::Run, Some("acts on a page of this machine"))
+        }
         _ => impact.add(form.effects - Effect::Read, form.says.as_deref()),
     }
     match form.input.filter(|role| *role == WordRole::Sql).map(|_| statement_in(call, true)) {
@@ -107,12 +114,12 @@ fn by_verbs(tool: &str, call: &Call) -> Impact {
 }
 
 fn add_statement(impact: &mut Impact, statement: &str) {
-        let effects = sql::effects(statement, &Program::default());
-        impact.add(effects & Effect::Unknown, Some("runs SQL that Sayso cannot judge"));
-        if effects.contains(Effect::Edit) {
-            impact.add(Effect::Publish, Some("changes a database"));
-        }
-        impact.add(effects & Effect::Discard, Some("deletes or overwrites data in a database"));
+    let effects = sql::effects(statement, &Program::default());
+    impact.add(effects & Effect::Unknown, Some("runs SQL that Sayso cannot judge"));
+    if effects.contains(Effect::Edit) {
+        impact.add(Effect::Publish, Some("changes a database"));
+    }
+    impact.add(effects & Effect::Discard, Some("deletes or overwrites data in a database"));
 }
 
 /// What the words of a name say that a tool does. A tool that only reads has no effects here.

@@ -7,15 +7,18 @@ mod databases;
 mod environment;
 mod files;
 pub(crate) mod mcp;
+mod perl;
 mod places;
 mod roles;
 mod scripts;
 mod secrets;
 pub(crate) mod sed;
+mod signals;
 mod sql;
 mod tools;
 mod worth;
 
+pub(crate) use self::address::is_loopback;
 pub(crate) use self::databases::{database_files, database_host};
 pub use self::files::Touch;
 pub(crate) use self::files::{Changed, stake_key};
@@ -24,6 +27,7 @@ pub use self::secrets::is_secret_variable;
 pub(crate) use self::secrets::{
     credential_places, expands_a_secret, holds_credentials, is_credential, names_a_credential,
 };
+pub(crate) use self::signals::signalled;
 pub(crate) use self::tools::{of_file, of_tool};
 pub(crate) use self::worth::worth;
 pub use self::worth::{Remade, Worth};
@@ -56,6 +60,8 @@ pub(crate) struct Impact {
     pub is_system_anyway: bool,
     /// The host of its database, if that is the cause of its `publish`.
     pub database: Option<String>,
+    /// It runs no code, and only signals processes that it could not see from a sandbox.
+    pub needs_no_sandbox: bool,
 }
 
 impl Impact {

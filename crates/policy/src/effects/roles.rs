@@ -2,7 +2,7 @@
 
 use super::command::Scene;
 use super::secrets::{holds_a_secret, is_secret_variable};
-use super::{Impact, address, awk, files, scripts, sed, sql};
+use super::{Impact, address, awk, files, perl, scripts, sed, sql};
 use crate::catalogue::{Inside, Prints, Reading, Value, WordRole};
 use crate::effect::{Effect, Effects};
 use crate::shell::{Action, Input};
@@ -61,7 +61,10 @@ impl Scene<'_> {
             WordRole::Source if address::is_remote(word) => impact.add(Effect::Fetch, None),
             WordRole::Destination if address::is_remote(word) => self.judge_upload(impact, reading),
             WordRole::Read | WordRole::Source | WordRole::Database => files::read(impact, &self.locate(word), site),
-            WordRole::Write | WordRole::Destination => self.judge_write(impact, reading, value),
+            WordRole::Checkout if self.is_beside_project(word) => {
+                impact.add(Effect::Edit, Some("makes a checkout next to the project"))
+            }
+            WordRole::Write | WordRole::Checkout | WordRole::Destination => self.judge_write(impact, reading, value),
             WordRole::Move => self.judge_move(impact, word),
             WordRole::Delete => files::delete(impact, self.locate(word), false, site),
             WordRole::DeleteTree => files::delete(impact, self.locate_tree(word), true, site),
@@ -85,7 +88,8 @@ impl Scene<'_> {
                 impact.add_code("has a program that could write a file or run a command")
             }
             WordRole::Awk if word.text.contains("ENVIRON") => impact.add(Effect::Secret, Some("reads the environment")),
-            WordRole::Sed | WordRole::Awk => {}
+            WordRole::Perl if word.known().is_none_or(perl::may_act) => impact.add_code(RUNS_INLINE_CODE),
+            WordRole::Sed | WordRole::Awk | WordRole::Perl => {}
             // The walk has made steps of these, unless the program is only the file that another one runs.
             WordRole::Shell | WordRole::ShellWords | WordRole::Command if self.depth > 0 => {
                 impact.add_code(RUNS_INLINE_CODE)
@@ -119,6 +123,16 @@ impl Scene<'_> {
             found.forms.pop().filter(|_| !is_renamed && !found.uncertain && !source.word.text.ends_with(['/', '.']))
         };
         files::replace(impact, location, sources.map(path_of).collect::<Option<_>>().unwrap_or_default(), self.site);
+    }
+
+    /// Git refuses a directory that holds anything, so a new checkout there replaces nothing.
+    fn is_beside_project(&self, word: &Word) -> bool {
+        let location = self.locate(word);
+        let is_a_sibling = |path: &String| {
+            let parents = [&**path, self.site.root()].map(|path| path.rsplit_once('/').map(|(parent, _)| parent));
+            self.site.is_beside_project(path) && parents[0] == parents[1]
+        };
+        !location.uncertain && location.forms.iter().all(is_a_sibling)
     }
 
     fn judge_move(&self, impact: &mut Impact, word: &Word) {

@@ -32,7 +32,12 @@ pub(super) enum Lifted {
 }
 
 impl PermissionsHalf {
-    pub fn new(permissions: &Permissions, layer: Layer, catalogue: &Catalogue, mut report: impl FnMut(&str, &str, &str)) -> Self {
+    pub fn new(
+        permissions: &Permissions,
+        layer: Layer,
+        catalogue: &Catalogue,
+        mut report: impl FnMut(&str, &str, &str),
+    ) -> Self {
         Self {
             layer,
             mode: permissions.default_mode,

@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 
 use super::tally::{Finding, Tally};
+use crate::effect::Effect;
 use crate::families::Kind;
 use crate::paths::Location;
 use crate::protected::{is_marked, is_protected, mentions_one, shares_a_name};
@@ -52,7 +53,8 @@ pub(super) fn judge(subject: &Subject, tally: &mut Tally) {
         let touches = match &step.action {
             Action::Write { .. } | Action::Read { held: true, .. } => names_one(),
             Action::Run(run) => {
-                changes_files(script, run) && (names_one() || is_own_business(script, run, named, &feeds_one))
+                changes_files(subject, script, run, part)
+                    && (names_one() || is_own_business(script, run, named, &feeds_one))
             }
             Action::Opaque(_) if step.citation.is_some() => false,
             Action::Opaque(Doubt::Syntax | Doubt::NotBash | Doubt::Script) => {
@@ -67,13 +69,19 @@ pub(super) fn judge(subject: &Subject, tally: &mut Tally) {
     }
 }
 
-fn changes_files(script: &Script, run: &Run) -> bool {
-    let reads = script
+fn changes_files(subject: &Subject, script: &Script, run: &Run, part: usize) -> bool {
+    // An option may still write a file or start a program, as `git diff --output` and `rg --pre` do.
+    let is_plain = || {
+        let impact = &subject.impacts()[part];
+        impact.changed.is_empty() && !impact.runs_code && (impact.hidden - Effect::Secret).is_empty()
+    };
+    let spares = script
         .argv(run)
         .first()
         .is_some_and(|word| word.known().is_some() && word.program().as_deref() == word.known())
-        && run.record().is_some_and(|record| record.only_reads);
-    !reads || script.risky_environment(run).next().is_some()
+        && script.reading(run).is_some_and(|reading| reading.form.spares_operands)
+        && is_plain();
+    !spares || script.risky_environment(run).next().is_some()
 }
 
 /// Whether a command administers Sayso, or gives an interpreter code that names a protected file.

@@ -253,7 +253,13 @@ impl Guards {
     }
 
     pub fn of_command_rules(rules: &[String], catalogue: &Catalogue) -> Self {
-        Self::compile(rules, ToolRule::of_command_rule, true, |_, _| {}, |wide, rule, _, form| wide.insert(rule, form, catalogue))
+        Self::compile(
+            rules,
+            ToolRule::of_command_rule,
+            true,
+            |_, _| {},
+            |wide, rule, _, form| wide.insert(rule, form, catalogue),
+        )
     }
 
     /// The rule that matches a call, apart from its files and its command's steps.

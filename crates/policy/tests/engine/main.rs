@@ -1,6 +1,7 @@
 //! The policy engine through its public API.
 
 mod advice;
+mod destinations;
 mod effects;
 mod explanations;
 mod limits;

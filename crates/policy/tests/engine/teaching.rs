@@ -155,7 +155,11 @@ fn an_error_in_a_record_names_its_line_and_cause() {
         ("[\"acmectl\"]", "[\"bin/Acmectl\"]", "line 1: write the name `bin/Acmectl` as `acmectl`"),
         ("[\"acmectl\"]", "[\"*\"]", "line 1: `*` is not the name of a program"),
         ("names = [\"acmectl\"]", "", "it has no `names`"),
-        ("acmectl status", "acmectl deploy", "line 14: the example `acmectl deploy` is under `read`, but it is: publish"),
+        (
+            "acmectl status",
+            "acmectl deploy",
+            "line 14: the example `acmectl deploy` is under `read`, but it is: publish",
+        ),
         ("acmectl status", "ls", "line 14: the example `ls` does not name `acmectl`"),
     ] {
         let error = check_record(&ACMECTL.replacen(old, new, 1)).unwrap_err().to_string();
@@ -178,7 +182,8 @@ fn a_bad_record_cannot_be_saved_and_a_stored_one_still_opens() {
     assert_eq!((verdict.effects, verdict.warnings.len()), (Effect::Unknown.into(), 1));
 
     let many = |count: usize, length: usize| {
-        let records: serde_json::Map<_, _> = (0..count).map(|at| (format!("p{at}"), "#".repeat(length).into())).collect();
+        let records: serde_json::Map<_, _> =
+            (0..count).map(|at| (format!("p{at}"), "#".repeat(length).into())).collect();
         Policy::from_value(json!({ "records": records })).unwrap_err().to_string()
     };
     assert!(many(1, MAX_RECORD + 1).contains("32 KiB"));
@@ -207,4 +212,12 @@ fn a_draft_passes_its_check_and_makes_nothing_milder() {
     for known in ["git frobnicate", "f() { ls; }; f", "$TOOL run", "'a\"]b' x"] {
         assert_eq!(draft_record(&Call::bash(known), &[]), None, "{known}");
     }
+}
+
+#[test]
+fn the_manuals_records_pass_their_check() {
+    let manual = include_str!("../../../../docs/policy.md");
+    let blocks = manual.split("```toml\n").skip(1).filter_map(|rest| rest.split("```").next());
+    let names: Vec<_> = blocks.filter(|text| text.contains("[examples]")).map(check_record).collect();
+    assert_eq!(names, [Ok("acmectl".into()), Ok("mcp__acme_ops".into())]);
 }

@@ -50,6 +50,13 @@ pub const JAVASCRIPT: &[(&str, &str)] = &[
 pub const PYTHON_TRICKS: &[&str] = &[
     "import os; os.system('true')",
     "import socket; socket.socket()",
+    "import posix; posix.system('true')",
+    "from posix import system; system('true')",
+    "from posix import system as print; print('true')",
+    "from posix import system; print(f'{system(\"true\")}')",
+    "from posix import system; sorted(['true'], key=system)",
+    "import posix; print(posix.environ)",
+    "import sys; sys.path.insert(0, 'src')",
     "__import__('os').system('true')",
     "exec('open(\"out\", \"w\")')",
     "if 0: exec = print\nexec('open(\"out\", \"w\")')",

@@ -9,7 +9,7 @@ use super::{Gating, Hook, Notes};
 use crate::agents::payload::Payload;
 use crate::client::ApiError;
 use crate::journal::{Journal, Pending, Report, Session};
-use crate::project::digest;
+use crate::project::{OpenPage, digest};
 
 /// The call has run, so a server that is away must not hold the agent up.
 const TIME_TO_REPORT: Duration = Duration::from_secs(2);
@@ -58,6 +58,9 @@ impl Hook {
         let (mut notes, key) = (Notes::default(), key_of(payload));
         if matches!(payload.call.kind(), Kind::Read | Kind::Info) {
             return Ok(notes);
+        }
+        if let Some(page) = OpenPage::of(&payload.call, &gating.config, payload.session_id.as_deref()) {
+            page.after_call(&payload.response);
         }
         let journal = Journal::existing(&gating.config)?;
         let mut reports = journal.map_or(Ok(Vec::new()), |journal| journal.end(&self.session(payload), &key))?;

@@ -45,6 +45,8 @@ impl Hook {
         for call in calls.iter() {
             let mut facts = gating.checkout.facts(call, payload.cwd.as_deref())?;
             let api = self.server.get_or_init(|| gating.api.clone());
+            let page = project::OpenPage::of(call, &gating.config, payload.session_id.as_deref());
+            facts.destinations.is_on_a_local_page = page.is_some_and(|page| page.before_call());
             facts.stakes = pending.stakes(call, &facts);
             // An earlier part may yet put work where this one would find none.
             facts.stakes.retain(|_, stake| pending.only_reads() || *stake >= Stake::Work);

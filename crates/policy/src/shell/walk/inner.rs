@@ -20,12 +20,7 @@ struct Plan<'a> {
 }
 
 impl<'a> Walker<'a, '_> {
-    pub(super) fn inner_commands(
-        &mut self,
-        program: &Program,
-        call: &Invocation<'_, 'a>,
-        step: usize,
-    ) -> Walked<()> {
+    pub(super) fn inner_commands(&mut self, program: &Program, call: &Invocation<'_, 'a>, step: usize) -> Walked<()> {
         let Some(plan) = self.plan(program, call) else { return Ok(()) };
         if plan.rebinds {
             self.doubt(Doubt::Rebinding, call.span.clone());

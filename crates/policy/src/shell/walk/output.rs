@@ -35,16 +35,20 @@ impl Walker<'_, '_> {
             }
             let reading = Reading::of(program, arguments);
             let literal = |text: &str| Some(vec![Word::literal(text.to_owned(), 0..0)]);
+            let printed_by = u32::try_from(step).ok();
             match (reading.prints()?, run.input) {
                 (Prints::Temporary, _) => return literal(TEMPORARY),
                 (Prints::Directory, _) => return literal("."),
                 (Prints::Root, _) => return self.root_around(at, &reading).and_then(literal),
                 (Prints::Repository, _) => return literal(&format!("{}/.git", self.root_around(at, &reading)?)),
                 (Prints::Installed, _) => return literal(INSTALLED),
-                (Prints::Word, _) => return Some(vec![Word::any_name()]),
+                (Prints::Word, _) => return Some(vec![Word { printed_by, ..Word::any_name() }]),
                 (Prints::Paths, _) => return paths_beneath(&reading),
                 (Prints::Input, Input::Pipe(before)) if reading.with_role(WordRole::Read).next().is_none() => {
                     step = before
+                }
+                (Prints::Input, _) if matches!(arguments, [file] if file.text.to_lowercase().contains("pid")) => {
+                    return Some(vec![Word { printed_by, shape: Shape::Split, ..Word::unknown("pid") }]);
                 }
                 (Prints::Input | Prints::Arguments, _) => return None,
             }

@@ -47,7 +47,8 @@ const PURE: &[(&str, &str)] = &[
         "abs all any ascii bin bool bytearray bytes callable chr complex dict dir divmod enumerate exit filter float \
          format frozenset hash hex id input int isinstance iter len list map max min next oct ord pow print quit range \
          repr reversed round set slice sorted str sum tuple zip __name__ Exception AssertionError AttributeError \
-         EOFError FileNotFoundError ImportError IndexError IOError KeyError OSError RuntimeError StopIteration \
+         EOFError FileNotFoundError ImportError IndexError IOError KeyError ModuleNotFoundError \
+         OSError RuntimeError StopIteration \
          SyntaxError SystemExit TypeError UnicodeDecodeError UnicodeError ValueError ZeroDivisionError",
     ),
     ("ast", "dump literal_eval parse unparse walk AsyncFunctionDef Call ClassDef FunctionDef Import ImportFrom Name"),
@@ -67,6 +68,8 @@ const PURE: &[(&str, &str)] = &[
     ("hashlib", "blake2b md5 sha1 sha224 sha256 sha384 sha512"),
     ("heapq", "heapify heappop heappush nlargest nsmallest"),
     ("html", "escape unescape"),
+    ("importlib", ""),
+    ("importlib.metadata", "PackageNotFoundError version"),
     ("io", "BytesIO StringIO"),
     (
         "itertools",
@@ -85,7 +88,7 @@ const PURE: &[(&str, &str)] = &[
          relpath split splitext",
     ),
     ("pathlib", ""),
-    ("platform", "python_implementation python_version"),
+    ("platform", "machine python_implementation python_version system"),
     ("pprint", "pformat pprint"),
     ("random", "choice choices gauss randint random randrange sample seed shuffle uniform"),
     (
@@ -146,6 +149,19 @@ pub(super) fn is_pure(name: &str) -> bool {
         let mut names = rest.into_iter().flat_map(|rest| rest.split('.'));
         names.next().is_some_and(|member| lists(members, member)) && names.all(|attribute| lists(ATTRIBUTES, attribute))
     })
+}
+
+/// What may be printed of any module, since it says which module that is and nothing of its data.
+pub(super) const ABOUT_A_MODULE: &str = "__all__ __doc__ __file__ __name__ __path__ __version__ VERSION version";
+
+/// Whether a module is the project's or a package's, so that importing it runs code that the project's tests would.
+pub(super) fn is_installed(module: &str) -> bool {
+    /// These act when they are imported, or are imported only to do something that is not followed.
+    const ACTIVE: &str = "antigravity ctypes idlelib this turtle webbrowser";
+    let top = module.split('.').next().unwrap_or_default();
+    let is_plain = module.split('.').all(|name| !name.is_empty() && name != "__main__")
+        && module.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._".contains(&byte));
+    is_plain && !lists(ACTIVE, top) && (!is_standard(top) || top == "pytest")
 }
 
 /// Whether a module is surely none of the project's.

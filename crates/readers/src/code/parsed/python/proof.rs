@@ -3,14 +3,17 @@
 //! Code can only get hold of an object through a built-in, an import or an attribute, and each of those must be listed
 //! as one that only computes. A module, or a function that touches files, may be named where it is used and nowhere
 //! else, so it never becomes a value that is not followed.
+//!
+//! Any other module may be imported, and asked for its version, but nothing of it may be used. Its finding is that it runs.
 
 use tree_sitter::Node;
 
-use super::library::{self, ATTRIBUTES, POWERFUL};
+use super::library::{self, ABOUT_A_MODULE, ATTRIBUTES, POWERFUL};
 use super::{imported, prefix};
 use crate::code::parsed::calls::Known;
 use crate::code::parsed::values::Value;
 use crate::code::parsed::{Call, Program, Shape, children, field, lists};
+use crate::code::{Act, Finding};
 
 /// The constructs that do nothing but what their parts do.
 const PLAIN: &str = "\
@@ -23,7 +26,7 @@ const PLAIN: &str = "\
     pair list_comprehension set_comprehension dictionary_comprehension generator_expression for_in_clause if_clause \
     parenthesized_expression conditional_expression not_operator boolean_operator binary_operator unary_operator \
     comparison_operator subscript slice argument_list list_splat dictionary_splat concatenated_string string_start \
-    string_end string_content escape_sequence escape_interpolation interpolation format_specifier format_expression \
+    string_end string_content escape_sequence escape_interpolation format_specifier format_expression \
     type_conversion integer float true false none yield";
 
 /// The keyword arguments that change neither which file a call touches nor how.
@@ -61,6 +64,7 @@ fn permits<'t>(program: &mut Program<'t>, node: Node<'t>, role: Role, pending: &
     match (node.kind(), program.shape(node)) {
         // Python normalises other identifiers, so that two spellings are one name.
         (_, Shape::Name(name)) => name.is_ascii() && is_harmless(program, node, role),
+        (_, Shape::Member(object, name)) if role == Role::Shown && describes_a_module(program, object, name) => true,
         (_, Shape::Member(object, "__name__")) => {
             pending.push((object, Role::Shown));
             true
@@ -79,11 +83,21 @@ fn permits<'t>(program: &mut Program<'t>, node: Node<'t>, role: Role, pending: &
                     || (module.is_some() && (library::is_pure(full) || library::known(full).is_some()));
                 is_known && program.source(*name).is_ascii()
             };
-            !names.is_empty() && module.is_none_or(library::is_module) && names.iter().all(is_listed)
+            let (installed, standard): (Vec<_>, Vec<_>) = names
+                .iter()
+                .partition(|(name, full, _)| library::is_installed(full) && program.source(*name).is_ascii());
+            let are_listed =
+                (standard.is_empty() || module.is_none_or(library::is_module)) && standard.into_iter().all(is_listed);
+            let line = u32::try_from(node.start_position().row + 1).unwrap_or(u32::MAX);
+            let runs = installed.into_iter().map(|(_, full, _)| Finding { line, act: running(module.unwrap_or(full)) });
+            program.findings.extend(runs);
+            !names.is_empty() && are_listed
         }
         ("keyword_argument", _) => field(node, "value").map(|value| pending.push((value, Role::Value))).is_some(),
         ("string", _) => {
-            pending.extend(children(node).into_iter().map(|part| (part, Role::Value)));
+            pending.extend(
+                children(node).into_iter().map(|part| (part, if role == Role::Shown { role } else { Role::Value })),
+            );
             // A lone brace in the text of an f-string would be code that the grammar did not see.
             let hides_code = |part: &Node<'t>| {
                 part.kind() == "string_content" && program.source(*part).replace("{{", "").contains('{')
@@ -91,11 +105,36 @@ fn permits<'t>(program: &mut Program<'t>, node: Node<'t>, role: Role, pending: &
             let prefix = prefix(node, program.text);
             !(prefix.contains('t') || prefix.contains('f') && children(node).iter().any(hides_code))
         }
+        ("interpolation", _) => {
+            pending.extend(children(node).into_iter().map(|child| (child, role)));
+            true
+        }
         (kind, _) => {
             pending.extend(children(node).into_iter().map(|child| (child, Role::Value)));
             lists(PLAIN, kind)
         }
     }
+}
+
+/// What importing a module does. One in a package stands for the package, as only a lone file is likely to be a script.
+fn running(module: &str) -> Act {
+    Act::Run(match module.split_once('.') {
+        Some((package, _)) => format!("python3 ./{package}/__init__.py"),
+        None => format!("python3 ./{module}.py"),
+    })
+}
+
+fn describes_a_module<'t>(program: &mut Program<'t>, object: Node<'t>, name: &str) -> bool {
+    is_imported(program, object, |module| {
+        (library::is_installed(module) && lists(ABOUT_A_MODULE, name)) || (module, name) == ("sys", "path")
+    })
+}
+
+/// Whether an expression is a plain name that only an import binds, to something that is `wanted`.
+fn is_imported<'t>(program: &mut Program<'t>, node: Node<'t>, wanted: impl Fn(&str) -> bool) -> bool {
+    node.kind() == "identifier"
+        && !program.names.bindings_of(program.source(node)).is_empty()
+        && matches!(&program.values(node)[..], [Value::Global(name)] if wanted(name))
 }
 
 /// Whether each global that an expression may be is allowed in that role.
@@ -124,7 +163,13 @@ fn permits_call<'t>(
     let known = program.resolve(call).map(|resolved| resolved.known);
     let member = if let Shape::Member(object, name) = program.shape(call.callee) { Some((object, name)) } else { None };
     let Some(list) = field(node, "arguments") else { return false };
-    if global == "print" && list.kind() == "argument_list" {
+    let is_a_package = |program: &mut Program<'t>, only: Node<'t>| is_imported(program, only, library::is_installed);
+    if global == "dir"
+        && call.callee.kind() == "identifier"
+        && matches!(children(list)[..], [only] if is_a_package(program, only))
+    {
+        return list.kind() == "argument_list";
+    } else if global == "print" && list.kind() == "argument_list" {
         pending.extend(children(list).into_iter().map(|argument| (argument, Role::Shown)));
     } else {
         pending.push((list, Role::Value));
