@@ -134,6 +134,18 @@ export async function live(page) {
 }
 
 /**
+ * Does as `expectAccessible` at the page's width and at a phone's.
+ * @param {Page} page
+ */
+export async function expectAccessibleOnAPhoneToo(page) {
+  const size = page.viewportSize();
+  await expectAccessible(page);
+  await page.setViewportSize(PHONE.viewport);
+  await expectAccessible(page);
+  if (size) await page.setViewportSize(size);
+}
+
+/**
  * Fails on any finding of axe-core, in either theme, and if the page is wider than its window.
  * @param {Page} page
  */

@@ -5,6 +5,7 @@ use sayso_model::{Person, Project, Role};
 use sayso_policy::visible;
 
 use super::attention::WaitingCount;
+use super::live::{Listing, Live};
 use super::parts::{Notice, PageHeader, Tone};
 use crate::assets;
 
@@ -49,7 +50,7 @@ const MENU: [(Section, &str, &str, &str); 9] = [
 const DESK_ONLY: [Section; 3] = [Section::Baseline, Section::Machines, Section::People];
 
 #[component]
-pub(super) fn Frame(person: Person, section: Option<Section>, children: Children) -> impl IntoView {
+pub(super) fn Frame(person: Person, section: Option<Section>, banner: Listing, children: Children) -> impl IntoView {
     let manages_people = person.roles.everywhere == Some(Role::Owner);
     let entries = MENU.into_iter().filter(|(entry, ..)| *entry != Section::People || manages_people);
     let links = entries.map(|(entry, href, label, icon)| {
@@ -71,7 +72,7 @@ pub(super) fn Frame(person: Person, section: Option<Section>, children: Children
                 <nav class="menu" aria-label="Main">{links}</nav>
                 <p class="connection" id="connection"><span data-when="live">"Live"</span><span data-when="lost">"Offline"</span></p>
             </header>
-            <main class="content stack" id="main" tabindex="-1"><WithoutWasm />{children()}</main>
+            <main class="content stack" id="main" tabindex="-1"><WithoutWasm /><div class="banner"><Live listing=banner /></div>{children()}</main>
         </div>
         <p class="offline" role="alert" data-when="lost">"Connection lost, so this page may be out of date. Retrying…"</p>
         <p class="offline" role="alert" data-when="signed-out">

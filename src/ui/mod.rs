@@ -29,6 +29,8 @@ use self::failure::Failure;
 
 server_only! {
     mod account;
+    mod away;
+    mod banner;
     mod credentials;
     mod deliveries;
     mod devices;
@@ -43,6 +45,7 @@ server_only! {
     mod standing;
     mod suggestions;
     mod visit;
+    mod watch;
 
     pub(crate) use self::page::standalone;
     use self::{layout::Section, visit::Visit};
@@ -55,6 +58,7 @@ pub(crate) fn routes(server: &sayso_server::web::Server) -> axum::Router {
     let _ = any_spawner::Executor::init_tokio();
     axum::Router::new()
         .merge(account::routes())
+        .merge(away::routes())
         .merge(editor::routes())
         .merge(history::routes())
         .merge(inbox::routes())
@@ -64,6 +68,7 @@ pub(crate) fn routes(server: &sayso_server::web::Server) -> axum::Router {
         .merge(sessions::routes())
         .merge(standing::routes())
         .merge(suggestions::routes())
+        .merge(watch::routes())
         .fallback(async || Failure::not_found("There is no page at this address."))
         .layer(axum::middleware::from_fn_with_state(server.clone(), visit::admit))
         .merge(signin::routes().merge(functions::routes()).with_state(server.clone()))

@@ -62,7 +62,7 @@ impl Document {
         let nonce = Nonce::new();
         let policy = format!(
             "default-src 'none'; script-src 'self' 'nonce-{nonce}' 'wasm-unsafe-eval'; style-src 'self'; \
-             img-src 'self'{}; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'; form-action 'self' {}",
+             img-src 'self'{}; connect-src 'self'; manifest-src 'self'; base-uri 'none'; frame-ancestors 'none'; form-action 'self' {}",
             if self.moves.is_some() { " http://*.localhost:*" } else { "" },
             self.form_target.as_deref().unwrap_or_default()
         );
@@ -99,6 +99,8 @@ impl Document {
                     <meta name="viewport" content="width=device-width, initial-scale=1, viewport-fit=cover" />
                     <title>{format!("{} · Sayso", visible(&self.title))}</title>
                     <link rel="icon" href=assets::url("icon.svg") />
+                    // An iPhone gives push notifications only to a page with a manifest that is on its Home Screen.
+                    <link rel="manifest" href=assets::url("manifest.json") />
                     <link rel="stylesheet" href=assets::url("sayso.css") />
                     <script src=assets::url("theme.js")></script>
                     {mover}

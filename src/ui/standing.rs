@@ -29,7 +29,11 @@ async fn all(visit: &Visit) -> Result<Vec<(Standing, Project)>, Failure> {
 }
 
 async fn revocable(visit: &Visit) -> Result<Vec<(Standing, Project)>, Failure> {
-    Ok(all(visit).await?.into_iter().filter(|(_, project)| project.role >= Role::Approver).collect())
+    Ok(all(visit).await?.into_iter().filter(|(approval, _)| may_revoke(visit, approval)).collect())
+}
+
+fn may_revoke(visit: &Visit, approval: &Standing) -> bool {
+    visit.caller.role_over(&approval.readership()) >= Some(Role::Approver)
 }
 
 /// The groups that an approval can be revoked with, each as its value in the form and its label. The values sort in
@@ -73,12 +77,13 @@ fn many_form(groups: BTreeSet<(String, String)>) -> AnyView {
 }
 
 pub(super) async fn rows(visit: &Visit) -> Result<Vec<Row>, Failure> {
-    let rows = all(visit).await?.into_iter().map(|(approval, project)| row(approval, &project)).collect();
+    let rows = all(visit).await?.into_iter().map(|(approval, project)| row(visit, approval, &project)).collect();
     let advice = "Choose “Approve, and stop asking” in the inbox, or accept a project’s suggestion.";
     Ok(Row::or_empty(rows, "No standing approvals", advice))
 }
 
-fn row(approval: Standing, project: &Project) -> Row {
+fn row(visit: &Visit, approval: Standing, project: &Project) -> Row {
+    let may_revoke = may_revoke(visit, &approval);
     let Standing { id, rule, session_id, expires_at, reach, person, created_by, created_at, uses, last_used_at, .. } = approval;
     let whose = match reach {
         Reach::Own | Reach::Person => Some((Tone::Plain, shown(&format!("{}’s agents", person.as_ref().unwrap_or(&created_by))))),
@@ -99,7 +104,7 @@ fn row(approval: Standing, project: &Project) -> Row {
         <p class="muted text-sm">{span}{origin}<LocalTime time=created_at relative=true />{used}</p>
     };
     let revoke = Control::new("Revoke", RevokeStanding::PATH, &[("project", &project.id), ("id", &id)]).toned(Tone::Deny);
-    Row::new(&id, content).with((project.role >= Role::Approver).then_some(revoke))
+    Row::new(&id, content).with(may_revoke.then_some(revoke))
 }
 
 /// A rule as a person reads it: that of an exact call loses its digest.

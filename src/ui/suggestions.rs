@@ -7,7 +7,7 @@ use axum::routing::get;
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
 use sayso_server::insight::{FEWEST_APPROVALS, Suggestion};
-use sayso_model::{NewStanding, PersonId, ProjectId, Reach, Role, Span};
+use sayso_model::{Readership, NewStanding, PersonId, ProjectId, Reach, Role, Span};
 
 use super::editor::{read_lines, write_lines};
 use super::layout::{ProjectHeader, ProjectTab};
@@ -37,9 +37,8 @@ pub(super) fn panel(listing: Listing) -> AnyView {
 }
 
 pub(super) async fn rows(visit: &Visit, id: &ProjectId) -> Result<Vec<Row>, Failure> {
-    let project = visit.projects().get(&visit.caller, id).await?;
     let for_others = visit.projects().may_approve_for_all(&visit.caller, id).await?;
-    let may_approve_for = |person: &PersonId| for_others || (project.role >= Role::Approver && *person == visit.person.id);
+    let may_approve_for = |person: &PersonId| for_others || (*person == visit.person.id && visit.caller.over(&Readership::new(id, Some(person), true), Role::Approver).is_ok());
     let rows = visit.insight().suggestions(&visit.caller, id).await?.into_iter().map(|suggestion| row(id, suggestion, may_approve_for));
     let advice = format!(
         "A rule shows here once calls like it have been approved {FEWEST_APPROVALS} times and never refused. Programs that run any code are never suggested."

@@ -15,6 +15,7 @@ use sayso_model::{Person, Role};
 use sayso_server::web::Server;
 
 use super::layout::{Frame, Section};
+use super::live::{Listing, Source};
 use super::page::Document;
 use super::parts::{PageHeader, shown};
 use super::{Failure, signin, standalone};
@@ -81,9 +82,11 @@ impl Visit {
         body: Box<dyn FnOnce() -> AnyView + Send>,
     ) -> Response {
         let person = self.person.clone();
+        // A page that says why the database has failed must still be drawn.
+        let banner = Listing::read(self, Source::Banner).await.unwrap_or_else(|_| Listing::of(Source::Banner, Vec::new()));
         let document =
             Document { title: title.to_owned(), person: Some(person.id.clone()), ..Document::default() };
-        document.render(Box::new(move || view! { <Frame person section>{body()}</Frame> }.into_any())).await
+        document.render(Box::new(move || view! { <Frame person section banner>{body()}</Frame> }.into_any())).await
     }
 }
 

@@ -5,6 +5,7 @@ pub mod support;
 
 mod access;
 mod archive;
+mod away;
 mod chain;
 mod crashes;
 mod limits;
@@ -16,6 +17,7 @@ mod outages;
 mod people;
 mod powers;
 mod pressure;
+mod privacy;
 mod push;
 mod races;
 mod receiver;
@@ -23,6 +25,7 @@ mod relay;
 mod releases;
 mod replicas;
 mod team;
+mod watch;
 
 use std::process::Command;
 use std::sync::Arc;

@@ -25,10 +25,13 @@ fn signer(posted: &Posted) -> Option<&str> {
     VerifyingKey::from_sec1_bytes(&BASE64.decode(key).ok()?).ok()?.verify(signed.as_bytes(), &signature).ok()?;
     let claims: Value = serde_json::from_slice(&BASE64.decode(signed.split_once('.')?.1).ok()?).ok()?;
     let lasts = claims["exp"].as_i64()? - jiff::Timestamp::now().as_second();
-    (claims["aud"] == format!("http://{}", posted.header("host")) && (1..=86_400).contains(&lasts)).then_some(key)
+    // Apple's service wants this of the contact.
+    let has_contact = claims["sub"].as_str()?.starts_with("https://");
+    (has_contact && claims["aud"] == format!("http://{}", posted.header("host")) && (1..=86_400).contains(&lasts))
+        .then_some(key)
 }
 
-fn push_service() -> Receiver {
+pub fn push_service() -> Receiver {
     let mut is_busy = true;
     Receiver::start(move |posted| match posted.uri.path() {
         _ if signer(posted).is_none() => StatusCode::FORBIDDEN,
@@ -42,10 +45,16 @@ fn push_service() -> Receiver {
     })
 }
 
-fn subscribe(browser: &Client, endpoint: &str) -> Reply {
+pub fn subscribe(browser: &Client, endpoint: &str) -> Reply {
     let (key, auth) = (BASE64.encode(browsers_key().public_key().to_sec1_bytes()), BASE64.encode(AUTH));
     let fields = [("subscription[endpoint]", endpoint), ("subscription[p256dh]", &key), ("subscription[auth]", &auth)];
     submit(browser, "turn_on_push", &fields)
+}
+
+/// What the browser would read.
+pub fn message_in(posted: &Posted) -> Value {
+    serde_json::from_slice(&web_push_native::decrypt(posted.body.to_vec(), &browsers_key(), &AUTH.into()).unwrap())
+        .unwrap()
 }
 
 fn endpoints(server: &Server) -> Vec<String> {
@@ -67,10 +76,9 @@ fn a_person_is_pushed_their_own_agents_asks_without_the_command_by_any_replica()
     let (_owners, held) = (project.ask(bash("make")), hers.ask(bash("make secret-project")));
 
     let posted = service.first_taken();
-    let message = web_push_native::decrypt(posted.body.to_vec(), &browsers_key(), &AUTH.into()).unwrap();
     let id = held.card["id"].as_str().unwrap();
     assert_eq!(
-        serde_json::from_slice::<Value>(&message).unwrap(),
+        message_in(&posted),
         json!({"title": "agent asks in shop", "body": "It waits to use Bash.", "url": format!("{}/#ask-{id}", replica.url), "tag": id})
     );
     assert_eq!(service.statuses(), [429, 201]);
@@ -114,4 +122,14 @@ fn a_teams_server_takes_only_a_usable_subscription_at_a_named_https_host() {
     ];
     submit(&ada.browser, "turn_on_push", &fields).refused(400, "p256dh");
     assert_eq!(endpoints(&server).len(), 0);
+}
+
+#[test]
+fn a_refusal_by_apples_service_is_shown_with_its_reason() {
+    let (server, service) =
+        (Server::start(), Receiver::start(|_| (StatusCode::FORBIDDEN, r#"{"reason":"BadJwtToken"}"#)));
+    let ada = approver(&server, "ada");
+    subscribe(&ada.browser, &format!("{}/phone", service.url)).expect(200);
+    let device = server.database.query("SELECT id FROM push_devices").concat().remove(0);
+    submit(&ada.browser, "test_push", &[("id", &device)]).refused(400, "403 Forbidden: BadJwtToken");
 }

@@ -35,6 +35,12 @@ pub fn join(server: &Server, name: &str, roles: Value) -> Member {
     Member { id, email: format!("{name}@example.com"), browser, script: server.client(secret_in(&shown)) }
 }
 
+/// The catch-all, as the person with that token reads it, and with a new agent on a machine of theirs.
+pub fn catch_all_of(person: &Client) -> Project {
+    let token = person.post("/machine-tokens", json!({"name": "claude", "host": "laptop"})).expect(201).text("token");
+    Project { id: "catch-all".into(), agent: Client::new(&person.url, &token), owner: person.clone() }
+}
+
 impl Member {
     /// The project, with a new agent of theirs in it.
     pub fn in_project(&self, project: &Project) -> Project {

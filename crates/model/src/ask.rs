@@ -48,6 +48,12 @@ pub struct Ask {
     #[serde(default)]
     #[cfg_attr(feature = "server", schema(value_type = Vec<Object>))]
     pub widths: Vec<Width>,
+    /// It was made in the catch-all while that was open to the team. Any other ask there is private to its person.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shared: bool,
+    /// Its person was away until then, so it did not wait.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub away_until: Option<Time>,
     pub created_at: Time,
     pub expires_at: Time,
 }
@@ -209,6 +215,9 @@ pub struct Standing {
     /// How many calls it has answered. A call that needs several approvals counts for the first.
     pub uses: i64,
     pub last_used_at: Option<Time>,
+    /// It was made for private calls, so only the person whose agents it answers reads it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub private: bool,
 }
 
 #[cfg(feature = "server")]
@@ -225,7 +234,8 @@ crate::from_row!(Standing {
     created_by_id,
     created_at,
     uses,
-    last_used_at
+    last_used_at,
+    private as i64
 });
 
 impl Standing {

@@ -3,7 +3,7 @@
 use sayso_policy::Verdict;
 use serde_json::Value;
 
-use super::{Ask, Entry};
+use super::{Ask, Context, Entry};
 
 /// What is left of each text of a clipped ask or row.
 const TEXT_BYTES: usize = 1000;
@@ -78,7 +78,8 @@ impl Entry {
     pub fn clip(&mut self) {
         self.input = clipped_input(&self.input, TEXT_BYTES);
         clip_verdict(&mut self.verdict);
-        self.context = Default::default();
+        let Context { person_id, shared, would, unnamed_session, .. } = std::mem::take(&mut self.context);
+        self.context = Context { person_id, shared, would, unnamed_session, ..Context::default() };
     }
 }
 

@@ -117,6 +117,12 @@ pub struct Outcome {
     /// The server stopped before anyone answered, so the caller should retry.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub retry: bool,
+    /// The project is only watched: the call is neither blocked nor approved, so leave it to the agent's own prompts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub watching: bool,
+    /// With the code `timeout`: the person is away, so nobody would answer the agent's own prompt either.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub away: bool,
     /// What the call does.
     #[serde(default, skip_serializing_if = "Effects::is_empty")]
     #[cfg_attr(feature = "server", schema(value_type = Vec<String>))]

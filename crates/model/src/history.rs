@@ -69,6 +69,13 @@ pub struct Context {
     /// The person whose token the agent held.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub person_id: Option<PersonId>,
+    /// The call was made in the catch-all while that was open to the team. Any other there is private to its person.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub shared: bool,
+    /// If the project was only watched: what the gate would have decided. The row's `code` is the cause of that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<String>))]
+    pub would: Option<Decision>,
     /// The id of the other facts, in the table `call_facts`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub facts_id: Option<String>,
@@ -106,6 +113,9 @@ pub struct Filter {
     pub project: Option<ProjectId>,
     #[cfg_attr(feature = "server", param(value_type = Option<String>))]
     pub decision: Option<Decision>,
+    /// Only watched calls of which the gate would have decided this.
+    #[cfg_attr(feature = "server", param(value_type = Option<String>))]
+    pub would: Option<Decision>,
     /// One of the things that the call does.
     #[cfg_attr(feature = "server", param(value_type = Option<String>))]
     pub effect: Option<Effect>,

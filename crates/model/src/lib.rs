@@ -1,6 +1,7 @@
 //! The plain data that the server, the dashboard and the command line exchange.
 
 mod ask;
+mod away;
 mod clip;
 #[cfg(feature = "server")]
 pub mod column;
@@ -11,10 +12,13 @@ mod ids;
 mod notice;
 mod people;
 mod project;
+mod readership;
 mod results;
 mod session;
+mod summary;
 
 pub use ask::*;
+pub use away::*;
 pub use clip::*;
 pub use decide::*;
 pub use exact::*;
@@ -23,5 +27,7 @@ pub use ids::*;
 pub use notice::*;
 pub use people::*;
 pub use project::*;
+pub use readership::*;
 pub use results::*;
 pub use session::*;
+pub use summary::*;

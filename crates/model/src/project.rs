@@ -26,6 +26,9 @@ pub struct Project {
     /// It takes the calls of every checkout that no project owns.
     #[serde(default)]
     pub catch_all: bool,
+    /// Its calls are judged and logged, but only the baseline stops any.
+    #[serde(default)]
+    pub watching: bool,
     /// Since when it takes no calls.
     #[serde(default)]
     pub archived_at: Option<Time>,
@@ -61,7 +64,7 @@ pub struct NewOrigin {
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct UnclaimedOrigin {
     pub origin: String,
-    /// Its directory, on the machine that called last.
+    /// Its directory, on the machine that called last. Both are left out if that call was private to another person.
     pub root: Option<String>,
     pub machine: Option<String>,
     pub last_seen_at: Time,
@@ -83,6 +86,12 @@ pub struct Settings {
     /// Only an owner may make a standing approval for everyone's agents.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub only_owners_approve_for_all: bool,
+    /// Judge and log the calls of hooks and of the API, but block, confine and approve none. The baseline still holds.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub watching: bool,
+    /// Only for the catch-all: from now on, everyone with a role there reads its calls. Earlier ones stay private.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub open_to_team: bool,
     pub webhook: Option<Webhook>,
 }
 

@@ -2,9 +2,14 @@
 
 use std::fmt;
 
+use sayso_policy::Effect;
 use serde::{Deserialize, Serialize};
 
 use super::{Entry, Time};
+
+/// A call with one of these effects may have changed something.
+pub const CHANGING_EFFECTS: [Effect; 6] =
+    [Effect::Discard, Effect::System, Effect::Install, Effect::Edit, Effect::Run, Effect::Unknown];
 
 /// What a caller reports once a call has run.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use sayso_policy::Phase;
 use serde::{Deserialize, Serialize};
 
-use super::{ProjectId, Time};
+use super::{PersonId, ProjectId, Time};
 
 /// How the id starts that Sayso gives to the calls of one agent in one directory, when they name no session.
 pub const UNNAMED_SESSION: &str = "~";
@@ -17,6 +17,12 @@ pub struct Session {
     pub agent: String,
     /// The person whose token the agent holds.
     pub person: Option<String>,
+    /// In the catch-all, where each person's sessions are their own: that person's id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub person_id: Option<PersonId>,
+    /// It last called in the catch-all while that was open to the team.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shared: bool,
     /// The host that the agent runs on.
     pub machine: Option<String>,
     pub directory: Option<String>,
@@ -33,7 +39,7 @@ pub struct Session {
 #[cfg(feature = "server")]
 crate::from_row!(Session {
     project_id, session_id, agent, person, machine, directory, branch, prompt, phase as crate::column::Named<Phase>,
-    paused as i64, started_at, last_seen_at
+    paused as i64, person_id, shared as i64, started_at, last_seen_at
 });
 
 /// What a person does to a session. A field left out stays as it is.

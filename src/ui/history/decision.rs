@@ -10,7 +10,7 @@ use super::search::Search;
 use crate::ui::editor::Explanation;
 use crate::ui::live::{Listing, Live, Row, Source};
 use crate::ui::parts::{
-    CallView, Code, FactList, LocalTime, Notice, PageHeader, Panel, Reason, Tone, capitalised, code_in_words, decision_in_words, marks, shown,
+    CallView, Code, FactList, LocalTime, Notice, PageHeader, Panel, Reason, Tone, capitalised, code_in_words, decision_in_words, marks, shown, why,
 };
 use crate::ui::{Failure, Section, Visit, sessions};
 
@@ -53,13 +53,13 @@ fn view(project: &Project, first: Entry, answer: Option<Entry>) -> AnyView {
     let warnings = verdict.warnings.iter().map(|warning| shown(warning)).map(|text| view! { <Notice tone=Tone::Ask>{text}</Notice> });
     let (warnings, marks, name, call) = (warnings.collect_view(), marks(&verdict), shown(&tool), Call::new(tool, input));
     let stake = verdict.stake.clone().map(|text| view! { <p><Reason text /></p> });
-    let why = if verdict.decision == Decision::Ask { "Why it was asked" } else { "Why" };
+    let heading = if verdict.decision == Decision::Ask { "Why it was asked" } else { "Why" };
     view! {
         <div class="decision">
             <div class="stack">
                 {outcome}
                 <Panel title=name><div class="flex flex-col gap-2 p-4">{stake}<CallView call marks /></div></Panel>
-                <Panel title=why><div class="settings"><Explanation verdict />{warnings}</div></Panel>
+                <Panel title=heading><div class="settings"><Explanation verdict />{warnings}</div></Panel>
             </div>
             <Panel title="Details"><div class="p-4"><FactList facts /></div></Panel>
         </div>
@@ -75,6 +75,7 @@ fn facts(project: &Project, first: &Entry, answer: Option<&Entry>) -> Vec<(&'sta
     let (last, revision) = (answer.unwrap_or(first), first.policy_revision);
     let outcome = match last.verdict.code {
         sayso_policy::Code::Approved | sayso_policy::Code::Rejected => code_in_words(last.verdict.code).to_owned(),
+        _ if last.context.would.is_some() => why(last),
         code => format!("{}: {}", decision_in_words(last.verdict.decision), code_in_words(code).to_lowercase()),
     };
     let revisions = format!("/projects/{}/policy/revisions?from={revision}", project.id);
@@ -95,6 +96,7 @@ fn facts(project: &Project, first: &Entry, answer: Option<&Entry>) -> Vec<(&'sta
         ("Agent", Some(like("agent", &first.agent))),
         ("Person", first.person.as_deref().map(|name| like("person", name))),
         ("Machine", first.machine.as_deref().map(|host| shown(host).into_any())),
+        ("Read by", first.readership().is_private.then(|| "Only this person".into_any())),
         ("Session", first.session_id.as_deref().map(|session| link(sessions::url(&project.id, session), session))),
         ("Phase", Some(phase.into_any())),
         ("Directory", code(&first.context.cwd).or_else(|| code(&first.context.root))),

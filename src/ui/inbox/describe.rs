@@ -21,7 +21,7 @@ pub(super) async fn card(visit: &Visit, ask: Ask, whole: bool) -> Result<Card, F
     let ask = if whole && ask.clipped { visit.gate().whole_ask(&visit.caller, &ask.id).await? } else { ask };
     let earlier = earlier_calls(visit, &ask).await?;
     let lifts = if plan::is_plan(&ask) { Some(plan::Lifts::read(visit, &ask.project_id).await?) } else { None };
-    let role = visit.person.roles.in_project(&ask.project_id);
+    let role = visit.caller.role_over(&ask.readership());
     let answers = match &lifts {
         _ if role < Some(Role::Approver) => Answers::None,
         _ if ask.clipped => Answers::ReadFirst,

@@ -13,7 +13,7 @@ use crate::ui::{Done, Failure, Visit};
 pub(in crate::ui) async fn loss_rows(visit: &Visit, whose: Whose) -> Result<Vec<Row>, Failure> {
     let is_own = |loss: &Loss| loss.call.person.as_ref() == Some(&visit.person.name);
     let row = |loss: Loss| {
-        let may_dismiss = visit.person.roles.in_project(&loss.call.project_id) >= Some(Role::Approver);
+        let may_dismiss = visit.caller.role_over(&loss.call.readership()) >= Some(Role::Approver);
         let dismiss = may_dismiss.then(|| Control::new("Dismiss", DismissLoss::PATH, &[("id", &loss.call.id.to_string())]));
         let is_own = is_own(&loss);
         Row::new(loss.call.id, describe(loss, is_own)).with(dismiss)

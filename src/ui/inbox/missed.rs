@@ -2,8 +2,8 @@
 
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
-use sayso_model::{Ask, AskId, Filter, Missed, Role};
-use sayso_policy::{Call, Decision};
+use sayso_model::{Ask, AskId, Missed, Role};
+use sayso_policy::Call;
 
 use super::waiting::Whose;
 use crate::ui::live::Row;
@@ -22,10 +22,8 @@ pub(in crate::ui) async fn missed_rows(visit: &Visit, whose: Whose) -> Result<Ve
 /// A missed ask that is too long for the list, with all of its call.
 pub(super) async fn in_full(visit: &Visit, id: &AskId) -> Result<Option<impl FnOnce() -> AnyView + use<>>, Failure> {
     let missed = visit.gate().missed_ask(&visit.caller, id).await?;
-    let Some(mut missed) = missed.filter(|missed| missed.ask.clipped) else { return Ok(None) };
-    let filter = Filter { ask_id: Some(id.clone()), decision: Some(Decision::Ask), ..Filter::default() };
-    let Some(entry) = visit.insight().history(&visit.caller, &filter).await?.items.pop() else { return Ok(None) };
-    missed.ask = Ask { input: entry.input, verdict: entry.verdict, clipped: false, ..missed.ask };
+    let Some(missed) = missed.filter(|missed| missed.ask.clipped) else { return Ok(None) };
+    let missed = visit.gate().whole_missed(&visit.caller, missed).await?;
     let with = (may_answer(visit, &missed.ask) && missed.allowed_by.is_none()).then(|| [("id", id.to_string())]);
     let described = describe(visit, missed);
     // A form is an island, which can be made only while the page renders.
@@ -36,7 +34,7 @@ pub(super) async fn in_full(visit: &Visit, id: &AskId) -> Result<Option<impl FnO
 }
 
 fn may_answer(visit: &Visit, ask: &Ask) -> bool {
-    visit.person.roles.in_project(&ask.project_id) >= Some(Role::Approver)
+    visit.caller.role_over(&ask.readership()) >= Some(Role::Approver)
 }
 
 /// A clipped call cannot be allowed from the list.

@@ -56,7 +56,7 @@ pub(super) async fn page(visit: Visit, Query(Params { agents, ask: linked }): Qu
     let body = move || {
         let keys = KEYS.map(|(key, meaning)| view! { <li><kbd>{key}</kbd>" "{meaning}</li> }).to_vec();
         view! {
-            <PageHeader title="Inbox"><NotificationSwitch /></PageHeader>
+            <PageHeader title="Inbox"><div class="flex flex-wrap items-center gap-2"><NotificationSwitch /><a class="button" href="/away">"Away"</a></div></PageHeader>
             <div class="inbox">
                 <div class="stack">
                     {failing}

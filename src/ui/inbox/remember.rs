@@ -110,7 +110,7 @@ pub(super) async fn by_rules(visit: &Visit, id: &AskId, message: Option<String>,
     // An ask that has ended, or is not the reader's to answer, is left to `answer`, which says so.
     let ask = visit.gate().pending_ask(&visit.caller, id).await?;
     if let Some(ask) = &ask
-        && visit.caller.in_project(&ask.project_id, Role::Approver).is_ok()
+        && visit.caller.over(&ask.readership(), Role::Approver).is_ok()
         && ask.widths.iter().all(|offered| offered.rules != rules)
         && !visit.gate().rules_cover(&visit.caller, ask, &rules).await?
     {

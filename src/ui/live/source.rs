@@ -15,6 +15,8 @@ use crate::ui::inbox::Whose;
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Source {
+    /// What every page says above its heading.
+    Banner,
     /// What an empty inbox shows.
     Guide,
     LatestDecisions,
@@ -45,6 +47,8 @@ pub enum Source {
     CredentialsOf(PersonId),
     People,
     Machines,
+    /// The projects that are only watched, each with the calls that the gate would have stopped.
+    Watched,
 }
 
 impl Source {
@@ -54,7 +58,8 @@ impl Source {
             Self::Standing | Self::Revisions(..) | Self::OwnBrowsers | Self::People => matches!(event, Event::Changed),
             // Studying the log is too slow to repeat at every call, and only answers affect it.
             Self::Suggestions(_) | Self::Decision(_) => matches!(event, Event::Changed | Event::Settled(_)),
-            Self::Losses(_) => matches!(event, Event::Changed),
+            // The calls of watched projects are slow to list too, so they wait for the timer.
+            Self::Losses(_) | Self::Banner | Self::Watched => matches!(event, Event::Changed),
             Self::Missed(_) => match event {
                 Event::Settled(settled) => settled.code == Code::Timeout || !is_empty,
                 // A new ask for the same call takes a missed one's place.
@@ -68,6 +73,7 @@ impl Source {
     pub(super) const fn order(&self) -> Order {
         match self {
             Self::LatestDecisions | Self::History(_) | Self::SessionCalls(..) | Self::Revisions(..) => Order::Served,
+            Self::Banner | Self::Watched => Order::Served,
             _ => Order::Arrived,
         }
     }
@@ -84,6 +90,7 @@ impl Source {
             Self::Suggestions(_) => "No longer suggested",
             Self::Missed(_) => "No longer listed",
             Self::Losses(_) => "Dismissed",
+            Self::Banner | Self::Watched => "Done",
             Self::OwnDevices => "Turned off",
             Self::Unclaimed => "In a project",
             Self::AgentTokens(_) | Self::OwnBrowsers | Self::OwnTokens | Self::CredentialsOf(_) => "Revoked",
@@ -94,10 +101,13 @@ impl Source {
     #[cfg(feature = "ssr")]
     pub(super) async fn rows(&self, visit: &crate::ui::Visit) -> Result<Vec<Row>, Failure> {
         use crate::ui::{
-            credentials, devices, editor, history, inbox, machines, people, projects, sessions, standing, suggestions,
+            banner, credentials, devices, editor, history, inbox, machines, people, projects, sessions, standing,
+            suggestions, watch,
         };
 
         match self {
+            Self::Banner => banner::rows(visit).await,
+            Self::Watched => watch::rows(visit).await,
             Self::Guide => inbox::guide(visit).await,
             Self::LatestDecisions => inbox::latest_decisions(visit).await,
             Self::Missed(whose) => inbox::missed_rows(visit, *whose).await,

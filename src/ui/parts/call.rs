@@ -1,10 +1,10 @@
 //! A tool call, laid out for a person to judge. Every field of its input is shown.
 
 use leptos::prelude::*;
+use sayso_model::{SUBJECTS, summary};
 use serde_json::{Map, Value};
 use sayso_policy::{Call, Decision, Kind, PLAN_TOOL, Verdict};
 
-use super::summary::{SUBJECTS, summary};
 use super::{Code, Diff, Mark, Notice, Patch, Tone, markdown, shown};
 
 /// The pairs of fields in which an edit gives the text before and after.

@@ -7,10 +7,11 @@ mod code;
 mod html;
 mod panel;
 mod post;
-mod summary;
 mod wording;
 
-pub(crate) use self::{badge::*, code::*, html::*, panel::*, post::*, summary::*, wording::*};
+pub(crate) use sayso_model::summary;
+
+pub(crate) use self::{badge::*, code::*, html::*, panel::*, post::*, wording::*};
 
 server_only! {
     mod call;

@@ -34,6 +34,7 @@ pub(in crate::ui) async fn unclaimed(visit: &Visit) -> Result<Vec<Row>, Failure>
             claim = claim.confirmed_by(format!("Make {} a project? {warning}", shown(&origin)));
         }
         let place = shown(&[root, machine].into_iter().flatten().collect::<Vec<_>>().join(" on "));
+        let place = if place.is_empty() { "a private checkout".to_owned() } else { place };
         let link = visit.owns_all().then(|| view! { {move_link(&origin)}" · " });
         let content = view! {
             <p class="one-line"><Code text=origin.clone() /></p>
@@ -79,6 +80,7 @@ fn settings_warning(from: &Settings, to: &Settings) -> Option<String> {
             (settings.omit_prompts, "keep prompts off the server"),
             (settings.dashboard_answers_only, "take answers only from the dashboard"),
             (settings.only_owners_approve_for_all, "keep wide approvals to owners"),
+            (!settings.watching, "have the gate on"),
             (settings.webhook.is_some(), "announce asks by a webhook"),
         ]
     };

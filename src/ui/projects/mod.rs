@@ -13,6 +13,7 @@ use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
 
 pub(super) use self::overview::last_week;
+pub(super) use self::settings::change as change_settings;
 pub(super) use self::webhook::deliveries;
 pub(super) use self::checkouts::unclaimed;
 use super::editor::sentence_under;
@@ -97,11 +98,12 @@ pub(super) async fn rows(visit: &Visit) -> Result<Vec<Row>, Failure> {
     Ok(Row::or_empty(rows, "No projects yet", advice))
 }
 
-fn row(Project { id, name, catch_all, .. }: &Project, policy: &Policy, baseline: &Policy) -> Row {
+fn row(Project { id, name, catch_all, watching, .. }: &Project, policy: &Policy, baseline: &Policy) -> Row {
     let content = view! {
         <p class="flex flex-wrap items-center gap-2">
             <a class="plain-link font-medium" href=format!("/projects/{id}")>{shown(name)}</a>
             {catch_all.then(|| view! { <Badge tone=Tone::Accent text="every other directory" /> })}
+            {watching.then(|| view! { <Badge tone=Tone::Ask text="only watched" /> })}
             {(policy.allows_everything() && baseline.allows_everything()).then(|| view! { <Badge tone=Tone::Ask text="allows everything" /> })}
         </p>
         <a class="plain-link muted text-sm one-line block" href=format!("/projects/{id}/policy")>{sentence_under(baseline, policy)}</a>

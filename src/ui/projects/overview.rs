@@ -4,14 +4,14 @@ use axum::extract::Path;
 use axum::response::Response;
 use leptos::prelude::*;
 use sayso_server::insight::Digest;
-use sayso_model::{Project, ProjectId, Time};
+use sayso_model::{CallCount, Project, ProjectId, Role, Time};
 use sayso_policy::{Policy, Treatment};
 
 use crate::ui::editor::sentence_under;
 use crate::ui::history::Search;
 use crate::ui::layout::{ProjectHeader, ProjectTab};
 use crate::ui::live::{Listing, Live, Source};
-use crate::ui::parts::{Badge, Code, Notice, Panel, Tone, capitalised, count, number, weight};
+use crate::ui::parts::{Badge, Code, Notice, Panel, Tone, capitalised, count, number, shown, weight};
 use crate::ui::{Failure, Section, Visit, suggestions};
 
 const WEEK_SECONDS: i64 = 7 * 24 * 3600;
@@ -28,6 +28,7 @@ pub(super) async fn page(visit: Visit, Path(id): Path<ProjectId>) -> Result<Resp
     let week = last_week(&visit, Some(&id)).await?;
     let suggested = Listing::read(&visit, Source::Suggestions(id)).await?;
     let unclaimed = if project.catch_all { Some(Listing::read(&visit, Source::Unclaimed).await?) } else { None };
+    let privacy = if project.catch_all { Some(privacy(&visit, &project).await?) } else { None };
     let (title, may_move) = (project.name.clone(), visit.owns_all());
     let body = move || {
         let about = "Each is under this project’s policy until it has one of its own.";
@@ -36,7 +37,7 @@ pub(super) async fn page(visit: Visit, Path(id): Path<ProjectId>) -> Result<Resp
         let (policy, figures, causes) = (policy_panel(&project, &policy, &baseline), figures(&project.id, &week), causes(&project.id, &policy, &baseline, &week));
         view! {
             <ProjectHeader project tab=ProjectTab::Overview />
-            <div class="stack narrow">{failing}{policy}{unclaimed}{figures}{causes}{suggestions::panel(suggested)}{checkouts}</div>
+            <div class="stack narrow">{failing}{policy}{privacy}{unclaimed}{figures}{causes}{suggestions::panel(suggested)}{checkouts}</div>
         }
         .into_any()
     };
@@ -49,6 +50,19 @@ fn policy_panel(project: &Project, policy: &Policy, baseline: &Policy) -> AnyVie
         return view! { <Notice tone=Tone::Ask>"This project allows everything. "<a href=href>"Choose what to ask about or deny"</a>"."</Notice> }.into_any();
     }
     view! { <div><p class="sentence">{sentence_under(baseline, policy)}</p>{super::baseline_note(baseline)}<p class="hint"><a href=href>"Edit the policy"</a></p></div> }.into_any()
+}
+
+/// Who reads the catch-all's calls and, for an owner on a team, how many each person's agents have made.
+async fn privacy(visit: &Visit, project: &Project) -> Result<AnyView, Failure> {
+    let about = visit.projects().status(&visit.caller).await?.privacy.in_words();
+    let is_counted = project.role == Role::Owner && visit.caller.is_on_team();
+    let counts = if is_counted { visit.insight().catch_all_counts(&visit.caller).await? } else { Vec::new() };
+    let row = |CallCount { person, calls, asked, denied }| {
+        let figures = format!("{} in the last week: {} asked, {} denied", count(calls, "call"), number(asked), number(denied));
+        view! { <li class="row"><p class="font-medium">{shown(&person)}</p><p class="muted text-sm">{figures}</p></li> }
+    };
+    let rows = (!counts.is_empty()).then(|| view! { <ul>{counts.into_iter().map(row).collect_view()}</ul> });
+    Ok(view! { <Panel title="Who reads these calls" about>{rows}</Panel> }.into_any())
 }
 
 fn checkouts(project: &Project, may_move: bool) -> AnyView {

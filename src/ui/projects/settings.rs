@@ -1,4 +1,5 @@
-//! A project's settings: who answers its asks and where, what is kept of its sessions, its name, and archiving it.
+//! A project's settings: whether it is only watched, who reads and answers its asks and where,
+//! what is kept of its sessions, its name, and archiving it.
 
 use axum::extract::Path;
 use axum::response::Response;
@@ -10,6 +11,7 @@ use super::webhook;
 use crate::ui::layout::{ProjectHeader, ProjectTab};
 use crate::ui::live::{Listing, Source};
 use crate::ui::parts::{Button, Choice, Field, Form, Panel, Tone, shown};
+use crate::ui::watch::SetWatching;
 use crate::ui::{Done, Failure, Section, Visit};
 
 pub(super) async fn page(visit: Visit, Path(id): Path<ProjectId>) -> Result<Response, Failure> {
@@ -17,12 +19,15 @@ pub(super) async fn page(visit: Visit, Path(id): Path<ProjectId>) -> Result<Resp
     let settings = visit.projects().settings(&visit.caller, &id).await?;
     let deliveries = Listing::read(&visit, Source::Deliveries(id.clone())).await?;
     let title = format!("Settings of {}", project.name);
+    let is_unannounced = project.catch_all && !settings.open_to_team && visit.caller.is_on_team();
     let body = move || {
+        let sharing = project.catch_all.then(|| SHARING.panel(&id, settings.open_to_team));
         let (name, archiving) = (name(&id, project.name.clone()), (!project.catch_all).then(|| archiving(&project)));
         view! {
             <ProjectHeader project tab=ProjectTab::Settings />
             <div class="stack narrow">
-                {webhook::panel(&id, settings.webhook, deliveries)}{ANSWERS.panel(&id, settings.dashboard_answers_only)}
+                {WATCHING.panel(&id, settings.watching)}{sharing}
+                {webhook::panel(&id, settings.webhook, is_unannounced, deliveries)}{ANSWERS.panel(&id, settings.dashboard_answers_only)}
                 {REACH.panel(&id, settings.only_owners_approve_for_all)}
                 {PROMPTS.panel(&id, settings.omit_prompts)}{name}{archiving}
             </div>
@@ -41,6 +46,24 @@ struct Switch {
     hint: &'static str,
     button: &'static str,
 }
+
+const WATCHING: Switch = Switch {
+    title: "The gate",
+    action: SetWatching::PATH,
+    field: "watching",
+    label: "Only watch this project",
+    hint: "Calls are judged, logged and saved for undo, but none is blocked, confined or approved. The baseline and a pause still hold, and so does the gate for MCP’s tools.",
+    button: "Set the gate",
+};
+
+const SHARING: Switch = Switch {
+    title: "Who reads these calls",
+    action: SaveSharing::PATH,
+    field: "open",
+    label: "Open them to the team, from now on",
+    hint: "Everyone with a role here then reads what people’s agents do in any directory, with the text that they write to files. Earlier calls stay private.",
+    button: "Set who reads",
+};
 
 const ANSWERS: Switch = Switch {
     title: "Where asks are answered",
@@ -123,7 +146,7 @@ async fn rename_project(project: ProjectId, name: String) -> Result<Done, Failur
     Ok(Done::go(format!("/projects/{project}/settings")))
 }
 
-pub(super) async fn change(project: &ProjectId, edit: impl FnOnce(&mut Settings)) -> Result<(), Failure> {
+pub(in crate::ui) async fn change(project: &ProjectId, edit: impl FnOnce(&mut Settings)) -> Result<(), Failure> {
     let visit = Visit::current()?;
     let mut settings = visit.projects().settings(&visit.caller, project).await?;
     edit(&mut settings);
@@ -136,6 +159,14 @@ async fn set_archived(project: ProjectId, archived: bool) -> Result<Done, Failur
     let visit = Visit::current()?;
     visit.projects().set_archived(&visit.caller, &project, archived).await?;
     Ok(Done::notice(if archived { "Archived." } else { "Restored. Its tokens work again." }).then_go("/projects"))
+}
+
+#[server(prefix = "/ui", endpoint = "save_sharing")]
+async fn save_sharing(project: ProjectId, open: Option<bool>) -> Result<Done, Failure> {
+    let open = open.unwrap_or(false);
+    change(&project, |settings| settings.open_to_team = open).await?;
+    let notice = if open { "The team reads these calls from now on." } else { "These calls are private from now on." };
+    Ok(Done::notice(notice).then_go(format!("/projects/{project}/settings")))
 }
 
 #[server(prefix = "/ui", endpoint = "save_reach")]

@@ -15,7 +15,13 @@ const FORMATS: [(WebhookFormat, &str, &str, &str); 3] = [
     (WebhookFormat::Json, "json", "JSON", "Any URL. It is sent the ask, with a signature."),
 ];
 
-pub(super) fn panel(id: &ProjectId, saved: Option<Webhook>, listing: Listing) -> AnyView {
+/// `is_unannounced` says that the project's asks are private, so that no webhook hears of them.
+pub(super) fn panel(id: &ProjectId, saved: Option<Webhook>, is_unannounced: bool, listing: Listing) -> AnyView {
+    let about = if is_unannounced {
+        "The asks here are private, so no webhook hears of them. Each person can turn on push notifications under Account."
+    } else {
+        "Announces each ask with a link to its card. It never holds up a decision."
+    };
     let with = [("project", id.to_string())];
     let chosen = saved.as_ref().map_or(WebhookFormat::Slack, |webhook| webhook.format);
     let formats = FORMATS.map(|(format, value, label, hint)| view! { <Choice name="format" value label hint checked={format == chosen} /> });
@@ -29,7 +35,7 @@ pub(super) fn panel(id: &ProjectId, saved: Option<Webhook>, listing: Listing) ->
         .into_any()
     });
     view! {
-        <Panel title="Webhook" about="Announces each ask with a link to its card. It never holds up a decision.">
+        <Panel title="Webhook" about>
             <div class="p-4">
                 <Form action=SaveWebhook::PATH with>
                     <fieldset class="flex flex-col gap-2">

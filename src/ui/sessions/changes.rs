@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use leptos::prelude::*;
-use sayso_model::{CallResult, Entry, Page};
-use sayso_policy::{Call, Decision, Effect, Kind};
+use sayso_model::{CHANGING_EFFECTS, CallResult, Entry, Page};
+use sayso_policy::{Call, Decision, Kind};
 
 use crate::ui::parts::{Badge, Code, Notice, Panel, Tone, number, shown, summary};
 
@@ -13,12 +13,9 @@ const MOST_NAMED: usize = 8;
 
 pub(super) type Results = HashMap<i64, CallResult>;
 
-/// A call with one of these effects may have changed something.
-pub(super) const CHANGING: [Effect; 6] = [Effect::Discard, Effect::System, Effect::Install, Effect::Edit, Effect::Run, Effect::Unknown];
-
 /// Why Sayso cannot say all that an allowed call changed, if it cannot.
 fn doubt(entry: &Entry, result: Option<&CallResult>) -> Option<&'static str> {
-    let may_change = entry.verdict.decision == Decision::Allow && CHANGING.iter().any(|effect| entry.verdict.effects.contains(*effect));
+    let may_change = entry.verdict.decision == Decision::Allow && CHANGING_EFFECTS.iter().any(|effect| entry.verdict.effects.contains(*effect));
     match result.and_then(|result| result.changes.as_ref()) {
         _ if !may_change => None,
         None => Some("No report of what it changed"),

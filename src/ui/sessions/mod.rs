@@ -71,7 +71,7 @@ pub(super) async fn rows(visit: &Visit, filter: &str) -> Result<Vec<Row>, Failur
         let Session { session_id, agent, person, machine, directory, branch, prompt, .. } = &session;
         let texts = [person, machine, directory, branch, prompt].into_iter().flatten().chain([session_id, agent, &project.name]);
         let text = Vec::from_iter(texts.map(|text| text.to_lowercase())).join(" ");
-        filter.to_lowercase().split_whitespace().all(|word| text.contains(word)).then(|| row(&session, project, &asks))
+        filter.to_lowercase().split_whitespace().all(|word| text.contains(word)).then(|| row(visit, &session, project, &asks))
     });
     if !filter.trim().is_empty() {
         return Ok(Row::or_empty(rows.collect(), "No session matches", view! { <a href="/sessions">"Show all of them"</a> }));
@@ -80,7 +80,7 @@ pub(super) async fn rows(visit: &Visit, filter: &str) -> Result<Vec<Row>, Failur
 }
 
 /// Each line stays one line, so that no change to a row moves the buttons of those below it.
-fn row(session: &Session, project: &Project, asks: &[Ask]) -> Row {
+fn row(visit: &Visit, session: &Session, project: &Project, asks: &[Ask]) -> Row {
     let href = url(&project.id, &session.session_id);
     let branch = session.branch.clone().map(|text| view! { " · on "<Code text /> });
     let directory = session.directory.clone().map(|text| view! { " · "<Code text /> });
@@ -96,7 +96,7 @@ fn row(session: &Session, project: &Project, asks: &[Ask]) -> Row {
             {who}{short_name(&session.session_id)}{branch}{directory}" · "<LocalTime time=session.last_seen_at.clone() relative=true />
         </p>
     };
-    Row::new(href, content).with(controls(session, project))
+    Row::new(href, content).with(controls(visit, session))
 }
 
 fn title(session: &Session, project: &Project) -> String {
@@ -126,14 +126,14 @@ fn badges(session: &Session, asks: &[Ask]) -> AnyView {
     view! { <Badge tone text />" "{phase.map(|text| view! { <Badge tone=Tone::Accent text /> })} }.into_any()
 }
 
-fn controls(session: &Session, project: &Project) -> Vec<Control> {
-    let control = |label, change: (&str, &str)| Control::new(label, ChangeSession::PATH, &[("project", &project.id), ("session", &session.session_id), change]);
+fn controls(visit: &Visit, session: &Session) -> Vec<Control> {
+    let control = |label, change: (&str, &str)| Control::new(label, ChangeSession::PATH, &[("project", &session.project_id), ("session", &session.session_id), change]);
     let all = [
         control("End the phase", ("phase", "idle")).enabled(session.phase != Phase::Idle),
         control("Resume", ("paused", "false")).enabled(session.paused),
         control("Pause", ("paused", "true")).toned(Tone::Deny).enabled(!session.paused),
     ];
-    all.into_iter().filter(|_| project.role >= Role::Approver).collect()
+    all.into_iter().filter(|_| visit.caller.role_over(&session.readership()) >= Some(Role::Approver)).collect()
 }
 
 #[server(prefix = "/ui", endpoint = "change_session")]

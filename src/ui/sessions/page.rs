@@ -6,10 +6,10 @@ use axum::extract::{Path, Query};
 use axum::response::Response;
 use leptos::prelude::*;
 use serde::Deserialize;
-use sayso_model::{Entry, Filter, Page, ProjectId};
+use sayso_model::{CHANGING_EFFECTS, Entry, Filter, Page, ProjectId};
 use sayso_policy::{Call, Decision, Effect};
 
-use super::changes::{self, CHANGING, Results};
+use super::changes::{self, Results};
 use super::{badges, controls, short_name, title};
 use crate::ui::history::Search;
 use crate::ui::live::{Listing, Live, Row, Source};
@@ -44,7 +44,7 @@ pub(in crate::ui) async fn state(visit: &Visit, project: &ProjectId, id: &str) -
     let summary = work_done(visit, &rows_of(project, id)).await?;
     let project = visit.projects().get(&visit.caller, project).await?;
     let heading = view! { <h1 class="one-line">{title(&session, &project)}</h1><p class="one-line">{badges(&session, &asks)}</p> };
-    let heading = Row::new("heading", heading).with(controls(&session, &project));
+    let heading = Row::new("heading", heading).with(controls(visit, &session));
     let code = |text: String| view! { <Code text /> }.into_any();
     let place = [session.person, session.machine].into_iter().flatten().collect::<Vec<_>>().join(" on ");
     let facts = vec![
@@ -63,7 +63,7 @@ async fn work_done(visit: &Visit, rows: &Filter) -> Result<AnyView, Failure> {
     let allowed = |effect| Filter { decision: Some(Decision::Allow), effect: Some(effect), ..rows.clone() };
     let page = async |filter: Filter| visit.insight().history_in_brief(&visit.caller, &filter).await;
     let mut changing = Vec::new();
-    for effect in CHANGING {
+    for effect in CHANGING_EFFECTS {
         changing.push(page(allowed(effect)).await?);
     }
     let results = results_of(visit, changing.iter().flat_map(|page| &page.items).map(|entry| entry.id).collect()).await?;

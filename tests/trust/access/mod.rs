@@ -1,6 +1,6 @@
 //! Tries every route of the real router as everyone.
 
-mod table;
+pub mod table;
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -35,6 +35,8 @@ enum Need {
     SigningIn,
     /// Any person. It shows only what they may read.
     Person,
+    /// Any person or agent.
+    AnyToken,
     InProject(Role),
     Everywhere(Role),
     /// In any project.
@@ -68,6 +70,7 @@ impl Route {
             (Need::Nothing, _) | (Need::NoAgent, Who::Nobody) | (Need::SigningIn, Who::Nobody | Who::BadToken) => true,
             (_, Who::Nobody | Who::BadToken) if self.path.starts_with("/oauth/") => return Some(303),
             (_, Who::Nobody | Who::BadToken) | (Need::ProjectsAgent, Who::OtherProjectsAgent) => return Some(401),
+            (Need::AnyToken, _) => true,
             (Need::Agent | Need::ProjectsAgent, who) => !matches!(who, Who::Person { .. }),
             (_, Who::Agent | Who::OtherProjectsAgent) => false,
             (Need::NoAgent | Need::SigningIn | Need::Person, Who::Person { .. }) => true,

@@ -1,15 +1,17 @@
 //! Who may use each route. `World::fill` says what a `{name}` can be.
 
-use super::Need::{self, Agent, Everywhere, InProject, NoAgent, Nothing, Person, ProjectsAgent, SigningIn, Somewhere};
+use super::Need::{
+    self, Agent, AnyToken, Everywhere, InProject, NoAgent, Nothing, Person, ProjectsAgent, SigningIn, Somewhere,
+};
 use super::Role::{Approver, Owner, Viewer};
 use crate::team::CLIENT;
 
 /// A request that works, and who may make it.
-pub(super) struct Route {
+pub struct Route {
     pub(super) need: Need,
-    pub(super) method: &'static str,
-    pub(super) path: &'static str,
-    pub(super) body: &'static str,
+    pub method: &'static str,
+    pub path: &'static str,
+    pub body: &'static str,
     /// What those who are let in get.
     pub(super) status: u16,
 }
@@ -30,7 +32,7 @@ const INITIALIZE: &str = r#"{"jsonrpc": "2.0", "id": 1, "method": "initialize",
     "params": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}}"#;
 
 #[rustfmt::skip]
-pub(super) const ROUTES: &[Route] = &[
+pub const ROUTES: &[Route] = &[
     get(Nothing, "/healthz"),
     get(NoAgent, "/metrics"),
     get(Nothing, "/assets/{version}/{asset}"),
@@ -79,7 +81,12 @@ pub(super) const ROUTES: &[Route] = &[
     route(Everywhere(Owner), "PUT", "/api/v1/baseline", "{}", 200),
     route(Everywhere(Owner), "POST", "/api/v1/projects/{project}/origins", r#"{"origin": "example.com/{unique}"}"#, 204),
     route(InProject(Owner), "DELETE", "/api/v1/projects/{project}/origins?origin={origin}", "", 204),
-    get(Everywhere(Viewer), "/api/v1/unclaimed-origins"),
+    get(Person, "/api/v1/unclaimed-origins"),
+    get(Everywhere(Owner), "/api/v1/catch-all-counts"),
+    get(AnyToken, "/api/v1/status"),
+    route(Person, "PUT", "/api/v1/away", r#"{"seconds": 60}"#, 200),
+    get(Person, "/api/v1/away"),
+    route(Person, "DELETE", "/api/v1/away", "", 200),
     get(InProject(Owner), "/api/v1/projects/{project}/settings"),
     route(InProject(Owner), "PUT", "/api/v1/projects/{project}/settings", "{}", 200),
     get(InProject(Viewer), "/api/v1/projects/{project}/standing"),
@@ -116,6 +123,8 @@ pub(super) const ROUTES: &[Route] = &[
     form(Nothing, "/oauth/revoke", "token=unknown"),
 
     get(Person, "/"),
+    get(Person, "/away"),
+    get(Person, "/watch"),
     get(Person, "/account"),
     get(Person, "/welcome"),
     get(Person, "/projects"),
@@ -184,6 +193,11 @@ pub(super) const ROUTES: &[Route] = &[
     form(InProject(Owner), "/ui/save_prompts", "project={project}&omit=true"),
     form(InProject(Owner), "/ui/save_webhook", "project={project}&url=&format=json"),
     route(InProject(Owner), "POST", "/ui/save_webhook", "project={project}&url=&format=json&test=true", 400),
+    form(InProject(Owner), "/ui/set_watching", "project={project}"),
+    form(InProject(Owner), "/ui/save_sharing", "project={project}"),
+    form(Person, "/ui/go_away", "hours=1"),
+    form(Person, "/ui/come_back", ""),
+    form(Person, "/ui/dismiss_absence", ""),
     form(InProject(Owner), "/ui/save_reach", "project={project}"),
     form(InProject(Owner), "/ui/set_archived", "project={project}&archived=false"),
     form(Everywhere(Owner), "/ui/add_project", "name={unique}"),

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use sayso_model::{Credential, CredentialId, CredentialKind, Person, ProjectId, Role, Time};
+use sayso_model::{Credential, CredentialId, CredentialKind, Person, ProjectId, Readership, Role, Time};
 
 use super::Accounts;
 use crate::crypto::hash_of;
 use crate::error::{Error, Fault, Result};
-use crate::store::Identity;
+use crate::store::{Identity, Reader};
 
 const NOTE_USE_EVERY: Duration = Duration::from_secs(60);
 
@@ -58,7 +58,7 @@ impl Caller {
     /// Refuses an agent whose person may not run agents in the project called `name`.
     pub(crate) fn require_agent_in(&self, project: &ProjectId, name: &str) -> Result<()> {
         let person = &self.0.person;
-        if person.roles.may_run_agents(Some(project)) {
+        if self.may_run_agents(project) {
             return Ok(());
         }
         let may_not = if self.agent_scope()?.is_some() { "may no longer" } else { "may not" };
@@ -71,10 +71,46 @@ impl Caller {
         ))
     }
 
-    /// The person, if their role in the project is at least `least`.
+    /// The person, if their role in the project is at least `least`. This is the right to a project's policy and
+    /// settings; the right to a call is [`Caller::over`].
     pub fn in_project(&self, project: &ProjectId, least: Role) -> Result<&Person> {
         let person = self.person()?;
-        require(person.roles.in_project(project), least, "in this project").map(|()| person)
+        // Anyone may have calls of their own in the catch-all, and must be able to read the policy that judged them.
+        let role = person.roles.in_project(project).max(project.is_catch_all().then_some(Role::Viewer));
+        require(role, least, "in this project").map(|()| person)
+    }
+
+    /// Their role over a call, or over anything that tells of one. `store::Reader` is the same rule for a list.
+    pub fn role_over(&self, readership: &Readership) -> Option<Role> {
+        self.person().ok().filter(|_| !self.is_kept_from(readership))?.role_over(readership)
+    }
+
+    /// The person, if their role over the call is at least `least`.
+    pub fn over(&self, readership: &Readership, least: Role) -> Result<&Person> {
+        let person = self.person()?;
+        if self.is_kept_from(readership) {
+            return Err(Error::new(Fault::Forbidden, "this is private to the person whose agent made the call"));
+        }
+        require(person.role_over(readership), least, "in this project").map(|()| person)
+    }
+
+    fn is_kept_from(&self, readership: &Readership) -> bool {
+        readership.is_private && self.is_on_team() && !readership.belongs_to(&self.0.person.id)
+    }
+
+    /// Whether more than one person has used the server. Until then, nothing is kept from its built-in accounts.
+    pub fn is_on_team(&self) -> bool {
+        self.0.is_on_team
+    }
+
+    /// The end of their person's absence, if they are away now.
+    pub(crate) fn away_until(&self) -> Option<&Time> {
+        self.0.away_until.as_ref().filter(|until| **until > Time::now())
+    }
+
+    /// Whether their person may run agents in the project.
+    pub(crate) fn may_run_agents(&self, project: &ProjectId) -> bool {
+        self.0.person.roles.may_run_agents(Some(project))
     }
 
     /// The person, if their role in every project is at least `least`.
@@ -83,23 +119,22 @@ impl Caller {
         require(person.roles.everywhere, least, "in every project").map(|()| person)
     }
 
-    pub(crate) fn has_same_roles(&self, other: &Self) -> bool {
-        self.0.person.roles == other.0.person.roles
+    pub(crate) fn has_same_rights(&self, other: &Self) -> bool {
+        self.0.person.roles == other.0.person.roles && self.is_on_team() == other.is_on_team()
     }
 
-    /// Whether they may read the project.
-    pub fn sees(&self, project: &ProjectId) -> bool {
-        self.person().is_ok_and(|person| person.roles.in_project(project).is_some())
+    /// Whether they may read the call.
+    pub fn reads(&self, readership: &Readership) -> bool {
+        self.role_over(readership).is_some()
     }
 
-    /// The projects that they may read, or none if that is all of them. `only` must be one.
-    pub fn readable(&self, only: Option<&ProjectId>) -> Result<Option<Vec<ProjectId>>> {
-        let roles = &match only {
+    /// What they may read of every project, or of `only` that one.
+    pub(crate) fn reader(&self, only: Option<&ProjectId>) -> Result<Reader> {
+        let person = match only {
             Some(project) => self.in_project(project, Role::Viewer)?,
             None => self.person()?,
-        }
-        .roles;
-        Ok((only.is_none() && roles.everywhere.is_none()).then(|| roles.projects.keys().cloned().collect()))
+        };
+        Ok(Reader::new(person, self.is_on_team()).within(only))
     }
 }
 

@@ -1,8 +1,9 @@
 //! Projects, with their policies, settings and checkouts. The baseline is read and saved as a project's policy is.
 
+use sayso_machine::project::Origin;
 use sayso_model::{
-    Deliveries, LONGEST_ORIGIN, LocalFiles, Person, Project, ProjectId, ProjectSetup, Revision, Role, Settings,
-    Standing, UnclaimedOrigin, Webhook,
+    Deliveries, LONGEST_ORIGIN, LocalFiles, Person, Privacy, Project, ProjectId, ProjectSetup, Revision, Role,
+    Settings, Standing, Status, UnclaimedOrigin, Webhook,
 };
 use sayso_policy::{Policy, starter, starters};
 use url::Url;
@@ -34,9 +35,11 @@ impl Projects {
         let roles = &caller.person()?.roles;
         let (projects, origins) = (self.store.projects().await?, self.store.origins().await?);
         let projects = projects.into_iter().filter(|project| !project.id.is_baseline());
-        Ok(projects
-            .filter_map(|project| roles.in_project(&project.id).map(|role| as_seen(project, role, &origins)))
-            .collect())
+        let role_in = |project: &ProjectId| {
+            let works_there = project.is_catch_all() && roles.may_run_agents(Some(project));
+            roles.in_project(project).or(works_there.then_some(Role::Viewer))
+        };
+        Ok(projects.filter_map(|project| role_in(&project.id).map(|role| as_seen(project, role, &origins))).collect())
     }
 
     /// A project, or the baseline.
@@ -79,14 +82,15 @@ impl Projects {
         let is_taken =
             self.list(caller).await?.iter().any(|project| project.name.to_lowercase() == last_part.to_lowercase());
         let name = checked_name("the project's name", if is_taken { origin } else { last_part })?;
-        let (policy, settings) =
-            (&self.policy(caller, catch_all).await?.policy, &self.stored(catch_all).await?.settings);
+        let policy = &self.policy(caller, catch_all).await?.policy;
+        let settings = &Settings { open_to_team: false, ..self.stored(catch_all).await?.settings };
         // An approval lasts only while its maker is an approver in its project.
         let people = self.store.people().await?;
         let may_approve = |approval: &Standing| {
             people.iter().any(|person| person.id == approval.created_by_id && person.roles.may_run_agents(None))
         };
         let approvals = self.store.standing(catch_all).await?.into_iter().filter(may_approve);
+        let approvals = approvals.filter(|approval| caller.reads(&approval.readership()));
         let standing =
             &Vec::from_iter(approvals.map(|approval| Standing { id: new_id(), project_id: id.clone(), ..approval }));
         let name_rule = NameRule::Unique;
@@ -169,10 +173,34 @@ impl Projects {
         removed.then_some(()).ok_or_else(|| Error::no_such("origin in this project"))
     }
 
-    /// The checkouts whose calls have gone to the catch-all, the latest first.
+    /// The checkouts whose calls have gone to the catch-all, the latest first. Of another person's private checkout,
+    /// an owner sees the git remote, so that it can become a project, and anyone else nothing.
     pub async fn unclaimed_origins(&self, caller: &Caller) -> Result<Vec<UnclaimedOrigin>> {
-        caller.in_project(&ProjectId::catch_all(), Role::Viewer)?;
-        Ok(self.store.unclaimed_origins().await?)
+        caller.person()?;
+        let is_owner = caller.in_project(&ProjectId::catch_all(), Role::Owner).is_ok();
+        let seen = self.store.unclaimed_origins().await?.into_iter().filter_map(|sighting| {
+            if caller.reads(&sighting.readership()) {
+                return Some(sighting.checkout);
+            }
+            let remote = UnclaimedOrigin { root: None, machine: None, ..sighting.checkout };
+            (is_owner && Origin::names_a_remote(&remote.origin)).then_some(remote)
+        });
+        Ok(seen.collect())
+    }
+
+    /// How the calls of the token's person are treated. An agent's token may ask too.
+    pub async fn status(&self, caller: &Caller) -> Result<Status> {
+        let (projects, scope) = (self.store.projects().await?, &caller.credential().project_id);
+        let privacy = match projects.iter().any(|project| project.settings.open_to_team) {
+            _ if !caller.is_on_team() => Privacy::Alone,
+            true => Privacy::Shared,
+            false => Privacy::Private,
+        };
+        let is_in_reach = |id: &ProjectId| caller.may_run_agents(id) && scope.as_ref().is_none_or(|only| only == id);
+        let watched = projects.into_iter().filter(|project| project.settings.watching && project.archived_at.is_none());
+        let watching = watched.filter(|project| is_in_reach(&project.id)).map(|project| project.name).collect();
+        let (person, away_until) = (caller.credential().person.clone(), caller.away_until().cloned());
+        Ok(Status { person, privacy, watching, away_until })
     }
 
     /// The policy in force.
@@ -228,10 +256,17 @@ impl Projects {
         mut settings: Settings,
     ) -> Result<Settings> {
         let before = self.settings(caller, project).await?;
+        if settings.open_to_team && !project.is_catch_all() {
+            return Err(Error::invalid("only the catch-all has private calls, so only it takes open_to_team"));
+        }
         if let Some(hook) = &mut settings.webhook {
             complete_webhook(hook, before.webhook)?;
         }
         self.store.save_settings(project, &settings).await?;
+        if (before.watching, before.open_to_team) != (settings.watching, settings.open_to_team) {
+            let Settings { watching, open_to_team, .. } = settings;
+            tracing::info!(by = caller.credential().person, %project, watching, open_to_team, "settings saved");
+        }
         Ok(settings)
     }
 
@@ -263,14 +298,14 @@ impl Projects {
 
     /// Whether the caller may make a standing approval for everyone's agents in the project.
     pub async fn may_approve_for_all(&self, caller: &Caller, project: &ProjectId) -> Result<bool> {
-        let is_kept_to_owners = self.stored(project).await?.settings.only_owners_approve_for_all;
-        Ok(caller.in_project(project, if is_kept_to_owners { Role::Owner } else { Role::Approver }).is_ok())
+        let stored = self.stored(project).await?;
+        let least = if stored.settings.only_owners_approve_for_all { Role::Owner } else { Role::Approver };
+        Ok(caller.in_project(project, least).is_ok() && !(stored.takes_private_calls() && caller.is_on_team()))
     }
 
     /// The local files that came with the project's latest call.
     pub async fn local_files(&self, caller: &Caller, project: &ProjectId) -> Result<Option<LocalFiles>> {
-        caller.in_project(project, Role::Viewer)?;
-        Ok(self.store.local_files(project).await?)
+        Ok(self.store.local_files(&caller.reader(Some(project))?, project).await?)
     }
 
     /// The person, if the project exists and their role in it is at least `least`.
@@ -280,15 +315,25 @@ impl Projects {
     }
 
     /// A real project: the baseline takes no tokens, settings, roles or standing approvals.
-    pub(super) async fn stored(&self, project: &ProjectId) -> Result<StoredProject> {
+    pub(crate) async fn stored(&self, project: &ProjectId) -> Result<StoredProject> {
         self.store.project(project).await?.filter(|_| !project.is_baseline()).ok_or_else(|| Error::no_such("project"))
     }
 }
 
 fn as_seen(project: StoredProject, role: Role, origins: &[(String, ProjectId)]) -> Project {
-    let StoredProject { id, name, revision, created_at, archived_at, .. } = project;
+    let StoredProject { id, name, revision, created_at, archived_at, settings } = project;
     let origins = origins.iter().filter(|(_, owner)| *owner == id).map(|(origin, _)| origin.clone()).collect();
-    Project { catch_all: id.is_catch_all(), id, name, revision, role, origins, archived_at, created_at }
+    Project {
+        catch_all: id.is_catch_all(),
+        id,
+        name,
+        revision,
+        role,
+        origins,
+        watching: settings.watching,
+        archived_at,
+        created_at,
+    }
 }
 
 fn starter_policy(id: &str) -> Result<Policy> {

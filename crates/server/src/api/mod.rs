@@ -1,5 +1,6 @@
 //! The JSON API under `/api/v1`. Handlers only translate: the services check rights and decide.
 
+mod away;
 mod calls;
 mod people;
 mod policies;
@@ -27,6 +28,7 @@ pub fn routes() -> Router<Server> {
         .route("/approvals/{id}", get(calls::whole_ask).post(calls::answer))
         .route("/missed", get(calls::missed))
         .route("/missed/{id}", post(calls::allow_missed).delete(calls::dismiss_missed))
+        .route("/away", get(away::summary).put(away::start).delete(away::end))
         .route("/events", get(calls::events))
         .route("/decisions", get(calls::history))
         .route("/decisions/{id}", get(calls::entry))
@@ -45,6 +47,7 @@ pub fn routes() -> Router<Server> {
         .route("/baseline", get(policies::baseline).put(policies::save_baseline))
         .route("/projects/{id}/origins", post(projects::add_origin).delete(projects::remove_origin))
         .route("/unclaimed-origins", get(projects::unclaimed_origins))
+        .route("/catch-all-counts", get(projects::catch_all_counts))
         .route("/projects/{id}/settings", get(projects::settings).put(projects::save_settings))
         .route("/projects/{id}/standing", get(projects::standing).post(projects::add_standing))
         .route("/standing/revoke", post(projects::revoke_many))
@@ -57,6 +60,7 @@ pub fn routes() -> Router<Server> {
         .route("/tokens/{id}", delete(people::revoke))
         .route("/tokens/{id}/restore", post(people::restore))
         .route("/login", post(people::log_in))
+        .route("/status", get(people::status))
         .route("/me", get(people::me))
         .route("/people", get(people::everyone).post(people::invite))
         .route("/people/{id}", delete(people::remove))
@@ -118,7 +122,7 @@ fn done((): ()) -> StatusCode {
         people::restore, people::log_in, people::me, people::everyone, people::invite, people::remove,
         people::set_roles, people::invite_again, people::password_link, calls::missed, calls::allow_missed,
         calls::dismiss_missed, projects::archive, projects::unarchive, projects::deliveries, projects::revoke_many,
-        policies::replay,
+        policies::replay, away::start, away::summary, away::end, people::status, projects::catch_all_counts,
     )
 )]
 struct Description;

@@ -5,7 +5,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use sayso_model::{
     self, Credential, CredentialId, Invitation, Issued, Items, Login, Machine, NewMachineToken, NewPerson, NewToken,
-    PersonId, ProjectId, Roles,
+    PersonId, ProjectId, Roles, Status,
 };
 
 use super::{Created, Person, Reply, created, done, items};
@@ -71,6 +71,13 @@ pub(super) async fn log_in(
 #[utoipa::path(get, path = "/me", responses((status = 200, body = sayso_model::Person)))]
 pub(super) async fn me(Person(_, caller): Person) -> Reply<sayso_model::Person> {
     caller.person().cloned().map(Json)
+}
+
+/// Who reads this token's calls, which of its projects are only watched, and whether its person is away. An agent
+/// token may ask too.
+#[utoipa::path(get, path = "/status", responses((status = 200, body = Status)))]
+pub(super) async fn status(State(server): State<Server>, headers: HeaderMap) -> Reply<Status> {
+    server.projects.status(&server.caller(&headers).await?).await.map(Json)
 }
 
 /// Everyone, by name.

@@ -3,8 +3,8 @@
 use axum::Json;
 use axum::http::StatusCode;
 use sayso_model::{
-    Deliveries, Items, NewOrigin, NewStanding, Project, ProjectId, ProjectSetup, Settings, Standing, StandingId,
-    StandingIds, UnclaimedOrigin,
+    CallCount, Deliveries, Items, NewOrigin, NewStanding, Project, ProjectId, ProjectSetup, Settings, Standing,
+    StandingId, StandingIds, UnclaimedOrigin,
 };
 use serde::Deserialize;
 
@@ -76,6 +76,12 @@ pub(super) async fn remove_origin(
 #[utoipa::path(get, path = "/unclaimed-origins", responses((status = 200, body = Items<UnclaimedOrigin>)))]
 pub(super) async fn unclaimed_origins(Person(server, caller): Person) -> Reply<Items<UnclaimedOrigin>> {
     server.projects.unclaimed_origins(&caller).await.map(items)
+}
+
+/// How many calls each person's agents made in the catch-all in the last week, private ones too.
+#[utoipa::path(get, path = "/catch-all-counts", responses((status = 200, body = Items<CallCount>)))]
+pub(super) async fn catch_all_counts(Person(server, caller): Person) -> Reply<Items<CallCount>> {
+    server.insight.catch_all_counts(&caller).await.map(items)
 }
 
 /// What the project sets beside its policy.

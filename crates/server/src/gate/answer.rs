@@ -20,12 +20,12 @@ impl Gate {
     pub async fn answer(&self, caller: &Caller, id: &AskId, answer: NewAnswer) -> Result<Settled> {
         caller.person()?;
         let Some(ask) = self.store.pending_ask(id).await? else { return self.explain_settled(caller, id).await };
-        let person = caller.in_project(&ask.card.project_id, Role::Approver)?;
+        let person = caller.over(&ask.card.readership(), Role::Approver)?;
         if ask.instance_id.is_none() {
             return Err(Error::new(Fault::Conflict, "this ask was put in the agent's own conversation"));
         }
         if let Some(new) = &answer.standing {
-            self.check_reach(caller, &ask.card.project_id, new).await?;
+            self.check_reach(caller, &ask.card.readership(), new).await?;
         }
         let started = Instant::now();
         while started.elapsed() < PATIENCE {
@@ -46,9 +46,9 @@ impl Gate {
 
     /// Always an error, which says how the ask ended.
     async fn explain_settled(&self, caller: &Caller, id: &AskId) -> Result<Settled> {
-        let Entry { project_id, verdict, answered_by, .. } =
-            self.store.latest_of_ask(id).await?.ok_or_else(|| Error::no_such("ask"))?;
-        caller.in_project(&project_id, Role::Approver)?;
+        let entry = self.store.latest_of_ask(id).await?.ok_or_else(|| Error::no_such("ask"))?;
+        caller.over(&entry.readership(), Role::Approver)?;
+        let Entry { verdict, answered_by, .. } = entry;
         let how = answered_by.map_or_else(|| format!(". {}", verdict.reason), |name| format!(" by {name}"));
         Err(Error::new(Fault::Conflict, format!("this ask is already settled: {}{how}", verdict.code)))
     }
@@ -72,7 +72,7 @@ fn ending_of(person: &Person, ask: &PendingAsk, answer: &NewAnswer) -> Result<En
 fn consequences_of_approval(person: &Person, ask: &PendingAsk, answer: &NewAnswer) -> Result<Vec<Consequence>> {
     let (card, mut consequences) = (&ask.card, Vec::new());
     if let Some(new) = &answer.standing {
-        let all = standing::make(person, &card.project_id, Some(card), new)?;
+        let all = standing::make(person, &card.readership(), Some(card), new)?;
         consequences.extend(all.into_iter().map(Box::new).map(Consequence::Standing));
     }
     // A host is asked for once a session.
@@ -83,7 +83,7 @@ fn consequences_of_approval(person: &Person, ask: &PendingAsk, answer: &NewAnswe
     {
         let reach = if card.person_id.is_some() { Reach::Person } else { Reach::Project };
         let new = NewStanding { rules: card.suggested_rules.clone(), span: Span::Session, reach, person_id: None };
-        let all = standing::make(person, &card.project_id, Some(card), &new)?;
+        let all = standing::make(person, &card.readership(), Some(card), &new)?;
         consequences.extend(all.into_iter().map(Box::new).map(Consequence::Standing));
     }
     if let (Code::Plan, Some(session)) = (card.verdict.code, card.session_id.clone()) {

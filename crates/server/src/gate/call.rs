@@ -4,6 +4,7 @@ use sayso_model::{Context, DecideRequest, Entry, LONGEST_ORIGIN, Pipe, ProjectId
 use sayso_policy::{Call, Decision, Facts, PLAN_TOOL, Phase, visible};
 use serde_json::Value;
 
+use super::bodies::without_bodies;
 use super::judge::Judgement;
 use super::mask::Masker;
 use crate::accounts::Caller;
@@ -33,6 +34,8 @@ pub(super) struct CheckedCall {
     pub(super) prompting: bool,
     /// The facts say that the caller can confine, but it has yet to try its sandbox.
     pub(super) sandbox_is_untried: bool,
+    /// Sayso's own executor will run the call. No agent's prompt stands behind the gate then, so it is never only watched.
+    pub(super) is_for_executor: bool,
     pub(super) details: Details,
     /// Roughly how many bytes of memory the call takes.
     pub(super) size: usize,
@@ -108,8 +111,13 @@ impl CheckedCall {
             wanted_phase: request.phase,
             prompting: request.prompting,
             sandbox_is_untried: request.may_confine && !request.can_confine,
+            is_for_executor: false,
             details,
         })
+    }
+
+    pub(super) fn for_executor(caller: &Caller, request: DecideRequest) -> Result<Self> {
+        Ok(Self { is_for_executor: true, ..Self::new(caller, request)? })
     }
 
     pub(super) fn session(&self) -> &str {
@@ -131,6 +139,16 @@ impl CheckedCall {
         let mut call = serde_json::json!([token, self.session_id, self.call.tool, self.call.input, root, cwd]);
         call.sort_all_objects();
         signature(key, call.to_string().as_bytes())
+    }
+
+    /// The input that an approver must see, if `entry` is an ask's row that lacks some of it.
+    pub(super) fn input_to_hold(&self, judgement: &Judgement, entry: &Entry) -> Option<Value> {
+        if !judgement.is_hidden() || entry.verdict.decision != Decision::Ask {
+            return None;
+        }
+        let mut input = self.call.input.clone();
+        Masker::for_call(&self.call).input(&mut input);
+        (input != entry.input).then_some(input)
     }
 
     /// The call and its verdict as the log may hold them, and the masker that knows their secrets.
@@ -156,6 +174,9 @@ impl CheckedCall {
         let is_asked = judgement.verdict.decision == Decision::Ask;
         let mut input = if is_asked { self.call.input.clone() } else { for_the_log(&self.call.input) };
         masker.input(&mut input);
+        if judgement.is_hidden() {
+            input = without_bodies(&self.call.tool, input);
+        }
         let mut real_paths = real_paths.clone();
         real_paths.retain(|path, _| !masker.holds_secret(path));
         let mut stakes = stakes.clone();
@@ -185,6 +206,8 @@ impl CheckedCall {
                 reached_by: reached_by.clone(),
                 unnamed_session: self.unnamed_session.clone(),
                 person_id: Some(self.caller.credential().person_id.clone()),
+                shared: judgement.is_shared(),
+                would: judgement.would,
                 facts_id: None,
                 digest: None,
             },

@@ -2,20 +2,23 @@
 
 use sayso_model::{Ask, AskId, Entry, ProjectId, Role, Time};
 use sayso_policy::{Decision, suggest_rules, suggest_widths};
+use serde_json::Value;
 
 use super::Gate;
 use super::call::CheckedCall;
 use super::judge::Judgement;
 use super::mask::Masker;
 use crate::accounts::Caller;
+use crate::crypto::new_id;
 use crate::error::{Error, Fault, Result};
 
-/// `entry` is the ask's row, `masker` knows its secrets, and `key` is the signing key.
+/// `entry` is the ask's row, and `held_input` its whole input if the row lacks some. `masker` knows its secrets, and `key`
+/// is the signing key.
 pub(super) fn card(
-    id: AskId,
     call: &CheckedCall,
     judgement: &Judgement,
     entry: &Entry,
+    held_input: Option<&Value>,
     masker: &Masker,
     key: &[u8],
 ) -> Ask {
@@ -24,8 +27,10 @@ pub(super) fn card(
     let can_offer = |rules: &Vec<String>| verdict.routine && !masker.holds_secret(&rules.join("\n"));
     let credential = call.caller.credential();
     let by_rules = suggest_widths(&call.call, &facts, verdict).into_iter().filter(|width| can_offer(&width.rules));
+    let away_until = judgement.caller.away_until().cloned();
+    let patience = if away_until.is_some() { 0 } else { judgement.rules.judge.engine.policy().approval_timeout };
     let mut ask = Ask {
-        id,
+        id: new_id(),
         project_id: entry.project_id.clone(),
         project: judgement.project().name.clone(),
         agent: entry.agent.clone(),
@@ -34,7 +39,7 @@ pub(super) fn card(
         session_id: entry.session_id.clone(),
         unnamed_session: call.unnamed_session.clone(),
         tool: entry.tool.clone(),
-        input: entry.input.clone(),
+        input: held_input.unwrap_or(&entry.input).clone(),
         clipped: false,
         root: facts.root.clone(),
         cwd: facts.cwd.clone(),
@@ -46,8 +51,10 @@ pub(super) fn card(
         verdict: entry.verdict.clone(),
         suggested_rules: Some(suggest_rules(&call.call, &facts, verdict)).filter(can_offer).unwrap_or_default(),
         widths: verdict.routine.then(|| call.exact_width(entry, key)).into_iter().chain(by_rules).collect(),
+        shared: entry.context.shared,
+        away_until,
         created_at: entry.created_at.clone(),
-        expires_at: Time::in_seconds(judgement.rules.judge.engine.policy().approval_timeout.into()),
+        expires_at: Time::in_seconds(patience.into()),
     };
     // Writing to a buffer fails once it is full.
     if serde_json::to_writer(vec![0; Ask::LONGEST_WHOLE].as_mut_slice(), &ask).is_err() {
@@ -59,7 +66,7 @@ pub(super) fn card(
 impl Gate {
     /// The asks that wait for the dashboard, oldest first.
     pub async fn pending(&self, caller: &Caller, project: Option<&ProjectId>) -> Result<Vec<Ask>> {
-        caller.readable(project)?;
+        caller.reader(project)?;
         self.catch_up().await?;
         let cards = self.inbox.cards();
         Ok(cards.iter().filter(|card| card.is_for(caller, project)).map(|card| card.ask.clone()).collect())
@@ -76,7 +83,7 @@ impl Gate {
     pub async fn pending_ask(&self, caller: &Caller, id: &AskId) -> Result<Option<Ask>> {
         caller.person()?;
         let pending = self.store.pending_ask(id).await?;
-        Ok(pending.filter(|ask| ask.instance_id.is_some() && caller.sees(&ask.card.project_id)).map(|ask| ask.card))
+        Ok(pending.filter(|ask| ask.instance_id.is_some() && caller.reads(&ask.card.readership())).map(|ask| ask.card))
     }
 
     /// A pending ask with nothing clipped.
@@ -86,12 +93,15 @@ impl Gate {
         Ok(Ask { input, verdict, root: context.root, cwd: context.cwd, clipped: false, ..ask })
     }
 
-    /// A pending ask's row of the log.
+    /// A pending ask's row of the log, with all of its input.
     pub(super) async fn entry_of_pending(&self, caller: &Caller, id: &AskId) -> Result<Entry> {
         caller.person()?;
         let entry = self.store.latest_of_ask(id).await?.ok_or_else(|| Error::no_such("ask"))?;
-        caller.in_project(&entry.project_id, Role::Viewer)?;
-        if entry.verdict.decision == Decision::Ask { Ok(entry) } else { Err(no_longer_pending()) }
+        caller.over(&entry.readership(), Role::Viewer)?;
+        if entry.verdict.decision != Decision::Ask {
+            return Err(no_longer_pending());
+        }
+        Ok(Entry { input: self.store.held_input(id).await?.unwrap_or(entry.input), ..entry })
     }
 }
 

@@ -24,7 +24,7 @@ pub(crate) enum Conversation {
 impl Gate {
     /// As [`Gate::decide`], but an ask is returned for the client to show, unless the project forbids that.
     pub(crate) async fn decide_in_conversation(&self, caller: &Caller, request: DecideRequest) -> Result<Conversation> {
-        let call = Arc::new(CheckedCall::new(caller, request)?);
+        let call = Arc::new(CheckedCall::for_executor(caller, request)?);
         match self.log_call(&call, AskIn::Conversation).await? {
             (Logged::Ask(ask, None), _) => Ok(Conversation::Ask(ask)),
             (logged, judgement) => {
@@ -42,7 +42,7 @@ impl Gate {
         request: DecideRequest,
         yes: bool,
     ) -> Result<Decided> {
-        let call = Arc::new(CheckedCall::new(caller, request)?);
+        let call = Arc::new(CheckedCall::for_executor(caller, request)?);
         let spent = || Error::new(Fault::Conflict, "this question has been answered already, or has expired");
         let ask = self.store.pending_ask(id).await?.filter(|ask| ask.instance_id.is_none()).ok_or_else(spent)?;
         if ask.fingerprint != call.fingerprint(self.signing_key()) {

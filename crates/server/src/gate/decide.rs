@@ -12,9 +12,8 @@ use super::judge::Judgement;
 use super::permit::outcome;
 use super::presence::presence_of;
 use super::waiting::Waiter;
-use super::{Decided, Gate};
+use super::{Decided, Gate, away};
 use crate::accounts::Caller;
-use crate::crypto::new_id;
 use crate::error::{Error, Fault, Result};
 use crate::store::{Condition, Consequence, PendingAsk, Refusal, Row, Write};
 
@@ -49,7 +48,16 @@ struct Tries {
 impl Gate {
     /// Answers a call, waiting for a person if it must. Dropping the future withdraws the ask.
     pub async fn decide(&self, caller: &Caller, request: DecideRequest) -> Result<Decided> {
-        let call = Arc::new(CheckedCall::new(caller, request)?);
+        self.decide_checked(CheckedCall::new(caller, request)?).await
+    }
+
+    /// The same for a call that Sayso's own executor will run.
+    pub(crate) async fn decide_for_executor(&self, caller: &Caller, request: DecideRequest) -> Result<Decided> {
+        self.decide_checked(CheckedCall::for_executor(caller, request)?).await
+    }
+
+    async fn decide_checked(&self, call: CheckedCall) -> Result<Decided> {
+        let call = Arc::new(call);
         let (logged, judgement) = self.log_call(&call, AskIn::Dashboard).await?;
         if judgement.verdict.code == Code::Forbidden {
             return Err(Error::new(Fault::Forbidden, judgement.verdict.reason));
@@ -67,10 +75,15 @@ impl Gate {
             Logged::Answer(outcome) => outcome,
             Logged::Ask(ask, waiter) => {
                 let waiter = waiter.ok_or_else(|| Error::new(Fault::Unavailable, "nobody waits for this ask"))?;
-                self.notifier.announce(&ask, &judgement.project().settings);
+                if ask.away_until.is_none() {
+                    // A project's webhook is read by its team.
+                    let webhook = judgement.project().settings.webhook.as_ref().filter(|_| !judgement.is_hidden());
+                    self.notifier.announce(&ask, webhook);
+                }
                 let expires_at = ask.expires_at.clone();
                 drop(ask);
-                let outcome = Box::pin(waiter.wait_until(&expires_at)).await?;
+                let mut outcome = Box::pin(waiter.wait_until(&expires_at)).await?;
+                outcome.away = outcome.code == Code::Timeout && away::is_reason(&outcome.reason);
                 // The policy may have changed while the call waited. The sandbox must follow the present policy, and an
                 // executor must be shown the policy that allowed the call.
                 if outcome.decision == Ruling::Allow && (call.facts.can_confine || outcome.code != Code::Approved) {
@@ -129,7 +142,7 @@ impl Gate {
         let snapshot = self.snapshot_for(&call.target).await?;
         self.caller_in(&snapshot, &call.caller).await?.require_unexpired()?;
         let mut judgement = self.judge(&snapshot, call).await?;
-        if call.prompting {
+        if call.prompting && judgement.would.is_none() {
             take_over_prompt(&mut judgement, tries.approved_by.clone());
         }
         self.use_allowance(call, &mut judgement);
@@ -168,15 +181,15 @@ impl Gate {
         notes_presence: bool,
     ) -> Result<FirstRow<'_>> {
         let (mut entry, masker) = call.entry(judgement);
-        let facts = self.written_facts.prepare(&call.facts);
+        let facts = self.written_facts.prepare(&call.facts, judgement.is_hidden());
         entry.context.facts_id = facts.as_ref().map(|facts| facts.id.clone());
         // Whoever has the database could test guesses at a masked secret against a digest.
         if !masker.has_found_secrets() && !call.is_large() {
             entry.context.digest = Some(call.digest(entry.verdict.effects, self.signing_key()));
         }
-        let (mut ask, mut waiter) = (None, None);
+        let (mut ask, mut waiter, held_input) = (None, None, call.input_to_hold(judgement, &entry));
         if judgement.verdict.decision == Decision::Ask {
-            let card = card(new_id(), call, judgement, &entry, &masker, self.signing_key());
+            let card = card(call, judgement, &entry, held_input.as_ref(), &masker, self.signing_key());
             entry.ask_id = Some(card.id.clone());
             if is_for_the_dashboard(judgement, ask_in) {
                 match self.add_waiter(&card, call, judgement.epoch) {
@@ -196,6 +209,8 @@ impl Gate {
         };
         let mut consequences = consequences(call, judgement, notes_presence, self.signing_key());
         consequences.extend(facts.as_ref().and_then(|facts| facts.consequence()));
+        consequences
+            .extend(entry.ask_id.clone().zip(held_input).map(|(ask, input)| Consequence::HeldInput { ask, input }));
         let write = Write {
             row: Row::new(&entry, judgement.allowance.as_ref().map(|allowance| allowance.person_id.clone())),
             condition: Condition::Epoch(judgement.epoch),
@@ -251,11 +266,12 @@ fn require_what_is_offered(call: &CheckedCall, judgement: &Judgement, notes_pres
     }
 }
 
-/// Only the dashboard can approve a plan, as that loosens more than one call.
+/// Only the dashboard can approve a plan, as that loosens more than one call. Only the dashboard lists missed asks.
 fn is_for_the_dashboard(judgement: &Judgement, ask_in: AskIn) -> bool {
     ask_in == AskIn::Dashboard
         || judgement.project().settings.dashboard_answers_only
         || judgement.verdict.code == Code::Plan
+        || judgement.caller.away_until().is_some()
 }
 
 fn consequences(call: &CheckedCall, judgement: &Judgement, notes_presence: bool, key: &[u8]) -> Vec<Consequence> {

@@ -34,7 +34,8 @@ impl Reader {
     async fn next(&self, notices: &mut Receiver<Notice>) -> Option<Arc<Event>> {
         loop {
             match notices.recv().await {
-                Ok(Notice { project: Some(project), .. }) if !follows(&self.caller, self.only.as_ref(), &project) => {}
+                Ok(Notice { readership: Some(readership), .. })
+                    if !follows(&self.caller, self.only.as_ref(), &readership) => {}
                 Ok(Notice { event, .. }) => return Some(event),
                 Err(RecvError::Lagged(_)) => {
                     let pending;
@@ -54,7 +55,7 @@ impl Gate {
         caller: &Caller,
         project: Option<&ProjectId>,
     ) -> Result<impl Stream<Item = Arc<Event>> + use<>> {
-        caller.readable(project)?;
+        caller.reader(project)?;
         self.catch_up().await?;
         let reader = Reader { gate: self.clone(), caller: caller.clone(), only: project.cloned() };
         let (pending, notices) = reader.start();
@@ -68,7 +69,7 @@ impl Gate {
         Ok(stream::iter([pending]).chain(later).take_until(closed))
     }
 
-    /// Returns when the caller's credential is revoked or runs out, their roles change, or the server stops.
+    /// Returns when the caller's credential is revoked or runs out, their rights change, or the server stops.
     pub(crate) async fn until_revoked(&self, caller: &Caller) {
         // A change to people or their credentials begins an epoch in every project, so watching the baseline's detects it.
         let watched = caller.credential().project_id.clone().unwrap_or_else(ProjectId::baseline);
@@ -76,7 +77,7 @@ impl Gate {
         let revoked = async {
             loop {
                 match self.accounts.renew(caller).await {
-                    Ok(now) if !now.has_same_roles(caller) => return,
+                    Ok(now) if !now.has_same_rights(caller) => return,
                     Err(error) if error.fault == Fault::Unauthenticated => return,
                     // With the database down no call is allowed, so there is no need to hang up.
                     Ok(_) | Err(_) => {}

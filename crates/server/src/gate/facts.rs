@@ -37,8 +37,12 @@ impl KeptFacts {
 }
 
 impl WrittenFacts {
-    pub(super) fn prepare(&self, facts: &Facts) -> Option<KeptFacts> {
+    /// A call that `is_hidden` from the team keeps no text of a local file or a script.
+    pub(super) fn prepare(&self, facts: &Facts, is_hidden: bool) -> Option<KeptFacts> {
         let mut rest = Context::rest_of(facts);
+        if let Some(fields) = rest.as_object_mut().filter(|_| is_hidden) {
+            fields.retain(|name, _| name != "files" && name != "sources");
+        }
         let unmasked_hash = hash_of(&Some(rest.to_string()).filter(|text| text.len() <= LARGEST_KEPT)?);
         if let Some((_, id)) = self.0.lock().get(&unmasked_hash).filter(|(at, _)| at.elapsed() < REWRITE_EVERY) {
             return Some(KeptFacts { id: id.clone(), unmasked_hash, unwritten: None });

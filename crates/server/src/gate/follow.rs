@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use sayso_model::column::Json;
-use sayso_model::{Event, Settled};
+use sayso_model::{Event, ProjectId, Readership, Settled};
 
 use super::Gate;
 use super::permit::outcome;
@@ -53,8 +53,10 @@ impl Gate {
     async fn pass_on_changes(&self, after: i64) -> Result<()> {
         let mut changed = self.refresh_snapshots().await?;
         changed.retain(|(_, epoch)| *epoch > after);
-        let only = changed.pop().filter(|(project, _)| changed.is_empty() && !project.is_baseline());
-        self.inbox.publish(only.map(|(project, _)| project), Event::Changed);
+        // People follow their own calls in the catch-all without a role there.
+        let is_for_all = |project: &ProjectId| project.is_baseline() || project.is_catch_all();
+        let only = changed.pop().filter(|(project, _)| changed.is_empty() && !is_for_all(project));
+        self.inbox.publish(only.map(|(project, _)| Readership::of_project(&project)), Event::Changed);
         Ok(())
     }
 
@@ -64,9 +66,11 @@ impl Gate {
         let last = rows.get(READ_AT_ONCE - 1).map_or(last, |row| row.id);
         let any_ask = rows.iter().any(|row| row.answer.is_none());
         let mut raised = if any_ask { self.store.pending_asks_among(after, last).await? } else { HashMap::new() };
-        for AskRow { id, ask_id, project_id, answer, answered_by } in rows {
+        for row in rows {
+            let (readership, AskRow { id, ask_id, answer, answered_by, .. }) = (row.readership(), row);
             if let Some(Json(verdict)) = answer {
-                self.inbox.remove(Settled::new(ask_id.clone(), project_id, &verdict, answered_by));
+                let settled = Settled::new(ask_id.clone(), readership.project.clone(), &verdict, answered_by);
+                self.inbox.remove(readership, settled);
                 self.waiting.release(&ask_id, outcome(id, verdict));
             } else if let Some(ask) = raised.remove(&ask_id) {
                 self.inbox.add(ask);

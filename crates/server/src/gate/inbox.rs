@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use sayso_model::{Ask, AskId, Event, ProjectId, Settled};
+use sayso_model::{Ask, AskId, Event, ProjectId, Readership, Settled};
 use tokio::sync::broadcast;
 
 use crate::accounts::Caller;
@@ -26,18 +26,23 @@ impl Card {
 
     /// Whether it belongs in that person's inbox, of one project or of all.
     pub(super) fn is_for(&self, caller: &Caller, only: Option<&ProjectId>) -> bool {
-        self.instance.is_some() && follows(caller, only, &self.ask.project_id)
+        self.waits_for_the_dashboard() && follows(caller, only, &self.ask.readership())
+    }
+
+    /// The ask of a person who is away is only on its way to Missed.
+    const fn waits_for_the_dashboard(&self) -> bool {
+        self.instance.is_some() && self.ask.away_until.is_none()
     }
 }
 
-pub(super) fn follows(caller: &Caller, only: Option<&ProjectId>, project: &ProjectId) -> bool {
-    caller.sees(project) && only.is_none_or(|only| only == project)
+pub(super) fn follows(caller: &Caller, only: Option<&ProjectId>, readership: &Readership) -> bool {
+    caller.reads(readership) && only.is_none_or(|only| *only == readership.project)
 }
 
-/// An event for those who may read its project, or for all if it has none.
+/// An event for its readership, or for all if it has none.
 #[derive(Clone)]
 pub(super) struct Notice {
-    pub(super) project: Option<ProjectId>,
+    pub(super) readership: Option<Readership>,
     pub(super) event: Arc<Event>,
 }
 
@@ -73,9 +78,9 @@ impl Inbox {
         self.notices.receiver_count()
     }
 
-    pub(super) fn publish(&self, project: Option<ProjectId>, event: Event) {
+    pub(super) fn publish(&self, readership: Option<Readership>, event: Event) {
         // Sending fails only when no stream is open.
-        let _ = self.notices.send(Notice { project, event: Arc::new(event) });
+        let _ = self.notices.send(Notice { readership, event: Arc::new(event) });
     }
 
     pub(super) fn add(&self, ask: PendingAsk) {
@@ -84,15 +89,15 @@ impl Inbox {
         if cards.iter().any(|known| known.ask.id == card.ask.id) {
             return;
         }
-        if card.instance.is_some() {
-            self.publish(Some(card.ask.project_id.clone()), Event::Asked(Box::new(card.ask.clone())));
+        if card.waits_for_the_dashboard() {
+            self.publish(Some(card.ask.readership()), Event::Asked(Box::new(card.ask.clone())));
         }
         cards.push(card);
     }
 
-    pub(super) fn remove(&self, settled: Settled) {
+    pub(super) fn remove(&self, readership: Readership, settled: Settled) {
         let mut cards = self.cards.lock();
         cards.retain(|card| card.ask.id != settled.id);
-        self.publish(Some(settled.project_id.clone()), Event::Settled(settled));
+        self.publish(Some(readership), Event::Settled(settled));
     }
 }

@@ -8,7 +8,8 @@ use sayso_policy::{Code, Decision, Facts, Phase, Verdict};
 
 use super::call::CheckedCall;
 use super::snapshot::{Rules, Snapshot};
-use super::{Gate, sessions};
+use super::{Gate, sessions, watch};
+use crate::accounts::Caller;
 use crate::error::Result;
 use crate::judge::{Asker, overrule};
 use crate::store::{Allowance, StoredProject};
@@ -22,6 +23,10 @@ pub(super) struct Judgement {
     /// The project's epoch when the verdict was reached.
     pub(super) epoch: i64,
     pub(super) rules: Arc<Rules>,
+    /// The caller as they are in that epoch.
+    pub(super) caller: Caller,
+    /// If the call is only watched: what the gate would have decided.
+    pub(super) would: Option<Decision>,
     /// The session's phase when the verdict was reached.
     pub(super) phase: Phase,
     /// The phase that the call moves its session to.
@@ -37,6 +42,16 @@ pub(super) struct Judgement {
 impl Judgement {
     pub(super) fn project(&self) -> &StoredProject {
         &self.rules.project
+    }
+
+    /// Whether the call is in the catch-all while that is open to the team.
+    pub(super) fn is_shared(&self) -> bool {
+        self.project().id.is_catch_all() && !self.project().takes_private_calls()
+    }
+
+    /// Whether the call is private, and there is a team to keep it from.
+    pub(super) fn is_hidden(&self) -> bool {
+        self.project().takes_private_calls() && self.caller.is_on_team()
     }
 
     pub(super) fn overrule(&mut self, decision: Decision, code: Code, reason: impl Into<String>) {
@@ -70,14 +85,18 @@ impl Gate {
             access.clone()?;
         }
         rules.project.require_active()?;
-        let session = self.session_in(snapshot, call.session()).await?;
+        let person = &caller.credential().person_id;
+        let session = self.session_in(snapshot, call.session(), person).await?;
         // Before version 0.3.0, all calls with no session shared the one whose id is empty. Its pause still holds.
-        let is_paused = session.paused || (call.session_id.is_none() && self.session_in(snapshot, "").await?.paused);
+        let is_paused =
+            session.paused || (call.session_id.is_none() && self.session_in(snapshot, "", person).await?.paused);
         let present = sessions::phase_for(&session, &caller);
         let judgement = |verdict, phase, moves_to| Judgement {
             verdict,
             epoch: snapshot.epoch,
             rules: rules.clone(),
+            caller: caller.clone(),
+            would: None,
             phase,
             moves_to,
             answered_by: None,
@@ -98,6 +117,23 @@ impl Gate {
         if is_paused {
             return refused(Code::Paused, "A person has paused this session. Stop, and wait for them.");
         }
+        let by_the_rules = |phase, moves_to| {
+            let digest = &|verdict: &Verdict| Some(call.digest(verdict.effects, self.signing_key()));
+            let asker = Asker { person, session: call.session_id.as_deref(), digest };
+            let (verdict, approval) = rules.judge.judge(&call.call, &call.facts_in(phase), asker);
+            Judgement {
+                answered_by: approval.map(|approval| approval.created_by.clone()),
+                standing: approval.map(|approval| approval.id.clone()),
+                ..judgement(verdict, phase, moves_to)
+            }
+        };
+        // Nobody approves a watched session's plan here, so such a session has no phases.
+        if rules.project.settings.watching && !call.is_for_executor {
+            return Ok(call.without_stalling(|| match watch::baselines_objection(&rules, call) {
+                Some(verdict) => judgement(verdict, Phase::Idle, None),
+                None => by_the_rules(Phase::Idle, None).only_watched(),
+            }));
+        }
         // A new plan ends what the last one allowed, from the next call on.
         let starts_plan = call.call.starts_plan();
         let wanted = call.wanted_phase.or((starts_plan && present.is_approved()).then_some(Phase::Explore));
@@ -109,17 +145,6 @@ impl Gate {
             );
         }
         let phase = moves_to.filter(|_| !starts_plan).unwrap_or(present);
-
-        let by_the_rules = || {
-            let digest = &|verdict: &Verdict| Some(call.digest(verdict.effects, self.signing_key()));
-            let asker = Asker { person: &caller.credential().person_id, session: call.session_id.as_deref(), digest };
-            let (verdict, approval) = rules.judge.judge(&call.call, &call.facts_in(phase), asker);
-            Judgement {
-                answered_by: approval.map(|approval| approval.created_by.clone()),
-                standing: approval.map(|approval| approval.id.clone()),
-                ..judgement(verdict, phase, moves_to)
-            }
-        };
-        Ok(call.without_stalling(by_the_rules))
+        Ok(call.without_stalling(|| by_the_rules(phase, moves_to)))
     }
 }

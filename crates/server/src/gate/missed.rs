@@ -3,7 +3,7 @@
 //! An allowance is part of its project's snapshot, and the row that uses it begins a new epoch. So of all the calls that
 //! were judged with it, on any replica, the log's writer takes only the first.
 
-use sayso_model::{AskId, Missed, ProjectId, Role, Time};
+use sayso_model::{Ask, AskId, Entry, Filter, Missed, ProjectId, Role, Time};
 use sayso_policy::{Code, Decision};
 
 use super::Gate;
@@ -12,6 +12,7 @@ use super::judge::Judgement;
 use crate::accounts::Caller;
 use crate::crypto::signature;
 use crate::error::{Error, Fault, Result};
+use crate::store::LongRows;
 
 /// What the agent is told of an ask that has gone to the list.
 pub(super) const REASON: &str = "Nobody answered in time, so the call was not run. The user can still allow it once, \
@@ -21,11 +22,9 @@ impl CheckedCall {
     /// A key that is equal for this call and for a retry of it: the same token, input, place and effects, in any
     /// session.
     ///
-    /// A plan has no key, since approving a plan does more than allow a call. Nor has a client's prompt, which returns
-    /// to
-    /// the client when it times out.
+    /// A plan has no key, since approving a plan does more than allow a call.
     pub(super) fn retry_key(&self, judgement: &Judgement, key: &[u8]) -> Option<String> {
-        if self.prompting || judgement.verdict.code == Code::Plan {
+        if judgement.verdict.code == Code::Plan {
             return None;
         }
         let (verdict, place) = (&judgement.verdict, (&self.details.host, &self.details.branch));
@@ -53,22 +52,29 @@ impl Gate {
 
     /// The latest missed asks that the caller may read, newest first.
     pub async fn missed(&self, caller: &Caller, project: Option<&ProjectId>) -> Result<Vec<Missed>> {
-        let projects = caller.readable(project)?.or_else(|| project.map(|only| vec![only.clone()]));
-        Ok(self.store.missed_asks(projects.as_deref()).await?)
+        Ok(self.store.missed_asks(&caller.reader(project)?).await?)
     }
 
     /// A missed ask, if it is still listed and the caller may see it.
     pub async fn missed_ask(&self, caller: &Caller, id: &AskId) -> Result<Option<Missed>> {
         caller.person()?;
-        Ok(self.store.missed_ask(id).await?.filter(|missed| caller.sees(&missed.ask.project_id)))
+        Ok(self.store.missed_ask(id).await?.filter(|missed| caller.reads(&missed.ask.readership())))
+    }
+
+    /// The same with nothing clipped.
+    pub async fn whole_missed(&self, caller: &Caller, missed: Missed) -> Result<Missed> {
+        let filter = Filter { ask_id: Some(missed.ask.id.clone()), decision: Some(Decision::Ask), ..Filter::default() };
+        let asked = self.store.page(&filter, &caller.reader(None)?, None, 1, LongRows::Whole).await?.items.pop();
+        let Entry { input, verdict, .. } = asked.ok_or_else(not_listed)?;
+        let input = self.store.held_input(&missed.ask.id).await?.unwrap_or(input);
+        Ok(Missed { ask: Ask { input, verdict, clipped: false, ..missed.ask }, ..missed })
     }
 
     /// Allows the agent's next try at the call. Doing so twice still allows one.
     pub async fn allow_missed(&self, caller: &Caller, id: &AskId) -> Result<()> {
-        let project = self.project_of_missed(caller, id).await?;
-        let person = caller.in_project(&project, Role::Approver)?;
+        let (project, person) = (self.project_to_answer_in(caller, id).await?, caller.person()?);
         if !self.store.allow_missed(&project, id, &person.id).await? {
-            self.project_of_missed(caller, id).await?;
+            self.project_to_answer_in(caller, id).await?;
         }
         tracing::info!(by = person.name, ask = %id, "allowed once");
         Ok(())
@@ -76,21 +82,21 @@ impl Gate {
 
     /// Undoes [`Gate::allow_missed`], if the agent has not used the allowance.
     pub async fn withdraw_allowance(&self, caller: &Caller, id: &AskId) -> Result<()> {
-        let project = self.project_of_missed(caller, id).await?;
-        caller.in_project(&project, Role::Approver)?;
+        let project = self.project_to_answer_in(caller, id).await?;
         self.store.withdraw_allowance(&project, id).await?.then_some(()).ok_or_else(not_listed)
     }
 
     /// Removes a missed ask, with its allowance if that is unused.
     pub async fn dismiss_missed(&self, caller: &Caller, id: &AskId) -> Result<()> {
-        let project = self.project_of_missed(caller, id).await?;
-        caller.in_project(&project, Role::Approver)?;
+        let project = self.project_to_answer_in(caller, id).await?;
         self.store.remove_missed(&project, id).await?.then_some(()).ok_or_else(not_listed)
     }
 
-    async fn project_of_missed(&self, caller: &Caller, id: &AskId) -> Result<ProjectId> {
+    /// The project of a missed ask that the caller may answer.
+    async fn project_to_answer_in(&self, caller: &Caller, id: &AskId) -> Result<ProjectId> {
         caller.person()?;
-        Ok(self.store.missed_ask(id).await?.ok_or_else(not_listed)?.ask.project_id)
+        let ask = self.store.missed_ask(id).await?.ok_or_else(not_listed)?.ask;
+        caller.over(&ask.readership(), Role::Approver).map(|_| ask.project_id)
     }
 }
 

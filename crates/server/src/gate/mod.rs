@@ -3,6 +3,9 @@
 //! Each method takes a [`Caller`], which only authentication makes, and checks that caller's rights itself.
 
 mod answer;
+mod away;
+mod away_summary;
+mod bodies;
 mod call;
 mod card;
 mod conversation;
@@ -26,6 +29,7 @@ mod snapshot;
 mod standing;
 mod upkeep;
 mod waiting;
+mod watch;
 
 use std::sync::Arc;
 

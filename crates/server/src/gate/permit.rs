@@ -28,6 +28,10 @@ impl Decided {
             outcome.input = confinement.as_ref().and_then(|places| places.input_for(&call.call, &call.facts, &limits));
             (outcome.confinement, outcome.limits) = (confinement.map(Box::new), Some(limits.into()));
         }
+        // A person may have approved the call just before its project came to be watched.
+        if outcome.decision == Ruling::Allow && judgement.would.is_some() && !outcome.explicit {
+            (outcome.watching, outcome.code) = (true, Code::Allowed);
+        }
         let permit = Permit { call, phase: judgement.phase, rules: judgement.rules, code: outcome.code };
         Self { permit: (outcome.decision == Ruling::Allow).then_some(permit), outcome }
     }
@@ -84,6 +88,8 @@ pub(super) fn outcome(id: i64, verdict: Verdict) -> Outcome {
         warnings,
         id,
         retry: false,
+        watching: false,
+        away: false,
         effects,
         input: None,
         confinement: None,

@@ -49,7 +49,7 @@ impl Presences {
 
 pub(super) fn presence_of(call: &CheckedCall, judgement: &Judgement) -> Presence {
     let mut files = call.facts.files.clone();
-    files.retain(|name, _| LOCAL_FILES.contains(&name.as_str()));
+    files.retain(|name, _| LOCAL_FILES.contains(&name.as_str()) && !judgement.is_hidden());
     files.values_mut().for_each(|text| Masker::default().text(text));
     let mut root = call.facts.root.clone();
     root.iter_mut().for_each(|root| clip_text(root, LONGEST_ROOT));
@@ -59,6 +59,8 @@ pub(super) fn presence_of(call: &CheckedCall, judgement: &Judgement) -> Presence
         agent: call.agent.clone(),
         credential: credential.id.clone(),
         person: credential.person.clone(),
+        person_id: credential.person_id.clone(),
+        is_shared: judgement.is_shared(),
         machine: details.host.clone().map(|host| MachineAgent {
             person: credential.person_id.clone(),
             host,

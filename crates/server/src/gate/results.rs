@@ -9,6 +9,7 @@ use super::Gate;
 use super::mask::Masker;
 use crate::accounts::Caller;
 use crate::error::{Error, Result};
+use crate::store::Reader;
 
 const LONGEST_PATH: usize = 512;
 const LONGEST_UNDO_ID: usize = 16;
@@ -17,38 +18,41 @@ impl Gate {
     /// Stores how a call ended and what it changed. Only the person whose agent made the call can report on it.
     pub async fn report(&self, caller: &Caller, mut result: CallResult) -> Result<()> {
         let scope = caller.agent_scope()?;
+        let person = &caller.credential().person_id;
         let id = match (result.decision.take(), result.session_id.take().zip(result.tool_use_id.take())) {
             (Some(id), _) => Some(id),
-            (None, Some((session, tool_use))) => self.store.allow_of(&session, &tool_use).await?,
+            (None, Some((session, tool_use))) => self.store.allow_of(person, &session, &tool_use).await?,
             (None, None) => return Err(Error::invalid("a result needs decision, or session_id and tool_use_id")),
         };
         let is_its_own = |entry: &Entry| {
             entry.verdict.decision == Decision::Allow
-                && entry.person.as_ref() == Some(&caller.credential().person)
+                && entry.context.person_id.as_ref() == Some(person)
                 && scope.is_none_or(|project| *project == entry.project_id)
         };
         let entry = self.store.entry(id.unwrap_or_default()).await?.filter(is_its_own);
         let entry = entry.ok_or_else(|| Error::no_such("allowed call of this token's"))?;
         result.changes.iter_mut().try_for_each(tidy)?;
-        self.store.save_result(entry.id, &entry.project_id, &result).await?;
+        self.store.save_result(&entry, &result).await?;
         // Other replicas' pages find it at their next refresh.
         let is_loss = result.changes.is_some_and(|changes| changes.lost.count > 0);
-        self.inbox.publish(Some(entry.project_id), if is_loss { Event::Changed } else { Event::Logged });
+        self.inbox.publish(Some(entry.readership()), if is_loss { Event::Changed } else { Event::Logged });
         Ok(())
     }
 
     /// The results of these rows of the log, by their ids. A call that nobody reported on has none.
     pub async fn results(&self, caller: &Caller, ids: &[i64]) -> Result<HashMap<i64, CallResult>> {
-        caller.person()?;
-        let stored = self.store.results_of(ids).await?.into_iter().filter(|stored| caller.sees(&stored.project_id));
+        self.results_for(&caller.reader(None)?, ids).await
+    }
+
+    pub(super) async fn results_for(&self, reader: &Reader, ids: &[i64]) -> Result<HashMap<i64, CallResult>> {
+        let stored = self.store.results_of(reader, ids).await?.into_iter();
         Ok(stored.map(|stored| (stored.decision_id, stored.result_json.0)).collect())
     }
 
     /// The latest losses that nobody has dismissed, newest first.
     pub async fn losses(&self, caller: &Caller, project: Option<&ProjectId>) -> Result<Vec<Loss>> {
-        let projects = caller.readable(project)?.or_else(|| project.map(|only| vec![only.clone()]));
         let mut losses = Vec::new();
-        for stored in self.store.open_losses(projects.as_deref()).await? {
+        for stored in self.store.open_losses(&caller.reader(project)?).await? {
             if let (Some(call), Some(changes)) =
                 (self.store.entry(stored.decision_id).await?, stored.result_json.0.changes)
             {
@@ -63,9 +67,9 @@ impl Gate {
     pub async fn dismiss_loss(&self, caller: &Caller, id: i64) -> Result<()> {
         caller.person()?;
         let entry = self.store.entry(id).await?.ok_or_else(|| Error::no_such("decision"))?;
-        caller.in_project(&entry.project_id, Role::Approver)?;
+        caller.over(&entry.readership(), Role::Approver)?;
         self.store.dismiss_loss(id).await?;
-        self.inbox.publish(Some(entry.project_id), Event::Changed);
+        self.inbox.publish(Some(entry.readership()), Event::Changed);
         Ok(())
     }
 }

@@ -46,7 +46,8 @@ impl Gate {
         Ok(())
     }
 
-    /// A pause, a revoked token or a new deny rule ends a pending ask, and so does a change that allows its call.
+    /// A pause, a revoked token or a new deny rule ends a pending ask, and so does a change that allows its call, or
+    /// its person going away.
     async fn ending_in(&self, snapshot: &Snapshot, Held { call, .. }: &Held) -> Result<Option<Ending>> {
         if let Target::Origin(origin) = &call.target
             && self.owner_in(snapshot, origin).await? != snapshot.project
@@ -62,7 +63,8 @@ impl Gate {
                     verdict.decision == Decision::Allow && !call.prompting && verdict.confinement.is_none();
                 let is_decided =
                     is_allowed || verdict.decision == Decision::Deny || verdict.code == Code::StandingApproval;
-                Ok(is_decided.then(|| Ending::by_the_rules(call, &judgement)))
+                let by_the_rules = is_decided.then(|| Ending::by_the_rules(call, &judgement));
+                Ok(by_the_rules.or_else(|| judgement.caller.away_until().map(Ending::away)))
             }
             Err(error) => match error.fault {
                 Fault::Unauthenticated => Ok(Some(Ending::withdrawn("The agent's token was revoked."))),

@@ -27,27 +27,22 @@ pub(super) fn phase_for(session: &SessionState, caller: &Caller) -> Phase {
 impl Gate {
     /// The sessions heard from in the last day, and any that is paused or in a phase; the latest first.
     pub async fn sessions(&self, caller: &Caller) -> Result<Vec<Session>> {
-        caller.person()?;
-        let mut sessions = self.store.sessions(&Time::in_seconds(-LIVE_SECONDS)).await?;
-        sessions.retain(|session| caller.sees(&session.project_id));
-        Ok(sessions)
+        Ok(self.store.sessions(&caller.reader(None)?, &Time::in_seconds(-LIVE_SECONDS)).await?)
     }
 
     /// One session, however old.
     pub async fn session(&self, caller: &Caller, project: &ProjectId, id: &str) -> Result<Session> {
-        caller.in_project(project, Role::Viewer)?;
-        self.store.session(project, id).await?.ok_or_else(|| Error::no_such("session"))
+        self.store.session(&caller.reader(Some(project))?, project, id).await?.ok_or_else(|| Error::no_such("session"))
     }
 
     /// Ends or moves a session's phase, or pauses it. It holds from the next call, and for pending asks.
     pub async fn change_session(&self, caller: &Caller, project: &ProjectId, change: &SessionChange) -> Result<()> {
-        let person = caller.in_project(project, Role::Approver)?;
-        let state =
-            self.store.session_state(project, &change.session_id).await?.ok_or_else(|| Error::no_such("session"))?;
-        if change.phase.is_some_and(Phase::is_approved) && !state.phase.is_approved() {
+        let session = self.session(caller, project, &change.session_id).await?;
+        let person = caller.over(&session.readership(), Role::Approver)?;
+        if change.phase.is_some_and(Phase::is_approved) && !session.phase.is_approved() {
             return Err(Error::invalid("a session gets to that phase when its plan is approved"));
         }
-        if !self.store.change_session(project, change, state.phase).await? {
+        if !self.store.change_session(&session, change).await? {
             return Err(Error::new(Fault::Conflict, "the session's phase has just changed; look again"));
         }
         tracing::info!(by = person.name, %project, ?change, "session changed");

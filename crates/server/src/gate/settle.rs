@@ -1,13 +1,13 @@
 //! Settling an ask: by a person's answer, by the rules, or by a timeout. The first of these wins.
 
 use futures::{StreamExt, TryStreamExt, stream};
-use sayso_model::{AskId, Entry, PersonId, Ruling};
+use sayso_model::{AskId, Entry, PersonId, Ruling, Time};
 use sayso_policy::{Code, Decision, Verdict};
 
 use super::call::{CheckedCall, for_the_log};
 use super::judge::Judgement;
 use super::mask::Masker;
-use super::{Gate, missed};
+use super::{Gate, away, missed};
 use crate::error::Result;
 use crate::judge::overrule;
 use crate::store::{Condition, Consequence, Refusal, Row, Write};
@@ -19,6 +19,8 @@ pub(super) struct Ending {
     verdict: Verdict,
     answered_by: Option<String>,
     answered_by_id: Option<PersonId>,
+    /// The ask's person has gone away since it was raised, until then.
+    away_until: Option<Time>,
     pub(super) condition: Condition,
     pub(super) consequences: Vec<Consequence>,
 }
@@ -29,6 +31,7 @@ impl Ending {
             verdict,
             answered_by: None,
             answered_by_id: None,
+            away_until: None,
             condition: Condition::Always,
             consequences: Vec::new(),
         }
@@ -37,6 +40,10 @@ impl Ending {
     pub(super) fn timeout() -> Self {
         let reason = "Nobody answered in time, so the call was not run. Tell the user, or go on without it.";
         Self::new(Verdict::new(Decision::Deny, Code::Timeout, reason))
+    }
+
+    pub(super) fn away(until: &Time) -> Self {
+        Self { away_until: Some(until.clone()), ..Self::timeout() }
     }
 
     pub(super) fn withdrawn(reason: &str) -> Self {
@@ -88,12 +95,20 @@ impl Gate {
         let Some(asked) = asked.filter(|entry| entry.verdict.decision == Decision::Ask) else {
             return Ok(Settling::TooLate);
         };
-        let Ending { mut verdict, answered_by, answered_by_id, condition, mut consequences } = ending;
+        let Ending { mut verdict, answered_by, answered_by_id, away_until, condition, mut consequences } = ending;
         if verdict.code == Code::Timeout
-            && let Some(ask) = self.store.pending_ask(id).await?.filter(|ask| ask.retry_key.is_some())
+            && let Some(ask) = self.store.pending_ask(id).await?
         {
-            verdict.reason = missed::REASON.into();
-            consequences.push(Consequence::Missed(Box::new(ask)));
+            let away_until = away_until.or_else(|| ask.card.away_until.clone());
+            // A client's own prompt returns to the client when it times out, unless nobody is there to answer it.
+            let is_listed = ask.retry_key.is_some() && (!ask.prompting || away_until.is_some());
+            if away_until.is_some() {
+                verdict.reason = away::reason(is_listed).into();
+            } else if is_listed {
+                verdict.reason = missed::REASON.into();
+            }
+            let kept_from = away_until.unwrap_or_else(Time::now);
+            consequences.extend(is_listed.then(|| Consequence::Missed { ask: Box::new(ask), kept_from }));
         }
         let reason = verdict.reason.clone();
         let entry = answer_row(asked, Masker::default().verdict(verdict), answered_by);

@@ -8,7 +8,7 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use sayso_model::{CredentialId, ProjectId};
+use sayso_model::{CredentialId, PersonId, ProjectId};
 use sayso_policy::{Engine, Policy};
 use tokio::sync::{Notify, OnceCell, watch};
 
@@ -58,7 +58,7 @@ pub(super) struct Snapshot {
     pub(super) epoch: i64,
     rules: Cache<(), Arc<Rules>>,
     callers: Cache<CredentialId, Caller>,
-    sessions: Cache<String, SessionState>,
+    sessions: Cache<(String, PersonId), SessionState>,
     /// The project of each origin.
     owners: Cache<String, ProjectId>,
 }
@@ -75,6 +75,8 @@ pub(super) struct Rules {
     pub(super) project: StoredProject,
     pub(super) judge: Judge,
     pub(super) baseline: Arc<Policy>,
+    /// If the project is only watched: the baseline's judge, unless the baseline allows everything.
+    pub(super) baseline_alone: Option<Engine>,
     pub(super) allowances: Vec<Allowance>,
 }
 
@@ -180,9 +182,14 @@ impl Gate {
         snapshot.callers.get(&caller.credential().id, || self.accounts.renew(caller)).await
     }
 
-    pub(super) async fn session_in(&self, snapshot: &Snapshot, session: &str) -> Result<SessionState> {
-        let load = async || Ok(self.store.session_state(&snapshot.project, session).await?.unwrap_or_default());
-        snapshot.sessions.get(&session.into(), load).await
+    pub(super) async fn session_in(
+        &self,
+        snapshot: &Snapshot,
+        session: &str,
+        person: &PersonId,
+    ) -> Result<SessionState> {
+        let load = async || Ok(self.store.session_state(&snapshot.project, session, person).await?.unwrap_or_default());
+        snapshot.sessions.get(&(session.into(), person.clone()), load).await
     }
 
     pub(super) async fn rules_in(&self, snapshot: &Snapshot) -> Result<Arc<Rules>> {
@@ -192,7 +199,9 @@ impl Gate {
             let Compiled { engine, baseline, .. } = self.compiled(&project).await?;
             let judge = Judge::new(engine, self.store.standing(&project.id).await?);
             let allowances = self.store.allowances(&project.id).await?;
-            Ok(Arc::new(Rules { project, judge, baseline, allowances }))
+            let baseline_alone = (project.settings.watching && !baseline.allows_everything())
+                .then(|| Engine::with_baseline(&Policy::default(), &baseline));
+            Ok(Arc::new(Rules { project, judge, baseline, baseline_alone, allowances }))
         };
         snapshot.rules.get(&(), load).await
     }

@@ -1,6 +1,8 @@
 //! Standing approvals: a person's yes to every later ask that matches a rule.
 
-use sayso_model::{Ask, ExactRule, NewStanding, Person, ProjectId, Reach, Role, Span, Standing, StandingId, Time};
+use sayso_model::{
+    Ask, ExactRule, NewStanding, Person, ProjectId, Reach, Readership, Role, Span, Standing, StandingId, Time,
+};
 use sayso_policy::{Call, Standings};
 
 use super::Gate;
@@ -17,10 +19,11 @@ fn tool_rules<'a>(rules: impl Iterator<Item = &'a str>) -> Result<Standings> {
     Ok(Standings::new(rules.filter(|rule| !rule.is_empty() && ExactRule::parse(rule).is_none()))?)
 }
 
-/// Checks a request for standing approvals, and returns them. `ask` is the ask that `person` is answering, if any.
+/// Checks a request for standing approvals, and returns them. `readership` is that of the calls that they are made for,
+/// and `ask` is the ask that `person` is answering, if any.
 pub(super) fn make(
     person: &Person,
-    project: &ProjectId,
+    readership: &Readership,
     ask: Option<&Ask>,
     new: &NewStanding,
 ) -> Result<Vec<Standing>> {
@@ -44,7 +47,7 @@ pub(super) fn make(
     };
     let standing = |rule: &str| Standing {
         id: new_id(),
-        project_id: project.clone(),
+        project_id: readership.project.clone(),
         rule: rule.into(),
         session_id: session_id.clone(),
         expires_at: (new.span == Span::Hour).then(|| Time::in_seconds(3600)),
@@ -56,6 +59,7 @@ pub(super) fn make(
         created_at: Time::now(),
         uses: 0,
         last_used_at: None,
+        private: readership.is_private,
     };
     Ok(rules.into_iter().map(standing).collect())
 }
@@ -64,12 +68,17 @@ impl Gate {
     /// The standing approvals in force, newest first.
     pub async fn standing(&self, caller: &Caller, project: &ProjectId) -> Result<Vec<Standing>> {
         self.projects.member(caller, project, Role::Viewer).await?;
-        Ok(self.store.standing(project).await?)
+        let mut all = self.store.standing(project).await?;
+        all.retain(|approval| caller.reads(&approval.readership()));
+        Ok(all)
     }
 
     pub async fn add_standing(&self, caller: &Caller, project: &ProjectId, new: &NewStanding) -> Result<Vec<Standing>> {
-        let all = make(self.projects.member(caller, project, Role::Approver).await?, project, None, new)?;
-        self.check_reach(caller, project, new).await?;
+        let own = Readership::new(project, Some(&caller.person()?.id), true);
+        let person = caller.over(&own, Role::Approver)?;
+        let readership = Readership { is_private: self.projects.stored(project).await?.takes_private_calls(), ..own };
+        let all = make(person, &readership, None, new)?;
+        self.check_reach(caller, &readership, new).await?;
         self.store.add_standing(project, &all).await?;
         let mut stored = self.store.standing(project).await?;
         stored.retain(|approval| all.iter().any(|added| added.id == approval.id));
@@ -77,15 +86,24 @@ impl Gate {
         Ok(stored)
     }
 
-    pub(super) async fn check_reach(&self, caller: &Caller, project: &ProjectId, new: &NewStanding) -> Result<()> {
+    pub(super) async fn check_reach(&self, caller: &Caller, readership: &Readership, new: &NewStanding) -> Result<()> {
         if let Some(id) = &new.person_id {
             self.store.person(id).await?.ok_or_else(|| Error::no_such("person"))?;
         }
-        if new.reach == Reach::Own
-            || new.person_id.as_ref() == Some(&caller.person()?.id)
-            || self.projects.may_approve_for_all(caller, project).await?
-        {
+        let (me, is_hidden) = (&caller.person()?.id, readership.is_private && caller.is_on_team());
+        let is_own = match new.reach {
+            Reach::Own => true,
+            Reach::Person => new.person_id.as_ref().or(readership.person.as_ref()) == Some(me),
+            // The store narrows it to its maker's agents.
+            Reach::Project => is_hidden,
+        };
+        if is_own || !is_hidden && self.projects.may_approve_for_all(caller, &readership.project).await? {
             return Ok(());
+        } else if is_hidden {
+            return Err(Error::new(
+                Fault::Forbidden,
+                "calls in the catch-all are private, so only their person approves them",
+            ));
         }
         let message =
             "in this project only an owner can approve for everyone's agents; give the approval the reach `own`";
@@ -121,8 +139,8 @@ impl Gate {
     /// The caller's person, if they are an approver wherever those approvals are.
     async fn approver_of<'a>(&self, caller: &'a Caller, ids: &[StandingId]) -> Result<&'a Person> {
         let person = caller.person()?;
-        for project in self.store.projects_of_standing(ids).await? {
-            caller.in_project(&project, Role::Approver)?;
+        for approval in self.store.standing_by_id(ids).await? {
+            caller.over(&approval.readership(), Role::Approver)?;
         }
         Ok(person)
     }

@@ -1,4 +1,5 @@
-//! The gate's background work: following the log, reviewing asks, ending those that nobody waits for, and its lease.
+//! The gate's background work: following the log, reviewing asks, ending those that nobody waits for, its lease,
+//! and the notices to people who are back.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,6 +14,7 @@ use crate::error::Result;
 /// How often to poll in case a notification was lost, and how soon failed work is retried.
 const POLL: Duration = Duration::from_millis(500);
 const RENEW_LEASE: Duration = Duration::from_secs(2);
+const LOOK_FOR_RETURNS: Duration = Duration::from_secs(2);
 
 impl Gate {
     /// `alone` says that no other server runs, so whatever is pending was left by one that died.
@@ -21,6 +23,7 @@ impl Gate {
         self.in_background(async |gate| gate.keep_following().await);
         self.in_background(async |gate| gate.keep_reviewing().await);
         self.in_background(async |gate| gate.keep_lease().await);
+        self.in_background(async |gate| gate.keep_announcing_returns().await);
         Ok(())
     }
 
@@ -58,6 +61,15 @@ impl Gate {
                 && let Err(error) = self.store.renew_lease(&self.instance).await
             {
                 tracing::warn!(%error, "cannot renew the lease on this server's asks");
+            }
+        }
+    }
+
+    async fn keep_announcing_returns(&self) {
+        loop {
+            tokio::time::sleep(LOOK_FOR_RETURNS).await;
+            if let Err(error) = self.announce_returns().await {
+                tracing::debug!(%error, "cannot tell people who are back what their agents did");
             }
         }
     }

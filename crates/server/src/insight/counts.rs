@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use sayso_model::{Filter, IN_CONVERSATION, ProjectId, Time};
+use sayso_model::{CallCount, Filter, IN_CONVERSATION, ProjectId, Role, Time};
 use sayso_policy::{Decision, Effect};
 
 use super::Insight;
@@ -62,11 +62,10 @@ impl Insight {
         minutes_a_bar: u32,
         bars: u32,
     ) -> Result<Timeline> {
-        let projects = caller.readable(filter.project.as_ref())?;
+        let reader = &caller.reader(filter.project.as_ref())?;
         let filter = &Filter { since: filter.since.clone().max(Some(start.clone())), ..filter.clone() };
         let (width, rest) = if minutes_a_bar.is_multiple_of(60) { HOUR } else { MINUTE };
-        let tallies =
-            self.store.tallies(Among { filter, projects: projects.as_deref(), most: MOST_CHARTED }, width).await?;
+        let tallies = self.store.tallies(Among { filter, reader, most: MOST_CHARTED }, width).await?;
 
         let cut_short = tallies.iter().map(|tally| tally.total).sum::<usize>() == MOST_CHARTED;
         let place_of = |period: String| {
@@ -84,9 +83,9 @@ impl Insight {
 
     /// Of one project, or of all that the caller may read; from at most the latest [`MOST_CHARTED`] rows.
     pub async fn digest(&self, caller: &Caller, project: Option<&ProjectId>, since: &Time) -> Result<Digest> {
-        let projects = caller.readable(project)?;
+        let reader = &caller.reader(project)?;
         let filter = &Filter { project: project.cloned(), since: Some(since.clone()), ..Filter::default() };
-        let among = Among { filter, projects: projects.as_deref(), most: MOST_CHARTED };
+        let among = Among { filter, reader, most: MOST_CHARTED };
         let mut digest = Digest::default();
         for EffectTally { effects, decision, are_answers, total } in self.store.effect_tallies(among).await? {
             digest.denied += if decision == Decision::Deny { total } else { 0 };
@@ -105,14 +104,33 @@ impl Insight {
         Ok(digest)
     }
 
+    /// How many calls each person's agents made in the catch-all in the last week, private ones too; by name.
+    pub async fn catch_all_counts(&self, caller: &Caller) -> Result<Vec<CallCount>> {
+        let project = ProjectId::catch_all();
+        caller.in_project(&project, Role::Owner)?;
+        let reader = &caller.reader(None)?;
+        let filter =
+            &Filter { project: Some(project), since: Some(Time::in_seconds(-7 * 86_400)), ..Filter::default() };
+        let mut counts = BTreeMap::<String, CallCount>::new();
+        for tally in self.store.person_tallies(Among { filter, reader, most: MOST_CHARTED }).await? {
+            let person = tally.person.unwrap_or_default();
+            let count = counts.entry(person.clone()).or_insert_with(|| CallCount { person, ..CallCount::default() });
+            count.calls += if tally.are_answers { 0 } else { tally.total };
+            count.asked += if tally.decision == Decision::Ask { tally.total } else { 0 };
+            count.denied += if tally.decision == Decision::Deny { tally.total } else { 0 };
+        }
+        Ok(counts.into_values().collect())
+    }
+
     /// The names in the latest rows that the caller may read, and those of everyone who shares a project with them.
     pub async fn choices(&self, caller: &Caller) -> Result<Choices> {
-        let projects = caller.readable(None)?;
-        let among = Among { filter: &Filter::default(), projects: projects.as_deref(), most: ROWS_FOR_CHOICES };
+        let reader = &caller.reader(None)?;
+        let among = Among { filter: &Filter::default(), reader, most: ROWS_FOR_CHOICES };
         let rows = self.store.names(among).await?;
         let mut people = self.store.people().await?;
+        let own = &caller.person()?.roles;
         people.retain(|person| {
-            projects.as_ref().is_none_or(|all| all.iter().any(|id| person.roles.in_project(id).is_some()))
+            own.everywhere.is_some() || own.projects.keys().any(|id| person.roles.in_project(id).is_some())
         });
         let names = || people.iter().map(|person| person.name.as_str());
         let answerers = rows.iter().filter_map(|row| row.answered_by.as_deref());

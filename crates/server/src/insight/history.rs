@@ -22,20 +22,20 @@ impl Insight {
     }
 
     async fn page(&self, caller: &Caller, filter: &Filter, long_rows: LongRows) -> Result<Page> {
-        let projects = caller.readable(filter.project.as_ref())?;
+        let reader = caller.reader(filter.project.as_ref())?;
         let limit = filter.limit.unwrap_or(USUAL_PAGE);
         if !(1..=LARGEST_PAGE).contains(&limit) {
             return Err(Error::invalid(format!("limit must be 1 to {LARGEST_PAGE}")));
         }
         let before = filter.cursor.as_deref().map(str::parse).transpose();
         let before = before.map_err(|_| Error::invalid("cursor is not the next_cursor of a page"))?;
-        Ok(self.store.page(filter, projects.as_deref(), before, limit as usize, long_rows).await?)
+        Ok(self.store.page(filter, &reader, before, limit as usize, long_rows).await?)
     }
 
     pub async fn entry(&self, caller: &Caller, id: i64) -> Result<Entry> {
         caller.person()?;
         let entry = self.store.entry(id).await?.ok_or_else(|| Error::no_such("decision"))?;
-        caller.in_project(&entry.project_id, Role::Viewer)?;
+        caller.over(&entry.readership(), Role::Viewer)?;
         Ok(entry)
     }
 }

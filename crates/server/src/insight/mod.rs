@@ -11,7 +11,7 @@ mod usage;
 pub use self::counts::{Choices, Digest, MOST_CHARTED, Timeline};
 pub use self::past::off_the_runtime;
 pub use self::replay::{Change, Replay};
-pub use self::suggestions::{FEWEST_APPROVALS, Suggestion};
+pub use self::suggestions::{FEWEST_APPROVALS, Suggestion, holds_inner_star, runs_any_code};
 pub use self::usage::{RuleUse, Usage};
 use crate::accounts::Projects;
 use crate::store::Store;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use sayso_model::{LocalFiles, Person, PersonId, ProjectId, Time};
+use sayso_model::{LocalFiles, Person, PersonId, ProjectId, Standing, Time};
 use sayso_policy::{Call, Code, Engine, Facts, LOCAL_FILES, Policy, Verdict};
 use serde_json::{Value, json};
 
@@ -118,7 +118,8 @@ impl Insight {
     /// that the calls before it ran there.
     pub async fn latest_facts(&self, caller: &Caller, project: &ProjectId) -> Result<Facts> {
         let fallbacks = self.fallbacks(caller, project).await?;
-        let batch = self.store.stored_calls(project, Rows::Calls, i64::MAX, ROWS_FOR_A_TRIAL).await?;
+        let reader = &caller.reader(Some(project))?;
+        let batch = self.store.stored_calls(reader, project, Rows::Calls, i64::MAX, ROWS_FOR_A_TRIAL).await?;
         let kept = self.kept_facts(&batch).await?;
         let merge = move || {
             let mut merged: Option<Facts> = None;
@@ -146,9 +147,10 @@ impl Insight {
         see: fn(&mut S, PastCall),
     ) -> Result<S> {
         let fallbacks = self.fallbacks(caller, project).await?;
+        let reader = &caller.reader(Some(project))?;
         let (mut before, mut left) = (i64::MAX, MOST_ROWS);
         while left > 0 {
-            let batch = self.store.stored_calls(project, rows, before, left.min(ROWS_AT_ONCE)).await?;
+            let batch = self.store.stored_calls(reader, project, rows, before, left.min(ROWS_AT_ONCE)).await?;
             let Some(oldest) = batch.last() else { break };
             before = oldest.id;
             left -= batch.len();
@@ -180,7 +182,14 @@ impl Insight {
             draft.clone_into(if drafted.is_baseline() { &mut baseline } else { &mut own });
         }
         let engine = off_the_runtime(move || Engine::with_baseline(&own, &baseline)).await?;
-        Ok(Judge::new(Arc::new(engine), self.store.standing(project).await?))
+        Ok(Judge::new(Arc::new(engine), self.standing(caller, project).await?))
+    }
+
+    /// The project's standing approvals, without those that are private to another person.
+    pub(super) async fn standing(&self, caller: &Caller, project: &ProjectId) -> Result<Vec<Standing>> {
+        let mut all = self.store.standing(project).await?;
+        all.retain(|approval| !approval.private || caller.reads(&approval.readership()));
+        Ok(all)
     }
 
     /// The policy in force in the project, and the baseline over it.

@@ -139,13 +139,13 @@ impl Study {
 }
 
 /// A `*` anywhere but at the end of a prefix or a directory.
-fn holds_inner_star(rule: &str) -> bool {
+pub fn holds_inner_star(rule: &str) -> bool {
     [" *)", "/**)"].iter().find_map(|end| rule.strip_suffix(end)).unwrap_or(rule).contains('*')
 }
 
 /// The linter lets an exact command pass, but what `python x.py` runs is whatever the agent last wrote. So an exact rule
 /// is judged by its program, unless its words say what it does. One that spells out a whole script is never taken.
-fn runs_any_code(rule: &str) -> bool {
+pub fn runs_any_code(rule: &str) -> bool {
     let rule = match command_of(rule).filter(|command| !command.ends_with(" *")) {
         Some(script) if script.contains([';', '&', '|', '$', '`', '(', '<', '>']) => return true,
         Some(exact) if has_a_known_purpose(exact) => return false,
@@ -174,7 +174,7 @@ impl Insight {
     pub async fn suggestions(&self, caller: &Caller, project: &ProjectId) -> Result<Vec<Suggestion>> {
         let (policy, baseline) = self.policies(caller, project).await?;
         let people = self.store.people().await?;
-        let mut lasting = self.store.standing(project).await?;
+        let mut lasting = self.standing(caller, project).await?;
         lasting.retain(|approval| approval.session_id.is_none() && approval.expires_at.is_none());
         let study =
             off_the_runtime(move || Study::new(Engine::with_baseline(&policy, &baseline), lasting, people)).await?;

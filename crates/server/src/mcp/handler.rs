@@ -147,7 +147,7 @@ impl Handler {
                 }
             }
         } else {
-            while_connected(&executor, gate.decide(caller, request)).await??
+            while_connected(&executor, gate.decide_for_executor(caller, request)).await??
         };
         tokio::select! {
             biased;

@@ -48,14 +48,17 @@ impl Failure {
     }
 }
 
-/// Slack's one-word error, or ntfy's. No other body is shown, or an owner could read pages that only the server reaches.
+/// Slack's or Apple's one-word error, or ntfy's. No other body is shown, or an owner could read pages that only the
+/// server reaches.
 fn explanation(response: &mut Response<Body>) -> Option<String> {
     let body = response.body_mut().with_config().limit(1024).read_to_string().ok()?;
     if (1..=64).contains(&body.len()) && body.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_') {
         return Some(body);
     }
-    let json = serde_json::from_str::<Value>(&body).ok().filter(|json| json["http"] == response.status().as_u16())?;
-    json["error"].as_str().map(String::from)
+    let json = serde_json::from_str::<Value>(&body).ok()?;
+    let is_a_word = |text: &&str| text.len() <= 64 && text.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let from_ntfy = json["error"].as_str().filter(|_| json["http"] == response.status().as_u16());
+    from_ntfy.or(json["reason"].as_str().filter(is_a_word)).map(String::from)
 }
 
 /// Only a 2xx counts as delivered.

@@ -1,8 +1,8 @@
-//! What is said of one ask, of several at once, or in a test.
+//! What is said of one ask, of several at once, of an absence that is over, or in a test.
 
 use std::sync::Arc;
 
-use sayso_model::{Ask, ProjectId, clip_text};
+use sayso_model::{Ask, AwaySummary, ProjectId, clip_text};
 use sayso_policy::{Call, visible};
 use serde_json::{Value, json};
 use url::Url;
@@ -10,6 +10,7 @@ use url::Url;
 const LONGEST_SUMMARY: usize = 300;
 /// Slack takes 3,000 characters in a block, and ntfy 4,096 bytes in a message.
 const LONGEST_LIST: usize = 2500;
+const RETURNED: &str = "returned";
 
 pub(super) struct Notice {
     pub(super) title: String,
@@ -35,6 +36,22 @@ impl Notice {
                 "expires_at": expires_at,
             }),
         }
+    }
+
+    /// It has only counts, so a lock screen may show all of it.
+    pub(super) fn of_return(summary: &AwaySummary, public_url: &Url) -> Self {
+        Self {
+            title: "While you were away".into(),
+            summary: summary.headline(),
+            discreet: summary.headline(),
+            link: format!("{public_url}away"),
+            details: json!({ "type": RETURNED, "since": summary.absence.since, "until": summary.absence.until }),
+        }
+    }
+
+    /// Whether it tells of an absence that is over, and not of an ask.
+    pub(super) fn is_of_return(&self) -> bool {
+        self.details["type"] == RETURNED
     }
 
     /// One notice in place of several, which counts them.

@@ -25,6 +25,11 @@ const KEPT_FOR: Duration = Duration::from_secs(3600);
 /// A push service refuses a signature that lasts more than a day.
 const SIGNED_FOR_SECONDS: i64 = 12 * 3600;
 const LONGEST_ENDPOINT: usize = 2048;
+/// Apple refuses a signature whose contact is not a public `https:` address, so a server with none gives this one.
+const NO_CONTACT: &str = "https://example.com";
+/// The last parts of host names that are never public.
+const PRIVATE_SUFFIXES: [&str; 10] =
+    ["localhost", "local", "localdomain", "internal", "intranet", "lan", "home", "corp", "arpa", "test"];
 
 /// This server, as push services know it.
 pub(super) struct Sender {
@@ -40,7 +45,7 @@ impl Sender {
             SigningKey::from_slice(&bytes).ok()
         };
         let key = (0..=u8::MAX).find_map(candidate).expect("nearly any 32 bytes are a key");
-        Self { key, contact: public_url.origin().ascii_serialization() }
+        Self { key, contact: contact_for(public_url) }
     }
 
     pub(super) fn request(&self, subscription: &Subscription, notice: &Notice) -> anyhow::Result<Request<Vec<u8>>> {
@@ -66,6 +71,12 @@ impl Sender {
     fn public_key(&self) -> String {
         BASE64.encode(self.key.verifying_key().to_sec1_point(false).as_bytes())
     }
+}
+
+fn contact_for(public_url: &Url) -> String {
+    let suffix = public_url.domain().and_then(|name| name.trim_end_matches('.').rsplit_once('.')).map(|(_, last)| last);
+    let is_public = public_url.scheme() == "https" && suffix.is_some_and(|last| !PRIVATE_SUFFIXES.contains(&last));
+    if is_public { public_url.origin().ascii_serialization() } else { NO_CONTACT.into() }
 }
 
 fn recipient(Subscription { endpoint, p256dh, auth }: &Subscription) -> anyhow::Result<WebPushBuilder> {
@@ -102,8 +113,7 @@ impl Notifier {
 }
 
 /// Any person names the endpoint, so a team's server posts only to a host name that a certificate verifies. A server
-/// that
-/// only its own machine can reach may also post to that machine.
+/// that only its own machine can reach may also post to that machine.
 fn may_be_push_service(endpoint: &Url, public_url: &Url) -> bool {
     let is_local = |url: &Url| match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
@@ -112,4 +122,20 @@ fn may_be_push_service(endpoint: &Url, public_url: &Url) -> bool {
         None => false,
     };
     if is_local(endpoint) { is_local(public_url) } else { endpoint.scheme() == "https" && endpoint.domain().is_some() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_contact_is_always_a_public_https_address() {
+        let contact = |url: &str| contact_for(&url.parse().unwrap());
+        assert_eq!(contact("https://sayso.acme.dev:8443/"), "https://sayso.acme.dev:8443");
+        for url in
+            ["http://127.0.0.1:7878", "https://localhost", "https://mac.local", "https://10.0.0.2", "http://acme.dev"]
+        {
+            assert_eq!(contact(url), NO_CONTACT, "{url}");
+        }
+    }
 }

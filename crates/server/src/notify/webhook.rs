@@ -34,10 +34,13 @@ pub(super) fn request(hook: &Webhook, notice: &Notice) -> anyhow::Result<Request
         WebhookFormat::Slack => {
             // An agent's text goes only where Slack reads no markup, so it cannot ping or link.
             let plain = |text: &str| json!({ "type": "section", "text": { "type": "plain_text", "text": text, "emoji": false } });
-            let open =
-                json!({ "type": "section", "text": { "type": "mrkdwn", "text": format!("<{link}|Answer in Sayso>") } });
-            let message =
-                json!({ "text": "An agent is waiting for an answer", "blocks": [plain(title), plain(summary), open] });
+            let (text, action) = if notice.is_of_return() {
+                (title.as_str(), "Read it in Sayso")
+            } else {
+                ("An agent is waiting for an answer", "Answer in Sayso")
+            };
+            let open = json!({ "type": "section", "text": { "type": "mrkdwn", "text": format!("<{link}|{action}>") } });
+            let message = json!({ "text": text, "blocks": [plain(title), plain(summary), open] });
             ("application/json", message.to_string())
         }
         WebhookFormat::Ntfy => {

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use sayso_model::column::Json;
 use sayso_model::from_row;
-use sayso_model::{Ask, AskId, CredentialId, ProjectId, Time};
+use sayso_model::{Ask, AskId, CredentialId, PersonId, ProjectId, Readership, Time};
 use sayso_policy::Verdict;
+use serde_json::Value;
 
 use super::sql::{Sql, json, sql};
 use super::{Result, Store, Tx};
@@ -39,19 +40,29 @@ impl PendingAsk {
 pub(crate) struct AskRow {
     pub id: i64,
     pub ask_id: AskId,
-    pub project_id: ProjectId,
+    project_id: ProjectId,
+    person_id: Option<PersonId>,
+    is_shared: bool,
     /// Set if the row settles the ask.
     pub answer: Option<Json<Verdict>>,
     pub answered_by: Option<String>,
 }
 
-from_row!(AskRow { id, ask_id, project_id, answer, answered_by });
+from_row!(AskRow { id, ask_id, project_id, person_id, is_shared as i64, answer, answered_by });
+
+impl AskRow {
+    pub(crate) fn readership(&self) -> Readership {
+        Readership::new(&self.project_id, self.person_id.as_ref(), self.is_shared)
+    }
+}
 
 impl Store {
     /// The first `limit` with an id over `after` and up to `last`, oldest first.
     pub(crate) async fn ask_rows(&self, after: i64, last: i64, limit: usize) -> Result<Vec<AskRow>> {
+        let [person_id, shared] = ["person_id", "shared"].map(|key| self.dialect.json_field("context_json", key));
         let select = format!(
-            "SELECT id, ask_id, project_id, CASE WHEN decision <> 'ask' THEN reason_json END AS answer, answered_by \
+            "SELECT id, ask_id, project_id, CASE WHEN decision <> 'ask' THEN reason_json END AS answer, answered_by, \
+             {person_id} AS person_id, CASE WHEN {shared} IS NULL THEN 0 ELSE 1 END AS is_shared \
              FROM tool_permission_log WHERE ask_id IS NOT NULL AND id > $1 AND id <= $2 ORDER BY id LIMIT {limit}"
         );
         sql(select, &[&after, &last]).all(&self.pool).await
@@ -72,6 +83,12 @@ impl Store {
             sql("DELETE FROM relayed_reasons WHERE ask_id = $1 RETURNING reason", &[ask]).value(tx.conn()).await?;
         tx.commit().await?;
         Ok(reason)
+    }
+
+    /// The whole input of a pending or missed ask, if its row of the log lacks some of it.
+    pub(crate) async fn held_input(&self, ask: &AskId) -> Result<Option<Value>> {
+        let select = "SELECT input_json FROM held_inputs WHERE ask_id = $1";
+        Ok(sql(select, &[ask]).value::<Json<Value>>(&self.pool).await?.map(|input| input.0))
     }
 
     /// Oldest first.
@@ -143,6 +160,17 @@ impl Tx {
             self.supersede_missed(ask).await?;
         }
         Ok(is_raised)
+    }
+
+    pub(super) async fn hold_input(&mut self, ask: &AskId, input: &Value) -> Result<()> {
+        sql("INSERT INTO held_inputs VALUES ($1, $2)", &[ask, &json(input)]).run(self.conn()).await.map(drop)
+    }
+
+    /// Deletes the held inputs of the asks that are neither pending nor missed.
+    pub(super) async fn release_inputs(&mut self) -> Result<()> {
+        let delete = "DELETE FROM held_inputs \
+            WHERE ask_id NOT IN (SELECT id FROM asks) AND ask_id NOT IN (SELECT id FROM missed_asks)";
+        sql(delete, &[]).run(self.conn()).await.map(drop)
     }
 
     /// The epoch that a pending ask was last judged in.

@@ -35,8 +35,15 @@ macro_rules! migrations {
     )),*]};
 }
 
-const MIGRATIONS: &[(&str, &str, &str)] =
-    &migrations!("0001_schema", "0002_oauth", "0003_machines", "0004_teams", "0005_approvals", "0006_results");
+const MIGRATIONS: &[(&str, &str, &str)] = &migrations!(
+    "0001_schema",
+    "0002_oauth",
+    "0003_machines",
+    "0004_teams",
+    "0005_approvals",
+    "0006_results",
+    "0007_privacy"
+);
 
 /// Which database to use.
 #[derive(Clone)]

@@ -1,6 +1,6 @@
 //! Tokens, browser sessions and one-time links. Only their hashes are kept.
 
-use sayso_model::{Credential, CredentialId, CredentialKind, Person, PersonId, Pipe, ProjectId, Time};
+use sayso_model::{Credential, CredentialId, CredentialKind, Person, PersonId, Pipe, ProjectId, Role, Time};
 
 use super::sql::{Param, name, sql};
 use super::{Result, Scope, Store, Tx};
@@ -25,6 +25,10 @@ pub(crate) struct NewCredential {
 pub(crate) struct Identity {
     pub credential: Credential,
     pub person: Person,
+    /// More than one person has used the server.
+    pub is_on_team: bool,
+    /// The end of the person's present or latest absence.
+    pub away_until: Option<Time>,
 }
 
 impl Store {
@@ -38,7 +42,10 @@ impl Store {
 
     async fn with_person(&self, credential: Option<Credential>) -> Result<Option<Identity>> {
         let Some(credential) = credential else { return Ok(None) };
-        Ok(self.person(&credential.person_id).await?.map(|person| Identity { credential, person }))
+        let Some(person) = self.person(&credential.person_id).await? else { return Ok(None) };
+        let select = "SELECT is_team, (SELECT until FROM absences WHERE person_id = $1) FROM head";
+        let (is_team, away_until): (i64, _) = sql(select, &[&person.id]).one(&self.pool).await?;
+        Ok(Some(Identity { credential, person, is_on_team: is_team == 1, away_until }))
     }
 
     /// Newest first.
@@ -58,7 +65,13 @@ impl Store {
         )
         .run(tx.conn())
         .await?;
-        tx.commit().await?;
+        let reaches_catch_all =
+            new.kind == CredentialKind::Agent && new.project.as_ref().is_none_or(ProjectId::is_catch_all);
+        if reaches_catch_all && &*new.person != Role::Owner.as_str() && tx.become_team().await? {
+            tx.commit_change(Scope::Everyone).await?;
+        } else {
+            tx.commit().await?;
+        }
         Ok(id)
     }
 

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use sayso_model::{Filter, IN_CONVERSATION, ProjectId, Time, UNNAMED_SESSION};
+use sayso_model::{Filter, IN_CONVERSATION, Time, UNNAMED_SESSION};
 
-use super::sql::{Param, json, sql};
-use super::{Dialect, Result, Store};
+use super::reader::Columns;
+use super::sql::{Param, sql};
+use super::{Dialect, Reader, Result, Store};
 
 /// How many ids one statement covers. A selective filter scans the whole log, which as one statement would take
 /// longer than the time limit.
@@ -66,8 +67,7 @@ impl Conditions {
 }
 
 impl Store {
-    /// `projects` is all that the reader may see, if that is not all of them.
-    pub(super) async fn conditions(&self, filter: &Filter, projects: Option<&[ProjectId]>) -> Result<Conditions> {
+    pub(super) async fn conditions(&self, filter: &Filter, reader: &Reader) -> Result<Conditions> {
         // SQLite keeps no statistics, so a `+` stops it from using the index of a less selective column.
         let skip = |is_weaker: bool| if is_weaker && self.dialect == Dialect::Sqlite { "+" } else { "" };
         let session = filter.session_id.clone().filter(|session| !session.is_empty());
@@ -101,8 +101,13 @@ impl Store {
         self.narrow_by_people(&mut conditions, filter).await?;
         self.narrow_by_time(&mut conditions, filter).await?;
         self.narrow_by_text(&mut conditions, filter.q.as_deref().unwrap_or_default()).await?;
-        let readable = format!("{}project_id IN ({})", skip(true), self.dialect.items_of("?"));
-        conditions.and(&readable, projects.map(|projects| json(&projects)));
+        let would = format!("{} = ?", self.dialect.json_field("context_json", "would"));
+        conditions.and(&would, filter.would.map(|decision| decision.to_string()));
+        let readable = self.readable(reader, &Columns::of_log(self.dialect), conditions.params.len());
+        conditions.text += &format!(" AND {}", readable.text);
+        for value in readable.values {
+            conditions.bind(value);
+        }
         Ok(conditions)
     }
 

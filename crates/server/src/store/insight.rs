@@ -8,11 +8,14 @@ use sqlx::any::AnyRow;
 use sqlx::{FromRow, Row};
 
 use super::log::ROW_BYTES;
+use super::reader::Columns;
 use super::sql::sql;
-use super::{Result, Store};
+use super::{Reader, Result, Store};
 
 /// A batch of calls ends once it holds this many bytes.
 const LARGEST_BATCH: i64 = 4 << 20;
+
+const ARE_ANSWERS: &str = "CASE WHEN waited_ms IS NULL THEN 0 ELSE 1 END AS are_answers";
 
 /// Which of a project's rows to read.
 #[derive(Clone, Copy)]
@@ -23,11 +26,11 @@ pub(crate) enum Rows {
     Answers,
 }
 
-/// The rows to count: the latest `most` that match `filter`, in `projects` if the reader may not see all.
+/// The rows to count: the latest `most` that match `filter`, of those that `reader` may read.
 #[derive(Clone, Copy)]
 pub(crate) struct Among<'a> {
     pub filter: &'a Filter,
-    pub projects: Option<&'a [ProjectId]>,
+    pub reader: &'a Reader,
     pub most: usize,
 }
 
@@ -73,6 +76,17 @@ pub(crate) struct EffectTally {
 
 from_row!(EffectTally { effects, decision as Named<Decision>, are_answers as i64, total as i64 });
 
+/// The number of one person's rows with the same decision.
+pub(crate) struct PersonTally {
+    pub person: Option<String>,
+    pub decision: Decision,
+    /// The rows answer asks, so their calls have been counted already.
+    pub(crate) are_answers: bool,
+    pub total: usize,
+}
+
+from_row!(PersonTally { person, decision as Named<Decision>, are_answers as i64, total as i64 });
+
 /// The names in a row that a filter can choose by.
 pub(crate) struct Names {
     pub(crate) tool_name: String,
@@ -87,6 +101,7 @@ impl Store {
     /// Up to `limit` rows with an id under `before`, newest first; fewer if they are long, and none only at the end.
     pub(crate) async fn stored_calls(
         &self,
+        reader: &Reader,
         project: &ProjectId,
         rows: Rows,
         before: i64,
@@ -97,9 +112,11 @@ impl Store {
             // Few rows are asks, so their index is the one to walk. The `||` keeps the planner off the project's.
             Rows::Answers => "ask_id IS NOT NULL AND project_id || '' = $1 AND code IN ('approved', 'rejected')",
         };
-        let clauses = format!("FROM tool_permission_log WHERE {condition} AND id < $2");
+        let readable = self.readable(reader, &Columns::of_log(self.dialect), 3);
+        let clauses =
+            format!("FROM tool_permission_log WHERE {condition} AND id < $2 AND id >= $3 AND {}", readable.text);
         let measure = format!("SELECT id, {ROW_BYTES} {clauses} ORDER BY id DESC LIMIT {limit}");
-        let sizes: Vec<(i64, i64)> = sql(measure, &[project, &before]).all(&self.pool).await?;
+        let sizes: Vec<(i64, i64)> = sql(measure, &readable.after(&[project, &before, &0_i64])).all(&self.pool).await?;
         let mut bytes = 0;
         let fitting = sizes.into_iter().take_while(|(_, size)| {
             let has_room = bytes < LARGEST_BATCH;
@@ -110,9 +127,9 @@ impl Store {
         let [person, facts_id] = ["person", "facts_id"].map(|key| self.dialect.json_field("context_json", key));
         let select = format!(
             "SELECT id, created_at, code, session_id, tool_name, input_json AS input, context_json AS context, \
-             {person} AS person, {facts_id} AS facts_id {clauses} AND id >= $3 ORDER BY id DESC"
+             {person} AS person, {facts_id} AS facts_id {clauses} ORDER BY id DESC"
         );
-        sql(select, &[project, &before, &oldest]).all(&self.pool).await
+        sql(select, &readable.after(&[project, &before, &oldest])).all(&self.pool).await
     }
 
     /// Counts the rows by the first `width` characters of their time.
@@ -123,9 +140,16 @@ impl Store {
 
     pub(crate) async fn effect_tallies(&self, among: Among<'_>) -> Result<Vec<EffectTally>> {
         let effects = self.dialect.json_field("reason_json", "effects");
-        let columns =
-            format!("{effects} AS effects, decision, CASE WHEN waited_ms IS NULL THEN 0 ELSE 1 END AS are_answers");
+        let columns = format!("{effects} AS effects, decision, {ARE_ANSWERS}");
         self.grouped(among, &columns, "effects, decision, are_answers").await
+    }
+
+    /// This counts private calls too, so `among.filter` must not be one that a person chose.
+    pub(crate) async fn person_tallies(&self, among: Among<'_>) -> Result<Vec<PersonTally>> {
+        let columns =
+            format!("{} AS person, decision, {ARE_ANSWERS}", self.dialect.json_field("context_json", "person"));
+        let reader = &among.reader.clone().counting();
+        self.grouped(Among { reader, ..among }, &columns, "person, decision, are_answers").await
     }
 
     pub(crate) async fn names(&self, among: Among<'_>) -> Result<Vec<Names>> {
@@ -142,7 +166,7 @@ impl Store {
         columns: &str,
         names: &str,
     ) -> Result<Vec<T>> {
-        let mut conditions = self.conditions(among.filter, among.projects).await?;
+        let mut conditions = self.conditions(among.filter, among.reader).await?;
         let (mut groups, mut left) = (Vec::new(), among.most);
         while left > 0 && self.next_stretch(&mut conditions).await? {
             let select = format!(

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::search::searchable;
 use super::sql::{Param, json, sql};
-use super::{Result, Store};
+use super::{Reader, Result, Store};
 
 /// The columns in the order of [`Row::cells`], then the hash.
 pub(super) const COLUMNS: &str = "id, created_at, project_id, agent, session_id, tool_use_id, tool_name, decision, \
@@ -162,16 +162,16 @@ pub(crate) enum LongRows {
 }
 
 impl Store {
-    /// Up to `limit` rows with an id under `before`, newest first. `projects` is all that the reader may see.
+    /// Up to `limit` rows with an id under `before`, newest first.
     pub(crate) async fn page(
         &self,
         filter: &Filter,
-        projects: Option<&[ProjectId]>,
+        reader: &Reader,
         before: Option<i64>,
         limit: usize,
         long_rows: LongRows,
     ) -> Result<Page> {
-        let mut conditions = self.conditions(filter, projects).await?;
+        let mut conditions = self.conditions(filter, reader).await?;
         conditions.and_under(before.unwrap_or(i64::MAX));
         let select = format!("SELECT id, {ROW_BYTES} FROM {} ORDER BY id DESC LIMIT {}", conditions.text, limit + 1);
         let mut sizes: Vec<(i64, i64)> = Vec::new();
@@ -221,7 +221,19 @@ impl Store {
     }
 
     async fn entries_where(&self, clauses: &str, params: &[&dyn Param]) -> Result<Vec<Entry>> {
-        self.rows_where(clauses, params).await?.into_iter().map(Row::into_entry).collect()
+        let rows = self.rows_where(clauses, params).await?;
+        let mut entries = rows.into_iter().map(Row::into_entry).collect::<Result<Vec<_>>>()?;
+        // Version 0.2.0 logged only the name of a call's person, and in the catch-all the rights to a row go by the id.
+        let lacks_id = |entry: &Entry| entry.project_id.is_catch_all() && entry.context.person_id.is_none();
+        if entries.iter().any(lacks_id) {
+            let names: Vec<(String, PersonId)> =
+                sql("SELECT name, person_id FROM earlier_names", &[]).all(&self.pool).await?;
+            for entry in entries.iter_mut().filter(|entry| lacks_id(entry)) {
+                let found = names.iter().find(|(name, _)| entry.person.as_ref() == Some(name));
+                entry.context.person_id = found.map(|(_, id)| id.clone());
+            }
+        }
+        Ok(entries)
     }
 
     pub(super) async fn rows_where(&self, clauses: &str, params: &[&dyn Param]) -> Result<Vec<Row>> {

@@ -3,8 +3,9 @@
 use sayso_model::from_row;
 use sayso_model::{AskId, Missed, PersonId, ProjectId, Time};
 
+use super::reader::Columns;
 use super::sql::{json, sql};
-use super::{PendingAsk, Result, Scope, Store, Tx};
+use super::{PendingAsk, Reader, Result, Scope, Store, Tx};
 
 /// For how long a missed ask is listed, and for how long its allowance then waits for the agent.
 const KEPT_SECONDS: i64 = 24 * 3600;
@@ -29,13 +30,14 @@ pub(crate) struct Allowance {
 from_row!(Allowance { ask, retry_key, person_id, person, expires_at });
 
 impl Store {
-    /// The latest in those projects, or in all; newest first.
-    pub(crate) async fn missed_asks(&self, projects: Option<&[ProjectId]>) -> Result<Vec<Missed>> {
-        let among = self.dialect.items_of("$3");
-        let select = format!(
-            "{LISTED} AND ($2 = 1 OR m.project_id IN ({among})) ORDER BY m.expires_at DESC LIMIT {MOST_LISTED}"
-        );
-        sql(select, &[&Time::now(), &projects.is_none(), &json(&projects.unwrap_or_default())]).all(&self.pool).await
+    /// The latest, newest first.
+    pub(crate) async fn missed_asks(&self, reader: &Reader) -> Result<Vec<Missed>> {
+        let readable = self.readable(reader, &Columns::of("m", "c.person_id"), 1);
+        let select = format!("{LISTED} AND {} ORDER BY m.expires_at DESC LIMIT {MOST_LISTED}", readable.text);
+        let mut missed: Vec<Missed> = sql(select, &readable.after(&[&Time::now()])).all(&self.pool).await?;
+        // All that were missed during one absence expire together.
+        missed.sort_by(|a, b| (&b.expires_at, &b.ask.created_at).cmp(&(&a.expires_at, &a.ask.created_at)));
+        Ok(missed)
     }
 
     pub async fn missed_ask(&self, id: &AskId) -> Result<Option<Missed>> {
@@ -63,7 +65,12 @@ impl Store {
 
     /// Returns false if it is gone.
     pub(crate) async fn remove_missed(&self, project: &ProjectId, id: &AskId) -> Result<bool> {
-        self.change(Scope::Project(project), sql("DELETE FROM missed_asks WHERE id = $1", &[id])).await
+        let mut tx = self.write().await?;
+        if sql("DELETE FROM missed_asks WHERE id = $1", &[id]).run(tx.conn()).await? == 0 {
+            return Ok(false);
+        }
+        tx.release_inputs().await?;
+        tx.commit_change(Scope::Project(project)).await.map(|()| true)
     }
 }
 
@@ -72,15 +79,20 @@ impl Tx {
     pub(super) async fn note_missed(
         &mut self,
         PendingAsk { card, credential_id, retry_key, .. }: &PendingAsk,
+        kept_from: &Time,
     ) -> Result<()> {
-        let insert = "INSERT INTO missed_asks (id, project_id, credential_id, retry_key, card_json, expires_at) \
-            SELECT $1, $2, $3, $4, $5, $6 \
+        let insert = "INSERT INTO missed_asks (id, project_id, credential_id, retry_key, card_json, expires_at, is_shared) \
+            SELECT $1, $2, $3, $4, $5, $6, $8 \
             WHERE NOT EXISTS (SELECT 1 FROM missed_asks WHERE project_id = $2 AND retry_key = $4 AND expires_at > $7)";
-        let (now, expires_at) = (Time::now(), Time::in_seconds(KEPT_SECONDS));
-        sql(insert, &[&card.id, &card.project_id, credential_id, retry_key, &json(card), &expires_at, &now])
-            .run(self.conn())
-            .await
-            .map(drop)
+        let (now, expires_at) =
+            (Time::now(), Time::from(kept_from.timestamp() + jiff::SignedDuration::from_secs(KEPT_SECONDS)));
+        sql(
+            insert,
+            &[&card.id, &card.project_id, credential_id, retry_key, &json(card), &expires_at, &now, &card.shared],
+        )
+        .run(self.conn())
+        .await
+        .map(drop)
     }
 
     /// A new ask takes the place of a missed one for the same call, so that one answer settles both.

@@ -1,5 +1,6 @@
 //! The database, SQLite or PostgreSQL, and the only place with SQL. Queries are portable unless they ask [`Dialect`].
 
+mod absences;
 mod append;
 mod asks;
 mod backup;
@@ -17,6 +18,7 @@ pub mod oauth;
 mod origins;
 mod people;
 mod projects;
+mod reader;
 mod results;
 mod search;
 mod sessions;
@@ -42,6 +44,7 @@ pub(crate) use self::machines::MachineAgent;
 pub(crate) use self::missed::Allowance;
 pub(crate) use self::people::TheirTokens;
 pub(crate) use self::projects::{NameRule, NewProject, StoredProject, Taken};
+pub(crate) use self::reader::Reader;
 pub(crate) use self::sessions::{Presence, SessionState};
 use self::sql::sql;
 pub(crate) use self::writer::{Condition, Consequence, Writer};
@@ -172,6 +175,11 @@ impl Store {
         sql(HEAD, &[]).one(&self.pool).await
     }
 
+    /// Whether more than one person has used the server. Until then, no call is private.
+    pub(crate) async fn is_team(&self) -> Result<bool> {
+        Ok(sql("SELECT is_team FROM head", &[]).one::<(i64,)>(&self.pool).await?.0 == 1)
+    }
+
     /// The key that every replica signs with.
     pub async fn signing_key(&self) -> Result<String> {
         sql("SELECT signing_key FROM head", &[]).one(&self.pool).await.map(|(key,)| key)
@@ -251,6 +259,11 @@ impl Tx {
         self.begin_epoch(scope).await?;
         sql("UPDATE head SET epoch = $1", &[&self.head.epoch]).run(self.conn()).await?;
         self.commit_news().await
+    }
+
+    /// Returns true if the server was one person's until now.
+    async fn become_team(&mut self) -> Result<bool> {
+        Ok(sql("UPDATE head SET is_team = 1 WHERE is_team = 0", &[]).run(self.conn()).await? > 0)
     }
 
     /// The caller writes the head afterwards.

@@ -1,11 +1,26 @@
 //! Which project owns each checkout, and moving a checkout between projects.
 
-use sayso_model::{ProjectId, UnclaimedOrigin};
+use sayso_model::{PersonId, ProjectId, Readership, UnclaimedOrigin, from_row};
 
 use super::sql::sql;
 use super::{Result, Scope, Store, Tx};
 
 const OWNER: &str = "SELECT project_id FROM origins WHERE origin = $1";
+
+/// A checkout of the catch-all, as its latest call left it.
+pub(crate) struct Sighting {
+    pub checkout: UnclaimedOrigin,
+    person_id: Option<PersonId>,
+    is_shared: bool,
+}
+
+from_row!(Sighting { person_id, is_shared as i64; checkout });
+
+impl Sighting {
+    pub(crate) fn readership(&self) -> Readership {
+        Readership::new(&ProjectId::catch_all(), self.person_id.as_ref(), self.is_shared)
+    }
+}
 
 impl Store {
     /// Each origin that is owned, with its project.
@@ -18,7 +33,7 @@ impl Store {
     }
 
     /// Newest first.
-    pub(crate) async fn unclaimed_origins(&self) -> Result<Vec<UnclaimedOrigin>> {
+    pub(crate) async fn unclaimed_origins(&self) -> Result<Vec<Sighting>> {
         sql("SELECT * FROM unclaimed_origins ORDER BY last_seen_at DESC LIMIT 1000", &[]).all(&self.pool).await
     }
 
@@ -58,16 +73,30 @@ impl Tx {
             sql("INSERT INTO origins VALUES ($1, $2)", &[&origin, project]).run(self.conn()).await?;
         }
         let catch_all = ProjectId::catch_all();
-        let carry = "INSERT INTO agent_sessions \
-            (project_id, session_id, agent, phase, paused, started_at, last_seen_at, person, machine, directory, branch, origin) \
-            SELECT $3, session_id, agent, CASE WHEN phase = 'planning' THEN phase ELSE 'idle' END, paused, started_at, \
-            last_seen_at, person, machine, directory, branch, origin FROM agent_sessions \
-            WHERE project_id = $2 AND (COALESCE(origin, $1) = $1 OR session_id = '') AND (paused = 1 OR phase = 'planning') \
-            AND $3 IN (SELECT id FROM projects) \
-            ON CONFLICT (project_id, session_id) DO UPDATE SET \
-            paused = CASE WHEN excluded.paused = 1 THEN 1 ELSE agent_sessions.paused END, \
-            phase = CASE WHEN excluded.phase = 'planning' THEN 'planning' ELSE agent_sessions.phase END";
-        sql(carry, &[&origin, from.unwrap_or(&catch_all), to.unwrap_or(&catch_all)]).run(self.conn()).await?;
+        self.carry_held_sessions(origin, from.unwrap_or(&catch_all), to.unwrap_or(&catch_all)).await?;
         Ok(true)
+    }
+
+    /// A session that leaves the catch-all may have been private, so its directory and branch stay behind.
+    async fn carry_held_sessions(&mut self, origin: &str, from: &ProjectId, to: &ProjectId) -> Result<()> {
+        let key = if to.is_catch_all() { "COALESCE((SELECT id FROM people WHERE name = person), '')" } else { "''" };
+        let place = if from.is_catch_all() { "NULL, NULL" } else { "directory, branch" };
+        let carry = format!(
+            "INSERT INTO agent_sessions (project_id, session_id, agent, phase, paused, started_at, last_seen_at, person, \
+             machine, directory, branch, origin, person_key, is_shared) \
+             SELECT $3, session_id, agent, CASE WHEN phase = 'planning' THEN phase ELSE 'idle' END, paused, started_at, \
+             last_seen_at, person, machine, {place}, origin, CASE WHEN session_id = '' THEN '' ELSE {key} END, 1 \
+             FROM agent_sessions WHERE project_id = $2 AND person_key = $4 \
+             AND (COALESCE(origin, $1) = $1 OR session_id = '') AND (paused = 1 OR phase = 'planning') \
+             AND $3 IN (SELECT id FROM projects) ON CONFLICT (project_id, session_id, person_key) DO UPDATE SET \
+             paused = CASE WHEN excluded.paused = 1 THEN 1 ELSE agent_sessions.paused END, \
+             phase = CASE WHEN excluded.phase = 'planning' THEN 'planning' ELSE agent_sessions.phase END"
+        );
+        // Two people's sessions may share an id, and one statement cannot write a row twice.
+        let keys = sql("SELECT DISTINCT person_key FROM agent_sessions WHERE project_id = $1", &[from]);
+        for key in keys.values::<String>(self.conn()).await? {
+            sql(&carry, &[&origin, from, to, &key]).run(self.conn()).await?;
+        }
+        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! People, their passwords, and their attempts to sign in.
 
-use sayso_model::{CredentialId, Person, PersonId, Role, Roles, Time};
+use sayso_model::{CredentialId, Person, PersonId, ProjectId, Role, Roles, Time};
 
 use super::sql::{Param, json, sql};
 use super::{Result, Scope, Store};
@@ -29,16 +29,20 @@ impl Store {
     pub(crate) async fn add_person(&self, person: &Person) -> Result<bool> {
         let insert = "INSERT INTO people (id, name, email, roles_json, created_at) VALUES ($1, $2, $3, $4, $5) \
             ON CONFLICT DO NOTHING";
-        self.change(
-            Scope::Everyone,
-            sql(insert, &[&person.id, &person.name, &person.email, &json(&person.roles), &Time::now()]),
-        )
-        .await
+        let mut tx = self.write().await?;
+        let params: [&dyn Param; 5] = [&person.id, &person.name, &person.email, &json(&person.roles), &Time::now()];
+        if sql(insert, &params).run(tx.conn()).await? == 0 {
+            return Ok(false);
+        }
+        // Only the built-in accounts have no address, and whoever holds one of them could make the others.
+        if person.email.is_some() {
+            tx.become_team().await?;
+        }
+        tx.commit_change(Scope::Everyone).await.map(|()| true)
     }
 
     /// Returns false if there is no such person, or if their roles are not `based_on`. Where they may no longer
-    /// approve, their
-    /// standing approvals and allowances end.
+    /// approve, their standing approvals and allowances end.
     pub async fn set_roles(&self, id: &PersonId, roles: &Roles, based_on: Option<&Roles>) -> Result<bool> {
         let update = "UPDATE people SET roles_json = $2 WHERE id = $1 AND roles_json = COALESCE($3, roles_json)";
         let mut tx = self.write().await?;
@@ -48,9 +52,17 @@ impl Store {
         if roles.everywhere < Some(Role::Approver) {
             let approves_in = roles.projects.iter().filter(|(_, role)| **role >= Role::Approver);
             let kept = json(&Vec::from_iter(approves_in.map(|(project, _)| project)));
-            for (table, person) in [("standing_approvals", "created_by_id"), ("missed_asks", "allowed_by_id")] {
-                let among = self.dialect.items_of("$2");
-                let end = format!("DELETE FROM {table} WHERE {person} = $1 AND project_id NOT IN ({among})");
+            // What they have approved for their own agents in the catch-all rests on no role.
+            let own_approval = "(reach = 'own' OR reach = 'project' AND is_private = 1)";
+            let own_allowance = "credential_id IN (SELECT id FROM credentials WHERE person_id = $1)";
+            for (table, person, is_own) in
+                [("standing_approvals", "created_by_id", own_approval), ("missed_asks", "allowed_by_id", own_allowance)]
+            {
+                let (among, catch_all) = (self.dialect.items_of("$2"), ProjectId::catch_all());
+                let end = format!(
+                    "DELETE FROM {table} WHERE {person} = $1 AND project_id NOT IN ({among}) \
+                     AND NOT (project_id = '{catch_all}' AND {is_own})"
+                );
                 sql(end, &[id, &kept]).run(tx.conn()).await?;
             }
         }

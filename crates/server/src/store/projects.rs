@@ -7,8 +7,9 @@ use sayso_model::{LocalFiles, Person, ProjectId, Revision, Settings, Standing, T
 use sayso_policy::Policy;
 use sqlx::AnyConnection;
 
+use super::reader::Columns;
 use super::sql::{json, sql};
-use super::{Result, Scope, Store, Tx};
+use super::{Reader, Result, Scope, Store, Tx};
 use crate::error::{self, Fault};
 
 const COLUMNS: &str = "id, name, revision, settings_json AS settings, created_at, archived_at";
@@ -26,6 +27,11 @@ pub(crate) struct StoredProject {
 from_row!(StoredProject { id, name, revision, settings, created_at, archived_at });
 
 impl StoredProject {
+    /// Whether a call that is made in it now belongs to its person alone.
+    pub(crate) fn takes_private_calls(&self) -> bool {
+        self.id.is_catch_all() && !self.settings.open_to_team
+    }
+
     /// Refuses an archived project, in words that an agent can pass on.
     pub(crate) fn require_active(&self) -> error::Result<()> {
         if self.archived_at.is_none() {
@@ -163,8 +169,10 @@ impl Store {
         tx.commit_change(Scope::Project(project)).await
     }
 
-    pub async fn local_files(&self, project: &ProjectId) -> Result<Option<LocalFiles>> {
-        sql("SELECT seen_json FROM local_files WHERE project_id = $1", &[project]).value(&self.pool).await
+    pub(crate) async fn local_files(&self, reader: &Reader, project: &ProjectId) -> Result<Option<LocalFiles>> {
+        let readable = self.readable(reader, &Columns::of("f", "person_id"), 1);
+        let select = format!("SELECT seen_json FROM local_files f WHERE project_id = $1 AND {}", readable.text);
+        sql(select, &readable.after(&[project])).value(&self.pool).await
     }
 }
 

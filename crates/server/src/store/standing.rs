@@ -1,25 +1,34 @@
 //! Standing approvals.
 
-use sayso_model::{PersonId, ProjectId, Standing, StandingId, Time};
+use sayso_model::{PersonId, ProjectId, Reach, Standing, StandingId, Time};
 
 use super::credentials::RESTORE_SECONDS;
 use super::sql::{Param, json, name, sql};
 use super::{Result, Scope, Store, Tx};
 
+const SELECT: &str = "SELECT s.*, is_private AS private, (SELECT name FROM people WHERE id = s.person_id) AS person \
+    FROM standing_approvals s WHERE";
+
 impl Store {
-    /// The approvals that have neither expired nor been revoked, newest first.
+    /// The approvals that have neither expired nor been revoked, newest first. On a team, nobody answers another's
+    /// private asks, so an approval for everyone's agents is there narrowed to its maker's.
     pub async fn standing(&self, project: &ProjectId) -> Result<Vec<Standing>> {
-        let select = "SELECT s.*, (SELECT name FROM people WHERE id = s.person_id) AS person \
-            FROM standing_approvals s WHERE project_id = $1 AND revoked_at IS NULL \
-            AND (expires_at IS NULL OR expires_at > $2) ORDER BY created_at DESC, id";
-        sql(select, &[project, &Time::now()]).all(&self.pool).await
+        let select = format!(
+            "{SELECT} project_id = $1 AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > $2) ORDER BY created_at DESC, id"
+        );
+        let mut all: Vec<Standing> = sql(select, &[project, &Time::now()]).all(&self.pool).await?;
+        if self.is_team().await? {
+            let is_private = self.project(project).await?.is_some_and(|project| project.takes_private_calls());
+            for approval in all.iter_mut().filter(|approval| approval.reach == Reach::Project) {
+                approval.reach = if is_private || approval.private { Reach::Own } else { Reach::Project };
+            }
+        }
+        Ok(all)
     }
 
-    /// The projects that those approvals are in, whether they are revoked or not.
-    pub(crate) async fn projects_of_standing(&self, ids: &[StandingId]) -> Result<Vec<ProjectId>> {
-        let among = self.dialect.items_of("$1");
-        let select = format!("SELECT DISTINCT project_id FROM standing_approvals WHERE id IN ({among})");
-        sql(select, &[&json(&ids)]).values(&self.pool).await
+    /// Those approvals, whether they are in force or not.
+    pub(crate) async fn standing_by_id(&self, ids: &[StandingId]) -> Result<Vec<Standing>> {
+        sql(format!("{SELECT} id IN ({})", self.dialect.items_of("$1")), &[&json(&ids)]).all(&self.pool).await
     }
 
     pub async fn add_standing(&self, project: &ProjectId, all: &[Standing]) -> Result<()> {
@@ -61,14 +70,17 @@ impl Tx {
         let Standing { id, project_id, rule, session_id, expires_at, person_id, created_by_id, created_at, .. } =
             standing;
         let insert = "INSERT INTO standing_approvals \
-            (id, project_id, rule, session_id, expires_at, reach, created_at, person_id, created_by, created_by_id) \
-            SELECT $1, $2, $3, $4, $5, $6, $7, $8, name, id FROM people \
+            (id, project_id, rule, session_id, expires_at, reach, created_at, person_id, created_by, created_by_id, is_private) \
+            SELECT $1, $2, $3, $4, $5, $6, $7, $8, name, id, $10 FROM people \
             WHERE id = $9 AND COALESCE($8, $9) IN (SELECT id FROM people)";
-        let reach = name(&standing.reach);
-        sql(insert, &[id, project_id, rule, session_id, expires_at, &reach, created_at, person_id, created_by_id])
-            .run(self.conn())
-            .await
-            .map(drop)
+        let (reach, private) = (name(&standing.reach), &standing.private);
+        sql(
+            insert,
+            &[id, project_id, rule, session_id, expires_at, &reach, created_at, person_id, created_by_id, private],
+        )
+        .run(self.conn())
+        .await
+        .map(drop)
     }
 
     pub(super) async fn count_use_of_standing(&mut self, id: &StandingId) -> Result<()> {

@@ -54,6 +54,7 @@ impl Store {
             let delete = format!("DELETE FROM {table} WHERE revoked_at < $1");
             sql(delete, &[&Time::in_seconds(-RESTORE_SECONDS)]).run(tx.conn()).await?;
         }
+        tx.release_inputs().await?;
         let Some(days) = retain_days else { return tx.commit().await };
 
         let oldest = Time::in_seconds(-i64::from(days) * 86_400);

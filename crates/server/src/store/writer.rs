@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use sayso_model::{AskId, CredentialId, ProjectId, Standing, StandingId};
+use sayso_model::{AskId, CredentialId, ProjectId, Standing, StandingId, Time};
 use sayso_policy::Phase;
+use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
 use super::sql::sql;
@@ -54,7 +55,15 @@ pub(crate) enum Consequence {
     },
     Standing(Box<Standing>),
     UseOfStanding(StandingId),
-    Missed(Box<PendingAsk>),
+    /// `kept_from` is when the day starts for which it is listed.
+    Missed {
+        ask: Box<PendingAsk>,
+        kept_from: Time,
+    },
+    HeldInput {
+        ask: AskId,
+        input: Value,
+    },
     /// This begins an epoch, so any other call that was judged with the allowance is judged again without it.
     SpentAllowance(AskId),
     FreshApproval {
@@ -147,6 +156,7 @@ async fn commit(store: &Store, mut writes: Vec<Write>) -> Result<Vec<Written>> {
     }
     tx.append(rows).await?;
     if has_news {
+        tx.release_inputs().await?;
         tx.commit_news().await?;
     } else {
         tx.commit().await?;
@@ -180,7 +190,8 @@ async fn apply(tx: &mut Tx, project: &ProjectId, consequences: &[Consequence]) -
             Consequence::Phase { session, phase, holder } => tx.set_phase(project, session, *phase, holder).await?,
             Consequence::Standing(standing) => tx.add_standing(standing).await?,
             Consequence::UseOfStanding(id) => tx.count_use_of_standing(id).await?,
-            Consequence::Missed(ask) => tx.note_missed(ask).await?,
+            Consequence::Missed { ask, kept_from } => tx.note_missed(ask, kept_from).await?,
+            Consequence::HeldInput { ask, input } => tx.hold_input(ask, input).await?,
             Consequence::SpentAllowance(ask) => tx.spend_allowance(ask).await?,
             Consequence::FreshApproval { fingerprint, answered_by } => {
                 tx.note_approval(fingerprint, answered_by).await?

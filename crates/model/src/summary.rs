@@ -1,13 +1,14 @@
 //! A call in a few words.
 
-use sayso_model::Paths;
 use sayso_policy::Call;
 
+use super::Paths;
+
 /// The fields that name what a call acts on, most telling first.
-pub(super) const SUBJECTS: [&str; 7] = ["file_path", "path", "notebook_path", "url", "pattern", "query", "dir_path"];
+pub const SUBJECTS: [&str; 7] = ["file_path", "path", "notebook_path", "url", "pattern", "query", "dir_path"];
 
 /// For a list that links to the whole call.
-pub(crate) fn summary(call: &Call) -> String {
+pub fn summary(call: &Call) -> String {
     let text = |field: &str| call.input.get(field)?.as_str();
     let files = call.paths().into_iter().map(str::to_owned).collect::<Paths>().to_string();
     let subject = call
