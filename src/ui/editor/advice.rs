@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use leptos::prelude::*;
-use sayso_policy::{Call, Code, Decision, Engine, Facts, Kind, Layer, Lint, Policy, Verdict, lint};
+use sayso_policy::{Call, Code, Decision, Engine, Facts, Kind, Layer, Lint, Policy, Verdict, lint_under};
 
 use super::action::{EditorAction, ActionButton};
 use super::lines::{lists_of, looks_like_tool_rule};
@@ -48,8 +48,8 @@ pub(super) fn by_key(all: Vec<Advice>) -> BTreeMap<String, Html> {
 }
 
 /// `engine` is that of `policy` under the baseline.
-pub(super) fn advise(policy: &Policy, engine: &Engine, facts: &Facts) -> Vec<Advice> {
-    let lints = lint(policy);
+pub(super) fn advise(policy: &Policy, baseline: &Policy, engine: &Engine, facts: &Facts) -> Vec<Advice> {
+    let lints = lint_under(policy, baseline);
     let mut advice = Vec::new();
     for &decision in Decision::ALL {
         let rules =

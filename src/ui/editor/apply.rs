@@ -83,7 +83,11 @@ impl Sheet {
 
     /// Puts another policy in the draft's place, and offers effects if it would allow whatever no rule matches.
     fn replace(&mut self, project: &ProjectId, policy: Policy, text: &str) {
-        let policy = if project.is_baseline() { without_project_keys(policy) } else { policy };
+        let mut policy = if project.is_baseline() { without_project_keys(policy) } else { policy };
+        // Only the baseline has records. They have a page of their own, so a policy that brings none leaves them alone.
+        if !project.is_baseline() || policy.records.is_empty() {
+            policy.records = self.draft.records().unwrap_or_else(|_| self.base.policy.records.clone());
+        }
         self.draft = Fields::from(&policy);
         let text = text.to_owned();
         self.report = Html::of(view! { <Notice tone=Tone::Accent>{text}</Notice>{left_open(&policy)} });
@@ -123,9 +127,9 @@ pub(super) fn without_project_keys(mut policy: Policy) -> Policy {
 
 /// JSON is a policy, valid or not, if it has any key of a policy but `permissions`, which a settings file shares.
 fn format_of(text: &str) -> &'static str {
-    const POLICY_KEYS: [&str; 13] = [
+    const POLICY_KEYS: [&str; 14] = [
         "mode", "allow", "deny", "ask", "shell", "approve", "tools", "effects", "phase_lifts_deny", "approve_in_pipe_mode", "approval_timeout",
-        "directories", "notes",
+        "directories", "notes", "records",
     ];
     match text.trim_start_matches('\u{feff}').trim_start().chars().next() {
         Some('{' | '/') if read_settings(text).is_ok_and(|keys| POLICY_KEYS.iter().any(|key| keys.contains_key(*key))) => "json",

@@ -54,7 +54,10 @@ pub(super) async fn assess(
     let summary =
         Some(Html::of(view! { <p class="sentence" id="sentence">{sentence_under(&baseline, &policy)}</p>{note} }));
     let (refusal, person) = (policy.check_rules().err().map(|error| error.to_string()), visit.person.id.clone());
-    let work = move || (advice::advise(&policy, &judge.engine, &facts), trial::judge(&judge, &person, &trial, &facts));
+    let with_records = if project.is_baseline() { policy.clone() } else { baseline };
+    let work = move || {
+        (advice::advise(&policy, &with_records, &judge.engine, &facts), trial::judge(&judge, &person, &trial, &facts))
+    };
     let (advice, tried) = sayso_server::insight::off_the_runtime(work).await?;
     let (verdict, problem) = match tried {
         None => (hint("Each part’s verdict and rule show here. Nothing is run or logged."), String::new()),

@@ -15,6 +15,9 @@ pub(super) const SHELL_UNCHOSEN: &str = "shell_unchosen";
 /// The mode that the Allow box was written under. A bare command there is a command rule only under `allow_list`.
 pub(super) const ALLOW_MODE: &str = "allow_mode";
 
+/// The baseline's records as JSON. The form only carries them.
+pub(super) const RECORDS: &str = "records";
+
 /// The fields named `group[key]`, by key.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -114,6 +117,7 @@ impl Fields {
                 .map_err(|_| format!("approval_timeout: \"{timeout}\" is not a number of seconds from 1 to 3,600"))?,
             directories: read_lines(self.text("directories")),
             notes: self.read_notes()?,
+            records: self.records()?,
         };
         let mode = std::mem::replace(&mut policy.mode, self.allow_mode()?);
         for &decision in Decision::ALL {
@@ -125,6 +129,11 @@ impl Fields {
         }
         policy.validate().map_err(|error| error.to_string())?;
         Ok(policy)
+    }
+
+    pub(super) fn records(&self) -> Result<BTreeMap<String, String>, String> {
+        let json = if self.is_on(RECORDS) { self.text(RECORDS) } else { "{}" };
+        serde_json::from_str(json).map_err(|error| format!("{RECORDS}: {error}"))
     }
 
     fn read_notes(&self) -> Result<BTreeMap<String, String>, String> {
@@ -159,6 +168,7 @@ impl From<&Policy> for Fields {
             ("phase_lifts_deny", flag(policy.phase_lifts_deny)),
             ("approve_in_pipe_mode", flag(policy.approve_in_pipe_mode)),
             ("approval_timeout", policy.approval_timeout.to_string()),
+            (RECORDS, serde_json::to_string(&policy.records).unwrap_or_default()),
             ("directories", write_lines(&policy.directories)),
         ];
         let rules = Decision::ALL.iter().map(|&decision| (decision.as_str(), write_rules(policy, decision)));
@@ -213,6 +223,7 @@ mod tests {
             "effects": {"read": "allow", "unknown": "confine", "secret": "deny"},
             "phase_lifts_deny": true, "approve_in_pipe_mode": true, "directories": ["/srv"],
             "notes": {"rm": "Two\nlines", "": ""},
+            "records": {"acmectl": "names = [\"acmectl\"]\n"},
         }))
         .unwrap();
         for policy in [Policy { mode: Mode::AllowAll, ..policy.clone() }, policy] {

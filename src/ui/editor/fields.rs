@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use sayso_policy::Effect;
 
 use super::controls::{Group, Meaning, Setting};
-use super::draft::{ALLOW_MODE, SHELL_UNCHOSEN, effect_key, note_keys};
+use super::draft::{ALLOW_MODE, RECORDS, SHELL_UNCHOSEN, effect_key, note_keys};
 use super::state::Editor;
 use crate::ui::parts::{Code, Notice, Panel, Tone, capitalised, count};
 
@@ -58,7 +58,7 @@ pub(super) fn Rules(editor: Editor) -> impl IntoView {
         list("deny", "Deny", "sudo\nRead(./.env)"),
     ];
     let about = "One a line: a command, where a last * is any ending, or a tool rule as in Claude Code. Deny beats ask, ask beats allow, and all beat the effects.";
-    view! { <Panel title="Rules" about><div class="settings">{lists}{draft.hidden(ALLOW_MODE)}<ShellSetting editor /></div></Panel> }.into_any()
+    view! { <Panel title="Rules" about><div class="settings">{lists}{draft.hidden(ALLOW_MODE)}{draft.hidden(RECORDS)}<ShellSetting editor /></div></Panel> }.into_any()
 }
 
 #[component]

@@ -25,6 +25,7 @@ server_only! {
     mod local;
     mod merge;
     mod page;
+    mod records;
     mod replay;
     mod revisions;
     mod sentence;
@@ -36,6 +37,7 @@ server_only! {
     pub(super) use self::explain::Explanation;
     pub(super) use self::lines::{read_lines, write_lines};
     pub(super) use self::local::local_files;
+    pub(super) use self::records::{records, teaching_link};
     pub(super) use self::revisions::{restore_control, revisions};
     pub(super) use self::sentence::sentence_under;
 
@@ -46,6 +48,7 @@ server_only! {
             .route("/projects/{id}/policy", get(page::open).post(page::redraw))
             .route("/projects/{id}/policy/export/{file}", get(shelf::export))
             .route("/projects/{id}/policy/local", get(local::page))
+            .route(records::PATH, get(records::page))
             .route("/projects/{id}/policy/revisions", get(revisions::page))
             .route("/projects/{id}/policy/usage", get(usage::page))
     }

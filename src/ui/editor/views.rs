@@ -7,9 +7,9 @@ use crate::ui::Section;
 use crate::ui::layout::{ProjectHeader, ProjectTab};
 use crate::ui::parts::PageHeader;
 
-/// Each page's path after `/policy`, its label, and whether the baseline has it.
-const VIEWS: [(&str, &str, bool); 4] =
-    [("", "Edit", true), ("/usage", "Rule usage", false), ("/local", "Local files", false), ("/revisions", "Revisions", true)];
+/// Each page's path after `/policy`, and its label.
+const PROJECTS_VIEWS: &[(&str, &str)] = &[("", "Edit"), ("/usage", "Rule usage"), ("/local", "Local files"), ("/revisions", "Revisions")];
+const BASELINES_VIEWS: &[(&str, &str)] = &[("", "Edit"), ("/records", "Records"), ("/revisions", "Revisions")];
 
 pub(super) fn section_of(project: &ProjectId) -> Section {
     if project.is_baseline() { Section::Baseline } else { Section::Projects }
@@ -19,10 +19,10 @@ pub(super) fn section_of(project: &ProjectId) -> Section {
 #[component]
 pub(super) fn PolicyHeader(project: Project, at: &'static str, #[prop(optional)] children: Option<Children>) -> impl IntoView {
     let is_baseline = project.id.is_baseline();
-    let link = |(path, label, _): (&'static str, &'static str, bool)| {
+    let link = |&(path, label): &(&'static str, &'static str)| {
         view! { <a href=format!("/projects/{}/policy{path}", project.id) aria-current=(path == at).then_some("page")>{label}</a> }
     };
-    let links = VIEWS.into_iter().filter(|(.., of_baseline)| *of_baseline || !is_baseline).map(link).collect_view();
+    let links = if is_baseline { BASELINES_VIEWS } else { PROJECTS_VIEWS }.iter().map(link).collect_view();
     let heading = if is_baseline {
         let about = "One more layer over every project. No rule, plan or standing approval in a project lifts it.";
         view! { <PageHeader title="Baseline" about /> }.into_any()

@@ -31,6 +31,7 @@ pub(super) async fn card(visit: &Visit, ask: Ask, whole: bool) -> Result<Card, F
     let weight = ask.verdict.effects.iter().map(weight).max().unwrap_or_default();
     let is_readers = ask.person_id.as_ref().is_none_or(|id| *id == visit.person.id);
     let cause = lifts.map_or_else(|| cause(&ask), |lifts| lifts.view());
+    let cause = (cause, crate::ui::editor::teaching_link(visit, &ask)).into_any();
     let hears_approval = hears_approval(&ask);
     Ok(Card { id: ask.id.clone(), weight, answers, hears_approval, body: Html::of(body(ask, is_readers, earlier, cause)) })
 }

@@ -38,6 +38,8 @@ pub enum Source {
     Suggestions(ProjectId),
     Revisions(ProjectId, Option<i64>),
     LocalFiles(ProjectId),
+    /// The baseline's records.
+    Records,
     AgentTokens(ProjectId),
     OwnBrowsers,
     OwnTokens,
@@ -55,7 +57,9 @@ impl Source {
     /// Whether the event may have changed its rows.
     pub(super) fn follows(&self, event: &Event, is_empty: bool) -> bool {
         match self {
-            Self::Standing | Self::Revisions(..) | Self::OwnBrowsers | Self::People => matches!(event, Event::Changed),
+            Self::Standing | Self::Revisions(..) | Self::Records | Self::OwnBrowsers | Self::People => {
+                matches!(event, Event::Changed)
+            }
             // Studying the log is too slow to repeat at every call, and only answers affect it.
             Self::Suggestions(_) | Self::Decision(_) => matches!(event, Event::Changed | Event::Settled(_)),
             // The calls of watched projects are slow to list too, so they wait for the timer.
@@ -91,6 +95,7 @@ impl Source {
             Self::Missed(_) => "No longer listed",
             Self::Losses(_) => "Dismissed",
             Self::Banner | Self::Watched => "Done",
+            Self::Records => "Removed",
             Self::OwnDevices => "Turned off",
             Self::Unclaimed => "In a project",
             Self::AgentTokens(_) | Self::OwnBrowsers | Self::OwnTokens | Self::CredentialsOf(_) => "Revoked",
@@ -124,6 +129,7 @@ impl Source {
             Self::Suggestions(project) => suggestions::rows(visit, project).await,
             Self::Revisions(project, newest) => editor::revisions(visit, project, *newest).await,
             Self::LocalFiles(project) => editor::local_files(visit, project).await,
+            Self::Records => editor::records(visit).await,
             Self::AgentTokens(project) => credentials::of_project(visit, project).await,
             Self::OwnBrowsers => credentials::own_browsers(visit).await,
             Self::OwnTokens => credentials::own_tokens(visit).await,

@@ -187,6 +187,10 @@ impl World {
 
     /// Changes whenever anything that matters is stored.
     fn state(&self) -> Vec<Vec<String>> {
+        // The server announces the end of an absence a moment later, and that counts as a change.
+        let due =
+            format!("SELECT until FROM absences WHERE is_announced = 0 AND until < '{:.6}'", jiff::Timestamp::now());
+        eventually("the notices of return", || self.server.database.query(&due).is_empty().then_some(()));
         self.server.database.query("SELECT epoch, last_id, (SELECT COUNT(*) FROM credentials) FROM head")
     }
 

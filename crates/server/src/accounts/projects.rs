@@ -230,6 +230,9 @@ impl Projects {
         based_on: Option<i64>,
     ) -> Result<i64> {
         let person = caller.in_project(project, Role::Owner)?;
+        if !policy.records.is_empty() && !project.is_baseline() {
+            return Err(Error::invalid("records hold in every project, so only the baseline takes them"));
+        }
         policy.validate()?;
         policy.check_rules()?;
         let Some(revision) = self.store.save_policy(project, policy, based_on, person).await? else {

@@ -107,6 +107,11 @@ fn unstarred_text(mut text: &str) -> String {
     plain + text
 }
 
+/// An engine for `policy` alone, which still knows the programs that the baseline has records of.
+pub(super) fn taught_by(baseline: &Policy, policy: &Policy) -> Engine {
+    Engine::with_baseline(policy, &Policy { records: baseline.records.clone(), ..Policy::default() })
+}
+
 /// Runs `work` on a blocking thread, so that it delays no other request.
 pub async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
     let done = tokio::task::spawn_blocking(work).await;

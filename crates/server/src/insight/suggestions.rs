@@ -11,7 +11,7 @@ use sayso_policy::{
 use serde::Serialize;
 
 use super::Insight;
-use super::past::{MASKED, PastCall, off_the_runtime};
+use super::past::{MASKED, PastCall, off_the_runtime, taught_by};
 use crate::accounts::Caller;
 use crate::error::Result;
 use crate::judge::{Asker, Judge};
@@ -60,7 +60,8 @@ struct Study {
 }
 
 impl Study {
-    fn new(engine: Engine, approvals: Vec<Standing>, people: Vec<Person>) -> Self {
+    fn new(policy: &Policy, baseline: &Policy, approvals: Vec<Standing>, people: Vec<Person>) -> Self {
+        let engine = Engine::with_baseline(policy, baseline);
         // A rule covers no effect that the policy asks about and its own words do not show, such as that of `--force`.
         let effects = engine
             .policy()
@@ -68,7 +69,7 @@ impl Study {
             .iter()
             .map(|(effect, treatment)| (*effect, Treatment::Ask.min(*treatment)))
             .collect();
-        let strict = Engine::new(&Policy { approve: true, effects, ..Policy::default() });
+        let strict = taught_by(baseline, &Policy { approve: true, effects, ..Policy::default() });
         let [judge, strict] = [engine, strict].map(|engine| Judge::new(Arc::new(engine), approvals.clone()));
         Self { judge, strict, approvals, people, candidates: BTreeMap::new(), refused: Vec::new() }
     }
@@ -176,8 +177,7 @@ impl Insight {
         let people = self.store.people().await?;
         let mut lasting = self.standing(caller, project).await?;
         lasting.retain(|approval| approval.session_id.is_none() && approval.expires_at.is_none());
-        let study =
-            off_the_runtime(move || Study::new(Engine::with_baseline(&policy, &baseline), lasting, people)).await?;
+        let study = off_the_runtime(move || Study::new(&policy, &baseline, lasting, people)).await?;
         let study = self.study(caller, project, Rows::Answers, study, Study::see).await?;
         off_the_runtime(move || study.finish()).await
     }

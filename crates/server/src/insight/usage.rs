@@ -9,7 +9,7 @@ use sayso_model::{ProjectId, Time};
 use sayso_policy::{Decision, Engine, Facts, List, Permissions, Phase, Policy};
 
 use super::Insight;
-use super::past::{PastCall, off_the_runtime};
+use super::past::{PastCall, off_the_runtime, taught_by};
 use crate::accounts::Caller;
 use crate::error::Result;
 use crate::store::insight::Rows;
@@ -46,11 +46,11 @@ struct Study {
 }
 
 impl Study {
-    fn new(policy: Policy) -> Self {
+    fn new(policy: Policy, baseline: &Policy) -> Self {
         let permissions = Permissions { default_mode: None, ..policy.permissions.clone() };
         let tools = Policy { permissions, directories: policy.directories.clone(), ..Policy::default() };
         let commands = Policy { approve: false, permissions: Permissions::default(), ..policy };
-        Self { halves: [Engine::new(&commands), Engine::new(&tools)], calls: 0, fired: HashMap::new() }
+        Self { halves: [commands, tools].map(|half| taught_by(baseline, &half)), calls: 0, fired: HashMap::new() }
     }
 
     fn see(&mut self, past: PastCall) {
@@ -77,9 +77,9 @@ impl Study {
 
 impl Insight {
     pub async fn usage(&self, caller: &Caller, project: &ProjectId) -> Result<Usage> {
-        let policy = self.projects.policy(caller, project).await?.policy;
+        let (policy, baseline) = self.policies(caller, project).await?;
         let judged = policy.clone();
-        let study = off_the_runtime(move || Study::new(judged)).await?;
+        let study = off_the_runtime(move || Study::new(judged, &baseline)).await?;
         let Study { calls, mut fired, .. } = self.study(caller, project, Rows::Calls, study, Study::see).await?;
         let lists = HALVES.into_iter().flatten().map(|(_, list)| {
             let tally = |rule: &String| RuleUse {

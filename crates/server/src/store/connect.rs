@@ -170,7 +170,8 @@ async fn migrate(mut conn: AnyConnection, dialect: Dialect) -> Result<()> {
     migrator.run_direct(None, &mut *tx, false).await.map_err(|error| {
         Error(format!("the schema cannot be brought up to date (did a newer Sayso write it?): {error}"))
     })?;
-    let head = "INSERT INTO head VALUES (1, 0, 0, $1, 0, $1, $2) ON CONFLICT DO NOTHING";
+    let head = "INSERT INTO head (id, epoch, last_id, last_hash, pruned_id, pruned_hash, signing_key) \
+        VALUES (1, 0, 0, $1, 0, $1, $2) ON CONFLICT DO NOTHING";
     sql(head, &[&chain::START, &random_hex(32)]).run(&mut *tx).await?;
     projects::add_baseline(&mut tx).await?;
     tx.commit().await?;
