@@ -86,13 +86,14 @@ fn text_of(path: &str, limit: usize) -> Option<Content> {
     let (mut file, mut bytes) = (File::open(path).ok()?, Vec::new());
     file.by_ref().take(START as u64).read_to_end(&mut bytes).ok()?;
     let start = decode(&bytes);
-    if start.contains('\0') {
+    // Bash takes a file for a compiled program by its first line, and skips a NUL anywhere else.
+    if start.lines().next().is_some_and(|first| first.contains('\0')) {
         return None;
     } else if length > limit as u64 {
         return Some(Content::TooLong(start));
     }
     file.take(limit as u64).read_to_end(&mut bytes).ok()?;
-    Some(Content::Text(decode(&bytes)))
+    Some(Content::Text(decode(&bytes).replace('\0', "")))
 }
 
 /// The entries of some directories that match a pattern, apart from hidden ones and installed packages.
@@ -104,4 +105,20 @@ fn children(directories: &[PathBuf], pattern: &str) -> Vec<PathBuf> {
     let entries = directories.iter().filter_map(|directory| fs::read_dir(directory).ok()).flatten().flatten();
     let matching = entries.filter(|entry| entry.file_name().to_str().is_some_and(is_wanted));
     matching.map(|entry| entry.path()).take(MOST_MATCHES).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_nul_in_the_first_line_makes_a_file_binary() {
+        let read = |bytes: &[u8]| {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            fs::write(&file, bytes).unwrap();
+            LocalDisk.read(&file.path().to_string_lossy(), START)
+        };
+        assert_eq!(read(b"#!/bin/sh\ngit push\0\n"), Content::Text("#!/bin/sh\ngit push\n".into()));
+        assert_eq!(read(b"\x7fELF\x02\x01\x01\0\n"), Content::Nothing);
+    }
 }

@@ -143,6 +143,10 @@ impl<'s> Scene<'s> {
         } else {
             Place::of(&location, self.site)
         };
+        // After `cd /tmp;` the file may be in either place, and the temporary one is the less trusted.
+        let may_be_temporary = || location.forms.iter().any(|path| Place::of_path(path, self.site) == Place::Temporary);
+        let place =
+            if place == Place::Project && !is_installed && may_be_temporary() { Place::Temporary } else { place };
         match place {
             _ if address::is_remote(file) => impact.add_code("runs code from another machine"),
             Place::Project if self.is_downloaded(name) => impact.add_code("runs a file that it has just downloaded"),
