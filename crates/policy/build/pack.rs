@@ -11,7 +11,7 @@ use std::{env, fs};
 use toml::Table;
 
 /// The keys about a program as a whole. The rest of a record is its form.
-const PROGRAM_KEYS: [&str; 13] = [
+const PROGRAM_KEYS: [&str; 15] = [
     "style",
     "help",
     "versioned",
@@ -23,6 +23,8 @@ const PROGRAM_KEYS: [&str; 13] = [
     "interprets",
     "runs_tests",
     "confinable",
+    "uses_containers",
+    "search",
     "reader",
     "wraps",
 ];

@@ -72,8 +72,17 @@ pub struct Facts {
     pub pipe: bool,
     /// The caller can run a changed command, in a sandbox. Without this, `confine` means `ask`.
     pub can_confine: bool,
+    /// Why the caller cannot confine, for the verdict's reason.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub no_sandbox: Option<String>,
+    /// The files of credentials whose secrets a search in the call would show, since the caller cannot mask them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exposed: Vec<String>,
     /// The call is a confined program's request for a host, and this is the program's name.
     pub reached_by: Option<String>,
+    /// That host is a package mirror, by the person's own settings.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_mirror: bool,
     /// What the call's deletions and overwrites would really lose, by the absolute path. Without a stake, a path is
     /// judged by its name alone.
     pub stakes: BTreeMap<String, Stake>,

@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use crate::effect::{Effect, Treatment};
+use crate::grant::Grant;
 use crate::named::named_enum;
 use crate::rules::ToolRule;
 use crate::text::{quoted, unknown, without_bom};
@@ -20,6 +21,9 @@ pub const MAX_RECORDS: usize = 200;
 /// The longest record, in bytes.
 pub const MAX_RECORD: usize = 32 << 10;
 const MAX_ALL_RECORDS: usize = 512 << 10;
+
+/// Each grant is a mount or a listener in every sandbox.
+const MAX_GRANTS: usize = 200;
 
 const DEFAULT_TIMEOUT: u32 = 90;
 const MAX_TIMEOUT: u32 = 3600;
@@ -71,6 +75,12 @@ pub struct Policy {
     /// The team's own records of programs and MCP servers, as TOML, by name. They count only in the baseline.
     #[serde(skip_serializing_if = "is_default")]
     pub records: BTreeMap<String, String>,
+    /// What confined code may reach, beyond what every sandbox allows.
+    #[serde(skip_serializing_if = "is_default")]
+    pub grants: Vec<Grant>,
+    /// For how many seconds after its last contact with the server a hook may judge calls by itself.
+    #[serde(skip_serializing_if = "is_default")]
+    pub offline: Option<u32>,
     /// A message for the agent, by the text of the rule that it goes with.
     #[serde(skip_serializing_if = "is_default")]
     pub notes: BTreeMap<String, String>,
@@ -93,6 +103,8 @@ impl Default for Policy {
             approval_timeout: DEFAULT_TIMEOUT,
             directories: Vec::new(),
             records: BTreeMap::new(),
+            grants: Vec::new(),
+            offline: None,
             notes: BTreeMap::new(),
         }
     }
@@ -165,6 +177,9 @@ impl Policy {
             return Err(PolicyError(format!("approval_timeout: {seconds} is not between 1 and 3,600 seconds")));
         }
         self.validate_records()?;
+        if self.grants.len() > MAX_GRANTS {
+            return Err(PolicyError(format!("grants: {} grants, but the limit is {MAX_GRANTS}", self.grants.len())));
+        }
         let others = [("tools", self.tools.as_deref().unwrap_or_default()), ("directories", &self.directories)];
         let lists = List::ALL.iter().map(|list| (list.as_str(), self.list(*list)));
         match lists.chain(others).find(|(_, rules)| rules.len() > MAX_RULES) {

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::call::{Call, Facts};
 use crate::grant::Grant;
+use crate::rewrite::{ASSIGNED_PREFIX, insert, prefix, wrap_rest};
 use crate::rules::{Form, ToolRule};
 
 /// What the gate says about paths, for one call.
@@ -37,9 +38,14 @@ impl PathLimits {
 /// The variable with which an agent asks to run a command outside the sandbox.
 pub const RUN_OUTSIDE: &str = "SAYSO_UNCONFINED";
 
-/// Goes before the name of each variable that is assigned for a confined program, until it is inside the sandbox. So
-/// `LD_PRELOAD=..` reaches that program, and not the one that starts the sandbox.
-pub const ASSIGNED_PREFIX: &str = "SAYSO_SET_";
+/// The kinds of code that go into a sandbox.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Confined {
+    /// The project's scripts, tests, tools and packages.
+    OwnCode,
+    /// Inline code, and programs that Sayso does not know.
+    Unknown,
+}
 
 /// The places in a command where it enters the sandbox, as offsets in bytes.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,6 +57,9 @@ pub struct Confinement {
     /// If the shell itself would run confined code, as with `source`: where the text starts that goes into the sandbox
     /// whole, with a shell of its own.
     pub(crate) rest: Option<usize>,
+    /// Those of the places above that start code which is not the project's own. It is kept from the project's secrets.
+    #[serde(default)]
+    pub(crate) unknown: BTreeSet<usize>,
 }
 
 impl Confinement {
@@ -58,55 +67,49 @@ impl Confinement {
         self.programs.extend(other.programs);
         self.assignments.extend(other.assignments);
         self.rest = self.rest.or(other.rest);
+        self.unknown.extend(other.unknown);
     }
 
-    /// The command that must run instead. `sandbox` are the words that run the words after them in the sandbox.
+    /// Each kind of code that the command puts in a sandbox.
+    pub fn kinds(&self) -> BTreeSet<Confined> {
+        match self.rest {
+            Some(_) => [self.kind_of_rest()].into(),
+            None => self.programs.iter().map(|place| self.kind_at(*place)).collect(),
+        }
+    }
+
+    fn kind_at(&self, place: usize) -> Confined {
+        if self.unknown.contains(&place) { Confined::Unknown } else { Confined::OwnCode }
+    }
+
+    fn kind_of_rest(&self) -> Confined {
+        if self.unknown.is_empty() { Confined::OwnCode } else { Confined::Unknown }
+    }
+
+    /// The command that must run instead. `sandbox` gives the words that run the words after them in a sandbox.
     ///
     /// There is none if these are not places in that command.
-    pub fn wrap(&self, command: &str, sandbox: &[&str]) -> Option<String> {
-        let sandbox = Self::prefix(sandbox);
+    pub fn wrap(&self, command: &str, sandbox: impl Fn(Confined) -> Vec<String>) -> Option<String> {
         if let Some(start) = self.rest {
-            let (before, rest) = command.split_at_checked(start)?;
-            return Some(format!("{before}{sandbox}bash -c -- {}", quoted(rest)));
+            return wrap_rest(command, start, &sandbox(self.kind_of_rest()));
         }
-        let (mut wrapped, mut done) = (String::new(), 0);
-        for &place in self.programs.union(&self.assignments) {
-            wrapped += command.get(done..place)?;
-            wrapped += if self.programs.contains(&place) { &sandbox } else { ASSIGNED_PREFIX };
-            done = place;
-        }
-        (!self.programs.is_empty()).then(|| wrapped + &command[done..])
+        let insertion = |&place: &usize| match self.programs.contains(&place) {
+            true => (place, prefix(&sandbox(self.kind_at(place)))),
+            false => (place, ASSIGNED_PREFIX.to_owned()),
+        };
+        insert(command, self.programs.union(&self.assignments).map(insertion)).filter(|_| !self.programs.is_empty())
     }
 
     /// The input that must run in place of the call's, for a caller that has `sayso` on its PATH.
     pub fn input_for(&self, call: &Call, facts: &Facts, limits: &PathLimits) -> Option<Value> {
         let Facts { root, home, worktrees, protected, .. } = facts;
         let facts = json!({ "root": root, "home": home, "worktrees": worktrees, "protected": protected });
-        let terms = json!({ "facts": facts, "limits": limits }).to_string();
+        let sandbox = |kind| {
+            let terms = json!({ "facts": facts, "limits": limits, "own_code": kind == Confined::OwnCode });
+            vec!["sayso".into(), "confine".into(), terms.to_string(), "--".into()]
+        };
         let mut input = call.input.clone();
-        input["command"] = self.wrap(call.text("command")?, &["sayso", "confine", &terms, "--"])?.into();
+        input["command"] = self.wrap(call.text("command")?, sandbox)?.into();
         Some(input)
     }
-
-    /// The command that [`wrap`](Self::wrap) made this one from, to show to a person.
-    pub fn unwrap(wrapped: &str, sandbox: &[&str]) -> Option<String> {
-        let sandbox = Self::prefix(sandbox);
-        let (before, after) = wrapped.split_once(&sandbox)?;
-        let script = after.strip_prefix("bash -c -- ");
-        let rest = script.and_then(|script| Some(script.strip_prefix('\'')?.strip_suffix('\'')?.replace(r"'\''", "'")));
-        Some(match rest.filter(|rest| script == Some(&quoted(rest))) {
-            Some(rest) => format!("{before}{rest}"),
-            None => wrapped.replace(&sandbox, "").replace(ASSIGNED_PREFIX, ""),
-        })
-    }
-
-    fn prefix(sandbox: &[&str]) -> String {
-        sandbox.iter().map(|word| quoted(word) + " ").collect()
-    }
-}
-
-/// Text as one word of a shell.
-fn quoted(text: &str) -> String {
-    let is_plain = !text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"/._-".contains(&b));
-    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

@@ -97,12 +97,28 @@ named_enum! {
     Treatment {
         /// The call runs, with no prompt from the agent's client either.
         Allow = "allow",
+        /// The call runs in a sandbox where that can be done, and is otherwise allowed.
+        ConfineOrAllow = "confine_or_allow",
         /// The call runs in a sandbox, and asks where there is none.
         Confine = "confine",
         /// A person must answer first.
         Ask = "ask",
         /// The call does not run.
         Deny = "deny",
+    }
+}
+
+impl Treatment {
+    /// Whether it puts a call in the sandbox, where there is one.
+    #[doc(hidden)]
+    pub const fn confines(self) -> bool {
+        matches!(self, Self::ConfineOrAllow | Self::Confine)
+    }
+
+    /// Whether it lets a call run with no person, with or without a sandbox.
+    #[doc(hidden)]
+    pub const fn always_allows(self) -> bool {
+        matches!(self, Self::Allow | Self::ConfineOrAllow)
     }
 }
 
@@ -114,6 +130,9 @@ impl Effects {
     pub(crate) const NONE: Self = Self(0);
     pub(crate) const ORDINARY: Self =
         Self::of(&[Effect::Read, Effect::Edit, Effect::Run, Effect::Install, Effect::Fetch]);
+    /// The effects of code: the project's own, a package's, or any that cannot be told.
+    #[doc(hidden)]
+    pub const CODE: Self = Self::of(&[Effect::Run, Effect::Install, Effect::Unknown]);
     pub(crate) const HARMFUL: Self = Self::of(&[Effect::Discard, Effect::System, Effect::Publish, Effect::Secret]);
 
     pub(crate) const fn of(effects: &[Effect]) -> Self {

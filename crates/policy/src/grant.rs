@@ -22,6 +22,23 @@ pub enum Grant {
     Host(String, u16),
 }
 
+impl Grant {
+    /// What it lets confined code do, in words that follow "may".
+    #[doc(hidden)]
+    pub fn in_words(&self) -> String {
+        match self {
+            Self::Read(path) => format!("read `{path}`"),
+            Self::Write(path) => format!("write to `{path}`"),
+            Self::Socket(path) => format!("use the socket `{path}`"),
+            Self::Host(name, port) => format!("connect to `{name}:{port}`"),
+        }
+    }
+
+    pub(crate) fn reaches_containers(&self) -> bool {
+        matches!(self, Self::Socket(path) if path.contains("docker") || path.contains("podman"))
+    }
+}
+
 impl FromStr for Grant {
     type Err = String;
 

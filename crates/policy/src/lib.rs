@@ -28,6 +28,7 @@ mod grant;
 mod hints;
 mod named;
 mod paths;
+mod rewrite;
 mod rules;
 mod sources;
 mod text;
@@ -49,11 +50,12 @@ pub use self::{
     agents::{Profile, profiles, protected_settings},
     call::PACKAGE_FILE,
     config::{List, MAX_RECORD, MAX_RECORDS, MAX_RULES},
-    confinement::{ASSIGNED_PREFIX, Confinement, PathLimits, RUN_OUTSIDE},
+    confinement::{Confined, Confinement, PathLimits, RUN_OUTSIDE},
     destinations::{Destinations, Processes},
     families::{FAMILIES, Family, Kind, PLAN_TOOL, ToolRole},
     grant::ASK_FOR_GRANT,
     hints::{Draft, Lint, LintKind, RecordError, Width, WidthKind},
+    rewrite::{ASSIGNED_PREFIX, without_wrapper},
     sources::{Content, Disk, Passage, Source, Sources, Unread},
     text::visible,
     tools::families,
@@ -86,6 +88,8 @@ mod loading;
 #[cfg(feature = "judge")]
 mod local;
 #[cfg(feature = "judge")]
+mod masking;
+#[cfg(feature = "judge")]
 mod matching;
 #[cfg(feature = "judge")]
 mod protected;
@@ -113,13 +117,15 @@ pub use self::{
     browsers::{PageUse, page_use, shows_a_local_page},
     catalogue::Catalogue,
     confine::{Guard, PathGuards},
-    effects::{Remade, Touch, Worth, is_secret_variable},
+    effects::{Remade, Search, Touch, Worth, is_secret_variable},
     footprint::{Appraiser, Discard, Footprint, Target, footprint},
     gathering::gather,
     git::{GitCommand, GitDiscard, git_commands},
     jsonc::{SETTINGS_SYNTAX, read_settings},
     judge::Audience,
     local::{Effective, effective, exeora::to_toml},
-    shell::MAX_COMMAND,
+    masking::Masking,
+    shell::{MAX_COMMAND, Shown},
     standing::Standings,
+    subject::effects_of,
 };

@@ -5,8 +5,8 @@ use std::cell::OnceCell;
 use serde_json::Value;
 
 use crate::call::{Call, Facts};
-use crate::catalogue::{Catalogue, WordRole};
-use crate::effect::Effect;
+use crate::catalogue::{Catalogue, Reading, WordRole};
+use crate::effect::{Effect, Effects};
 use crate::effects::{self, Impact};
 use crate::families::{Kind, ToolRole};
 use crate::paths::{Location, Site, is_real, normalise};
@@ -30,6 +30,8 @@ pub(crate) struct Subject<'a> {
     pub is_judged_by_effects: bool,
     /// The caller can confine, and the policy leaves confined code some files to work with.
     pub may_confine: bool,
+    /// Confined code is granted the socket of a container engine.
+    pub may_use_containers: bool,
     impacts: OnceCell<Vec<Impact>>,
     passes_names_on: OnceCell<bool>,
 }
@@ -70,6 +72,7 @@ impl<'a> Subject<'a> {
             paths_in_fields: paths_in_fields(call, tool).into_iter().map(|path| site.locate(path)).collect(),
             is_judged_by_effects: false,
             may_confine: false,
+            may_use_containers: false,
             impacts: OnceCell::new(),
             passes_names_on: OnceCell::new(),
         }
@@ -82,6 +85,14 @@ impl<'a> Subject<'a> {
             None if self.files.is_empty() => vec![effects::of_tool(self.call, &self.paths_in_fields, self.site)],
             None => self.files.iter().map(|(_, file)| effects::of_file(self.tool, file, self.site)).collect(),
         })
+    }
+
+    /// Whether a step's `run` is only a signal, or a change to the agent's shell. Neither would work behind a wrapper.
+    pub fn runs_no_code(&self, script: &Script, step: usize) -> bool {
+        let (Action::Run(run), impact) = (&script.steps[step].action, &self.impacts()[step]) else { return false };
+        let is_such =
+            |reading: Reading| reading.form.changes_shell || reading.with_role(WordRole::Process).next().is_some();
+        impact.needs_no_sandbox || (impact.effects == Effect::Run.into() && script.reading(run).is_some_and(is_such))
     }
 
     /// The part that an impact belongs to. `None` is the whole call.
@@ -183,6 +194,12 @@ impl<'a> Subject<'a> {
             Action::Opaque(_) => {}
         }
     }
+}
+
+/// What a call does, under any policy. One that cannot be read is `unknown`.
+pub fn effects_of(call: &Call, facts: &Facts) -> Effects {
+    let all = |subject: &Subject| Some(subject.impacts().iter().flat_map(|impact| impact.effects.iter()).collect());
+    Subject::inspect(call, facts, &Catalogue::default(), all).unwrap_or(Effect::Unknown.into())
 }
 
 /// The files that a read or an edit is about. A search with no path is about the directory that it is made in.

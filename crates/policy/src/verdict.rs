@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::confinement::Confinement;
 use crate::effect::Effects;
+use crate::grant::Grant;
 use crate::named::named_enum;
 
 named_enum! {
@@ -86,6 +87,10 @@ named_enum! {
         Confined = "confined",
         /// Confined code wants to reach a host that no rule allows.
         NewHost = "new_host",
+        /// The command asks that confined code may reach something more.
+        Grant = "grant",
+        /// The call needs a person, and the hook could not reach the server to ask one.
+        Offline = "offline",
     }
 }
 
@@ -164,6 +169,9 @@ pub struct Verdict {
     /// it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub routine: bool,
+    /// What the command asks that its confined code may reach, beyond the policy's `grants`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub grants: Vec<Grant>,
     /// Where the command must enter the sandbox, if it runs. It is not logged: the log has what the agent wrote.
     #[doc(hidden)]
     #[serde(skip)]
@@ -192,6 +200,7 @@ impl Verdict {
             warnings: Vec::new(),
             explicit: false,
             routine: false,
+            grants: Vec::new(),
             confinement: None,
             #[cfg(feature = "judge")]
             catalogue: Default::default(),

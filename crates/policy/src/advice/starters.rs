@@ -27,7 +27,7 @@ pub fn starters() -> Vec<Starter> {
         starter(
             "recommended",
             "Recommended",
-            "Works freely in the project. Asks before what cannot be taken back, and confines what it cannot tell.",
+            "Works freely in the project, and runs code in a sandbox where there is one. Asks before what cannot be taken back.",
             include_str!("../../starters/recommended.json"),
         ),
         starter(
@@ -45,19 +45,19 @@ pub fn starters() -> Vec<Starter> {
         starter(
             "node",
             "Node development",
-            "Edits the project, runs its scripts and tests, and commits. Anything else asks.",
+            "Edits the project, installs its packages, runs its scripts and tests, and commits. Anything else asks.",
             include_str!("../../starters/node.json"),
         ),
         starter(
             "python",
             "Python development",
-            "Edits the project, runs its tests and linters, and commits. Anything else asks.",
+            "Edits the project, installs its packages, runs its tests and linters, and commits. Anything else asks.",
             include_str!("../../starters/python.json"),
         ),
         starter(
             "rust",
             "Rust development",
-            "Edits the project, builds and tests with cargo, and commits. Anything else asks.",
+            "Edits the project, adds crates, builds and tests with cargo, and commits. Anything else asks.",
             include_str!("../../starters/rust.json"),
         ),
         starter(

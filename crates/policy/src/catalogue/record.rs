@@ -23,6 +23,8 @@ pub(crate) struct Program {
     pub interprets: bool,
     pub runs_tests: bool,
     pub confinable: Option<bool>,
+    pub uses_containers: bool,
+    pub search: Searching,
     pub reader: Option<Reader>,
     pub wraps: Option<Wrapper>,
     /// A team wrote it, so the hook does not have it.
@@ -113,6 +115,7 @@ pub(crate) struct Form {
     pub prints: Option<Prints>,
     pub groups: usize,
     pub local_options: bool,
+    pub changes_shell: bool,
     pub options_first: bool,
     pub on_page: bool,
     pub spares_operands: bool,
@@ -381,4 +384,20 @@ pub(crate) struct Wrapper {
     pub shells: Names,
     /// What it does when it is given no command.
     pub alone: Effects,
+}
+
+/// The options that say which files a program reads when it walks a directory.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Searching {
+    /// It walks only with one of these.
+    pub walks_with: Option<Names>,
+    /// It reads hidden files only with one of these.
+    pub hidden_with: Option<Names>,
+    /// It reads what git ignores only with one of these.
+    pub ignored_with: Option<Names>,
+    /// The value of each is a glob for the only files to read, or with a `!` for files to leave out.
+    pub only: Names,
+    /// The value of each is a glob for files to leave out.
+    pub except: Names,
 }

@@ -6,4 +6,4 @@ mod wrapping;
 
 pub use self::path_guards::{Guard, PathGuards};
 pub(crate) use self::registries::is_a_registry;
-pub(crate) use self::wrapping::Confinable;
+pub(crate) use self::wrapping::{Confinable, Obstacle};

@@ -6,61 +6,110 @@
 use std::ops::Range;
 
 use crate::confinement::{Confinement, RUN_OUTSIDE};
-use crate::effect::Effects;
-use crate::effects::{Impact, expands_a_secret};
-use crate::shell::{Action, Script, Step, is_builtin};
+use crate::effect::{Effect, Effects};
+use crate::effects::expands_a_secret;
+use crate::shell::{Action, Script};
+use crate::subject::Subject;
 use crate::word::Word;
+
+/// Why a step cannot go into the sandbox.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Obstacle {
+    /// The caller has none, or the call is no command.
+    NoSandbox,
+    /// The command asks to run outside.
+    RunOutside,
+    /// The agent's shell would hand a secret to code that is not the project's.
+    Secret,
+    Containers,
+    /// It runs on another machine or in a container, or is a server's client.
+    Elsewhere,
+    /// The same program does something that needs a person, and an approval would come to nothing in the sandbox.
+    Approval,
+    /// The agent's own shell runs it, and must keep its directory.
+    Shell,
+}
 
 /// A command whose steps could be put into the sandbox.
 pub(crate) struct Confinable<'s> {
+    subject: &'s Subject<'s>,
     command: &'s str,
     script: &'s Script<'s>,
-    impacts: &'s [Impact],
-    /// The effects that need a person or are denied. Nothing that has one goes into the sandbox, where an approval of
-    /// it would come to nothing.
-    stopped: Effects,
     /// For each step, those of the program that the agent's shell starts for it, if the sandbox can go in front of
     /// that.
     programs: Vec<Option<Range<usize>>>,
+    /// For each step, why it or its program may not run in the sandbox.
+    obstacles: Vec<Option<Obstacle>>,
     /// Where the text starts that could go into the sandbox whole.
     rest: Option<usize>,
+    /// For each step, whether its program runs code that is not the project's.
+    is_unknown: Vec<bool>,
+    expands_a_secret: bool,
 }
 
 impl<'s> Confinable<'s> {
-    pub fn new(command: &'s str, script: &'s Script<'s>, impacts: &'s [Impact], stopped: Effects) -> Option<Self> {
-        // A function could take the name of the sandbox's command.
-        let hides_the_sandbox = script.functions.iter().any(|name| name.contains('/') || name.contains("sayso"));
-        // The agent's shell would hand a secret to the confined code.
-        if hides_the_sandbox || command.contains(RUN_OUTSIDE) || expands_a_secret(command) {
-            return None;
+    /// `stopped` are the effects that need a person or are denied.
+    pub fn new(subject: &'s Subject<'s>, stopped: Effects) -> Result<Self, Obstacle> {
+        let (command, script) =
+            subject.command.zip(subject.script).filter(|_| subject.may_confine).ok_or(Obstacle::NoSandbox)?;
+        if script.may_hide_a_wrapper() || command.contains(RUN_OUTSIDE) {
+            return Err(Obstacle::RunOutside);
         }
-        let mut this = Self { command, script, impacts, stopped, programs: vec![None; impacts.len()], rest: None };
+        let impacts = subject.impacts();
+        let obstacles: Vec<_> = (0..impacts.len()).map(|step| obstacle(subject, script, step, stopped)).collect();
+        let mut this = Self {
+            subject,
+            command,
+            script,
+            programs: vec![None; impacts.len()],
+            rest: script.start_of_rest(command).filter(|_| obstacles.iter().all(Option::is_none)),
+            obstacles,
+            is_unknown: impacts.iter().map(|impact| impact.effects.contains(Effect::Unknown)).collect(),
+            expands_a_secret: expands_a_secret(command),
+        };
         // An inner command comes before its wrapper, as `make` does in `time make`.
         for steps in &script.started {
-            if this.programs[steps.clone()].iter().all(Option::is_none) && this.is_a_program(steps.clone()) {
+            if let Some(obstacle) = this.obstacles[steps.clone()].iter().flatten().next().copied() {
+                this.obstacles[steps.clone()].fill(Some(obstacle));
+            } else if this.programs[steps.clone()].iter().all(Option::is_none) && this.is_a_program(steps.start) {
                 this.programs[steps.clone()].fill(Some(steps.clone()));
+                let is_unknown = this.is_unknown[steps.clone()].contains(&true);
+                this.is_unknown[steps.clone()].fill(is_unknown);
             }
         }
-        this.rest = this.start_of_rest();
-        Some(this)
+        Ok(this)
     }
 
-    /// How one step would enter the sandbox, if it can.
-    pub fn of_step(&self, step: usize) -> Option<Confinement> {
-        let Some(steps) = &self.programs[step] else {
-            return self.rest.map(|start| Confinement { rest: Some(start), ..Confinement::default() });
+    /// How one step would enter the sandbox.
+    pub fn of_step(&self, step: usize) -> Result<Confinement, Obstacle> {
+        if self.is_unknown[step] && self.expands_a_secret {
+            return Err(Obstacle::Secret);
+        }
+        let mut confinement = Confinement::default();
+        let place = match self.programs[step].as_ref().map(|steps| &self.script.steps[steps.start].action) {
+            Some(Action::Run(run)) => {
+                let place = self.script.word(run.words.start).span.start;
+                confinement.programs.insert(place);
+                confinement.assignments.extend(self.script.environment(run).map(|word| word.span.start));
+                place
+            }
+            _ => *confinement.rest.insert(self.rest.ok_or(self.obstacles[step].unwrap_or(Obstacle::Shell))?),
         };
-        let Action::Run(run) = &self.script.steps[steps.start].action else { return None };
-        Some(Confinement {
-            programs: [self.script.word(run.words.start).span.start].into(),
-            assignments: self.script.environment(run).map(|word| word.span.start).collect(),
-            rest: None,
-        })
+        confinement.unknown.extend(self.is_unknown[step].then_some(place));
+        Ok(confinement)
     }
 
-    fn is_a_program(&self, steps: Range<usize>) -> bool {
-        let Action::Run(run) = &self.script.steps[steps.start].action else { return false };
-        let program = self.script.word(run.words.start);
+    pub fn runs_no_code(&self, step: usize) -> bool {
+        self.subject.runs_no_code(self.script, step)
+    }
+
+    /// Whether a step is the activation of a virtual environment, or a part of its script.
+    pub fn activates_an_environment(&self, step: usize) -> bool {
+        self.script.activates_an_environment(self.script.owner(step))
+    }
+
+    fn is_a_program(&self, step: usize) -> bool {
+        let Action::Run(run) = &self.script.steps[step].action else { return false };
         let assignments: Vec<&Word> = self.script.environment(run).collect();
         let can_be_renamed = |(at, word): (usize, &&Word)| {
             let name = word.assignment().map_or("", |(name, _)| name);
@@ -70,33 +119,23 @@ impl<'s> Confinable<'s> {
                 && !word.array
                 && !assignments[at + 1..].iter().any(is_used)
         };
-        !is_builtin(&program.text)
-            && !self.script.functions.contains(&program.text)
-            && assignments.iter().enumerate().all(can_be_renamed)
-            && self.fit(steps)
+        self.script.is_external(run) && assignments.iter().enumerate().all(can_be_renamed)
     }
+}
 
-    /// Whether all of these steps may run in the sandbox.
-    fn fit(&self, mut steps: Range<usize>) -> bool {
-        steps.all(|index| {
-            let step = &self.script.steps[index];
-            let refuses = matches!(&step.action, Action::Run(run) if run.record().is_some_and(|record| record.confinable == Some(false)));
-            // A script's use of a container or a database is part of the project's code, which the policy confines.
-            (step.is_in_a_file() || (step.is_here() && !refuses)) && (self.impacts[index].effects & self.stopped).is_empty()
-        })
-    }
-
-    /// A `cd DIRECTORY &&` at the start stays outside. Any other would no longer move the agent's shell.
-    fn start_of_rest(&self) -> Option<usize> {
-        let moves = |step: &Step| {
-            !step.quoted && self.script.words_of(step).first().is_some_and(|word| word.is("cd") || word.is("pushd"))
-        };
-        let leading = self.script.steps.first().filter(|step| {
-            moves(step) && step.span.start == 0 && self.script.words_of(step).iter().all(|word| word.known().is_some())
-        });
-        let rest = leading.and_then(|step| self.command[step.span.end..].trim_start_matches(' ').strip_prefix("&&"));
-        let others = &self.script.steps[usize::from(rest.is_some())..];
-        (!others.iter().any(moves) && self.fit(0..self.impacts.len()))
-            .then(|| rest.map_or(0, |rest| self.command.len() - rest.trim_start_matches(' ').len()))
+fn obstacle(subject: &Subject, script: &Script, index: usize, stopped: Effects) -> Option<Obstacle> {
+    let step = &script.steps[index];
+    let record = match &step.action {
+        Action::Run(run) => run.record(),
+        Action::Read { .. } | Action::Write { .. } | Action::Opaque(_) => None,
+    };
+    // A script's use of a database's client is part of the project's code, which the policy confines.
+    let is_elsewhere = !step.is_here() || record.is_some_and(|record| record.confinable == Some(false));
+    if !(subject.impacts()[index].effects & stopped).is_empty() {
+        Some(Obstacle::Approval)
+    } else if record.is_some_and(|record| record.uses_containers) && !subject.may_use_containers {
+        Some(Obstacle::Containers)
+    } else {
+        (is_elsewhere && !step.is_in_a_file()).then_some(Obstacle::Elsewhere)
     }
 }

@@ -11,6 +11,7 @@ mod perl;
 mod places;
 mod roles;
 mod scripts;
+mod search;
 mod secrets;
 pub(crate) mod sed;
 mod signals;
@@ -23,6 +24,8 @@ pub(crate) use self::databases::{database_files, database_host};
 pub use self::files::Touch;
 pub(crate) use self::files::{Changed, stake_key};
 pub(crate) use self::places::{Place, is_a_skill};
+pub use self::search::Search;
+pub(crate) use self::search::{search_of_step, search_of_tool};
 pub use self::secrets::is_secret_variable;
 pub(crate) use self::secrets::{
     credential_places, expands_a_secret, holds_credentials, is_credential, names_a_credential,
@@ -142,6 +145,12 @@ pub(crate) fn of_script(script: &Script, site: &Site) -> Vec<Impact> {
             let scene = Scene::new(script, step, site);
             let mut impact = scene.impact();
             scene.judge_database(&mut impact, &mut chosen);
+            if !site.facts.exposed.is_empty()
+                && search_of_step(script, step, &impact, site)
+                    .is_some_and(|search| site.facts.exposed.iter().any(|file| search.may_read(file)))
+            {
+                impact.add(Effect::Secret, Some(search::EXPOSES));
+            }
             if script.steps[step].citation.is_some() {
                 // The step that runs the file has an effect already, so a mere read in the file adds none.
                 return Impact { effects: impact.effects - Effect::Read, ..impact };

@@ -53,5 +53,8 @@ pub(crate) fn of_file(tool: Tool, location: &Location, site: &Site) -> Impact {
     } else if !tool.has_role(ToolRole::Lists) {
         files::read(&mut impact, location, site);
     }
+    if tool.has_role(ToolRole::Searches) && !site.facts.exposed.is_empty() {
+        impact.add(Effect::Secret, Some(super::search::EXPOSES));
+    }
     impact.finished()
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::tally::{Finding, Tally};
-use crate::confine::Confinable;
+use crate::confine::{Confinable, Obstacle};
 use crate::effect::{Effect, Effects, Treatment};
 use crate::lifting::{Lift, lift};
 use crate::matching::Grants;
@@ -14,8 +14,10 @@ use crate::verdict::{Code, Decision, Layer};
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Treatments {
     allowed: Effects,
-    /// For a part that cannot be confined, these effects ask instead, or are allowed under a plan.
+    /// Each of these is also among the allowed or the asked, which decide a part that cannot be confined.
     confined: Effects,
+    /// Those of the confined that are `confine_or_allow`.
+    lenient: Effects,
     asked: Effects,
     denied: Effects,
 }
@@ -36,8 +38,9 @@ impl Treatments {
             key.iter().filter(|(_, own)| wanted.contains(own)).map(|(effect, _)| *effect).collect()
         };
         Self {
-            allowed: treated(&[Treatment::Allow]),
-            confined: treated(&[Treatment::Confine]),
+            allowed: treated(&[Treatment::Allow, Treatment::ConfineOrAllow]),
+            confined: treated(&[Treatment::ConfineOrAllow, Treatment::Confine]),
+            lenient: treated(&[Treatment::ConfineOrAllow]),
             asked: treated(&[Treatment::Confine, Treatment::Ask]),
             denied: treated(&[Treatment::Deny]),
         }
@@ -71,25 +74,52 @@ impl Treatments {
         self.stopped().contains(Effect::Read) || self.stopped().contains(Effect::Edit)
     }
 
-    fn confinable<'s>(self, subject: &'s Subject<'s>) -> Option<Confinable<'s>> {
-        let script = subject.script.filter(|_| subject.may_confine && !self.confined.is_empty())?;
-        Confinable::new(subject.command?, script, subject.impacts(), self.stopped())
+    /// Whether showing a secret needs a person, or is denied.
+    pub fn guards_secrets(self) -> bool {
+        (self.asked | self.denied).contains(Effect::Secret)
     }
 
-    /// Confines a step if its effects require that and it is possible. Returns the effects that remain undecided.
+    pub fn confined(self) -> Effects {
+        self.confined
+    }
+
+    /// The command as the sandbox would take it, and the key for that command: leaving the sandbox always asks.
+    fn for_command<'s>(self, subject: &'s Subject<'s>) -> (Self, Result<Confinable<'s>, Obstacle>) {
+        let has_any = || subject.impacts().iter().any(|impact| !(impact.effects & self.confined).is_empty());
+        match if has_any() { Confinable::new(subject, self.stopped()) } else { Err(Obstacle::NoSandbox) } {
+            Err(Obstacle::RunOutside) => {
+                let key = Self { allowed: self.allowed - self.lenient, asked: self.asked | self.lenient, ..self };
+                (key, Err(Obstacle::RunOutside))
+            }
+            command => (self, command),
+        }
+    }
+
+    /// Confines a step if its effects require that and it is possible. Returns the effects that remain undecided, and
+    /// what kept the step out of the sandbox.
     fn confine(
         self,
         step: usize,
         effects: Effects,
-        command: Option<&Confinable>,
+        command: &Result<Confinable, Obstacle>,
         layer: Layer,
         tally: &mut Tally,
-    ) -> Effects {
-        let effect = (effects & self.confined).most_serious();
-        let Some(places) = effect.and(command).and_then(|command| command.of_step(step)) else { return effects };
-        tally.confinement.get_or_insert_default().add(places);
-        tally.add(Finding { effect, ..Finding::new(Decision::Allow, Code::Confined, layer).about(step) });
-        effects - self.confined
+    ) -> (Effects, Option<Obstacle>) {
+        let Some(effect) = (effects & self.confined).most_serious() else { return (effects, None) };
+        let places = match command {
+            Ok(command) if command.runs_no_code(step) => return (effects - self.confined, None),
+            Ok(command) if self.lenient.contains(effect) && command.activates_an_environment(step) => {
+                return (effects, None);
+            }
+            Ok(command) => command.of_step(step),
+            Err(obstacle) => Err(*obstacle),
+        };
+        match places {
+            Ok(places) => tally.confinement.get_or_insert_default().add(places),
+            Err(obstacle) => return (effects, Some(obstacle)),
+        }
+        tally.add(Finding { effect: Some(effect), ..Finding::new(Decision::Allow, Code::Confined, layer).about(step) });
+        (effects - self.confined, None)
     }
 
     /// The strictest decision on any of these effects, and the most serious effect that gets it.
@@ -100,13 +130,13 @@ impl Treatments {
 
     /// Judges a call by a local file's key, which only narrows, and which no rule lifts.
     pub fn narrow(self, layer: Layer, subject: &Subject, tally: &mut Tally) {
-        let confinable = self.confinable(subject);
+        let (key, command) = self.for_command(subject);
         for (index, impact) in subject.impacts().iter().enumerate() {
-            let effects = self.confine(index, impact.effects, confinable.as_ref(), layer, tally);
-            if let Some((decision, effect)) = self.objection(effects) {
+            let (effects, _) = key.confine(index, impact.effects, &command, layer, tally);
+            if let Some((decision, effect)) = key.objection(effects) {
                 let part = subject.part(index);
                 tally.add(Finding { part, effect: Some(effect), ..Finding::new(decision, Code::Effect, layer) });
-                tally.ask_for(part, effects & self.asked);
+                tally.ask_for(part, effects & key.asked);
             }
         }
     }
@@ -120,17 +150,17 @@ impl Treatments {
         tally: &mut Tally<'r>,
     ) -> Vec<Rest> {
         let mut rests = vec![Rest::Nothing; subject.impacts().len()];
-        let confinable = self.confinable(subject);
+        let (key, command) = self.for_command(subject);
         for (index, impact) in subject.impacts().iter().enumerate().filter(|(_, impact)| !impact.effects.is_empty()) {
             let part = subject.part(index);
             // An ask rule comes before the key, which might have denied.
             if tally.has_ask_rule(Layer::Permissions, part) {
                 continue;
             }
-            let Lift { rule, remaining } = lift(grants, subject, index, self.allowed);
-            let remaining = self.confine(index, remaining, confinable.as_ref(), Layer::Permissions, tally);
-            let left_out = remaining - self.named();
-            let finding = match (self.objection(remaining), rule) {
+            let Lift { rule, remaining } = lift(grants, subject, index, key.allowed);
+            let (remaining, obstacle) = key.confine(index, remaining, &command, Layer::Permissions, tally);
+            let left_out = remaining - key.named();
+            let finding = match (key.objection(remaining), rule) {
                 (Some((decision, effect)), _) => Some(Finding { effect: Some(effect), ..says(decision, Code::Effect) }),
                 (None, Some(rule)) if remaining.is_empty() => Some(says(Decision::Allow, Code::AllowRule).by(rule)),
                 (None, _) if left_out.is_empty() => {
@@ -138,8 +168,11 @@ impl Treatments {
                 }
                 (None, _) => None,
             };
-            finding.into_iter().for_each(|finding| tally.add(Finding { part, ..finding }));
-            tally.ask_for(part, (remaining & self.asked) | (left_out & Effects::HARMFUL));
+            // Under `confine`, the ask is what tells of the obstacle.
+            let obstacle =
+                obstacle.filter(|_| remaining.most_serious().is_some_and(|effect| key.lenient.contains(effect)));
+            finding.into_iter().for_each(|finding| tally.add(Finding { part, obstacle, ..finding }));
+            tally.ask_for(part, (remaining & key.asked) | (left_out & Effects::HARMFUL));
 
             let rest = match left_out {
                 _ if left_out.is_empty() => Rest::Nothing,

@@ -28,13 +28,17 @@ impl Engine {
         let reached_by = subject.site.facts.reached_by.as_deref().filter(|_| finding.code == Code::NewHost);
         let wish = reached_by.map(|program| reason::wish(program, subject));
         let is_asked = finding.decision == Decision::Ask;
+        let mut verdict =
+            self.verdict(finding, tool, &piece(subject, finding.part), wish.as_deref().or(does.as_deref()));
+        let no_sandbox = subject.site.facts.no_sandbox.as_deref();
+        verdict.reason.extend(finding.obstacle.map(|obstacle| reason::unconfined(obstacle, no_sandbox)));
         Verdict {
             parts: parts(subject, tally),
             routine: is_asked && tally.routine,
             asked_effects: if is_asked { tally.asked_effects } else { Effects::NONE },
             confinement: tally.confinement.clone().filter(|_| finding.decision != Decision::Deny),
-            stake: wish.clone(),
-            ..self.verdict(finding, tool, &piece(subject, finding.part), wish.as_deref().or(does.as_deref()))
+            stake: wish,
+            ..verdict
         }
     }
 

@@ -10,6 +10,7 @@ mod project;
 mod protected;
 mod reason;
 mod tally;
+mod watching;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -26,6 +27,7 @@ use crate::catalogue::Catalogue;
 use crate::config::{Policy, Shell};
 use crate::effect::Effect;
 use crate::families::{Kind, ToolRole};
+use crate::grant::Grant;
 use crate::local::{LOCAL_FILES, ParsedFiles};
 use crate::paths::Site;
 use crate::rules::not_understood;
@@ -108,7 +110,8 @@ impl Engine {
         });
         let compile =
             || Box::new(Self { title: "the baseline policy", ..Self::compile(baseline, &catalogue, Vec::new()) });
-        Self { baseline: (!baseline.allows_everything()).then(compile), ..Self::compile(policy, &catalogue, warnings) }
+        let matters = !baseline.allows_everything() || !baseline.grants.is_empty();
+        Self { baseline: matters.then(compile), ..Self::compile(policy, &catalogue, warnings) }
     }
 
     /// The policy that the engine was compiled from.
@@ -136,10 +139,10 @@ impl Engine {
         verdict.warnings =
             [Some(&self.account), local].into_iter().flatten().flat_map(|layers| &layers.warnings).cloned().collect();
         verdict.catalogue = self.catalogue.clone();
-        match &self.baseline {
-            Some(baseline) => baseline::narrow(verdict, baseline, call, facts),
-            None => verdict,
+        if let Some(baseline) = &self.baseline {
+            verdict = baseline::narrow(verdict, baseline, call, facts);
         }
+        self.ask_for_grants(verdict, call, facts)
     }
 
     /// Whether a tool exists for this project: `tools` names it, and neither the mode nor a rule denies all of its
@@ -179,6 +182,7 @@ impl Engine {
         subject.is_judged_by_effects = layers().any(|layers| !layers.effects.is_empty());
         subject.may_confine =
             facts.can_confine && !tool.has_role(ToolRole::ForeignShell) && !self.guards_every_file(local);
+        subject.may_use_containers = self.grants().any(Grant::reaches_containers);
         let verdict = refusal.unwrap_or_else(|| self.weigh(&subject, local));
         Ok(explain::with_effects(verdict, &subject))
     }

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 
 use super::tally::Finding;
+use crate::confine::Obstacle;
 use crate::effect::Effect;
+use crate::grant::Grant;
 use crate::shell::{Doubt, Limit, shell_syntax};
 use crate::subject::Subject;
 use crate::text::{quoted, visible};
@@ -36,6 +38,7 @@ impl Verdict {
             (Code::DefaultMode, _) => format!("No allow rule in {place} covers it."),
             (Code::Effect, _) => format!("Calls with this effect are asked about in {place}."),
             (Code::NewHost, _) => format!("No rule in {place} allows this host."),
+            (Code::Grant, _) => format!("It asks that its code in the sandbox may {}.", grants_in_words(&self.grants)),
             (Code::ClientPrompt, _) => "The agent’s client would have prompted for it.".to_owned(),
             _ => String::new(),
         })
@@ -82,6 +85,31 @@ pub(super) fn stake(piece: &Piece, does: &str, subject: &Subject) -> String {
 pub(super) fn wish(program: &str, subject: &Subject) -> String {
     let host = subject.call.hosts().into_iter().flatten().next();
     format!("{} wants to reach {}.", quoted(program), visible(host.as_deref().unwrap_or("an address")))
+}
+
+pub(super) fn wanted_grants(grants: &[Grant]) -> String {
+    format!(
+        "The command asks that its code in the sandbox may {}, which needs a person's approval.",
+        grants_in_words(grants)
+    )
+}
+
+fn grants_in_words(grants: &[Grant]) -> String {
+    visible(&grants.iter().map(Grant::in_words).collect::<Vec<_>>().join(" and ")).into_owned()
+}
+
+/// Why a part under `confine_or_allow` is not confined. `no_sandbox` is the caller's own word on that.
+pub(super) fn unconfined(obstacle: Obstacle, no_sandbox: Option<&str>) -> String {
+    let cause = match obstacle {
+        Obstacle::NoSandbox => no_sandbox.unwrap_or("there is no sandbox for this call"),
+        Obstacle::RunOutside => "the command asks to run outside the sandbox",
+        Obstacle::Secret => "the command hands it a secret variable",
+        Obstacle::Containers => "it needs a container engine, whose socket the policy does not grant",
+        Obstacle::Elsewhere => "it works through a server, in a container or on another machine",
+        Obstacle::Approval => "it also does something that the sandbox would stop",
+        Obstacle::Shell => "the agent's own shell runs it",
+    };
+    format!(" It is not confined, because {}.", visible(cause))
 }
 
 pub(super) const fn past(limit: Limit) -> &'static str {

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use crate::confine::Obstacle;
 use crate::confinement::Confinement;
 use crate::effect::{Effect, Effects};
 use crate::shell::Doubt;
@@ -19,6 +20,8 @@ pub(super) struct Finding<'r> {
     pub part: Option<usize>,
     pub doubt: Option<Doubt>,
     pub effect: Option<Effect>,
+    /// What kept a part under `confine_or_allow` out of the sandbox.
+    pub obstacle: Option<Obstacle>,
 }
 
 /// Where a code comes among one layer's checks, which are made in this order.
@@ -50,6 +53,7 @@ impl<'r> Finding<'r> {
         part: None,
         doubt: None,
         effect: None,
+        obstacle: None,
     };
 
     pub fn new(decision: Decision, code: Code, layer: Layer) -> Self {
@@ -72,6 +76,8 @@ impl<'r> Finding<'r> {
             (Decision::Ask, Code::ProtectedFile) => 5,
             (Decision::Ask, Code::OpaqueCommand) => 4,
             (Decision::Ask, Code::OutsideProject) => 3,
+            // A row that says "confined" must not hide a part that ran outside.
+            (Decision::Allow, _) if self.obstacle.is_some() => 4,
             (Decision::Allow, Code::Confined) => 3,
             (_, Code::Allowed) => u8::from(self.rule.is_some()),
             _ => 2,

@@ -3,6 +3,8 @@
 mod excerpt;
 mod names;
 mod parse;
+mod shown;
+mod starts;
 mod syntax;
 mod walk;
 
@@ -13,6 +15,8 @@ use std::sync::Arc;
 
 pub(crate) use excerpt::{Citation, Trust};
 pub(crate) use names::is_builtin;
+pub use shown::Shown;
+pub(crate) use shown::shown_by_command;
 pub(crate) use syntax::Joint;
 pub(crate) use walk::{Places, find};
 

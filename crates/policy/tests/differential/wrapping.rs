@@ -41,7 +41,7 @@ fn wrapping_changes_nothing_but_where_unknown_programs_run() {
         let command = grammar.command(seed);
         let verdict = engine.judge(&Call::bash(&command), &facts);
         let (Code::Confined, Some(confinement)) = (verdict.code, verdict.confinement) else { continue };
-        let wrapped = confinement.wrap(&command, &[sandbox.to_str().unwrap()]).unwrap();
+        let wrapped = confinement.wrap(&command, |_| vec![sandbox.display().to_string()]).unwrap();
         let fault = || {
             let (plain, confined) = (bash.run(&command), bash.run(&wrapped));
             let escaped =

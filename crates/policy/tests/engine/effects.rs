@@ -174,6 +174,9 @@ fn what_the_baseline_confines_stays_confined_under_its_own_path_rules() {
     let command = "make; ls; frobnicate";
     let verdict = engine.judge(&Call::bash(command), &facts);
     assert_eq!(said(&verdict), "allow confined");
-    assert_eq!(verdict.confinement.unwrap().wrap(command, &["box"]).unwrap(), "box make; ls; box frobnicate");
+    assert_eq!(
+        verdict.confinement.unwrap().wrap(command, |_| vec!["box".to_owned()]).unwrap(),
+        "box make; ls; box frobnicate"
+    );
     assert_eq!(engine.path_limits(&facts).rules, ["Read(keys/**)"]);
 }

@@ -6,6 +6,7 @@ mod effects;
 mod explanations;
 mod limits;
 mod local_files;
+mod masking;
 mod policies;
 mod real_inputs;
 #[path = "../../../../tests/support/shared.rs"]
