@@ -6,7 +6,6 @@
 use std::process::ExitCode;
 
 use sayso_machine::agents::{self, Agent, HOOK_PROGRAM};
-use sayso_machine::sandbox;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
@@ -14,9 +13,7 @@ fn main() -> ExitCode {
     if let Some(agent) = Agent::named(first) {
         agents::hook::run(agent, &arguments[1..]);
     }
-    if first == sandbox::SUBCOMMAND {
-        agents::confine::run(&arguments[1..]);
-    }
+    agents::run_helper(&arguments);
     if first == "--version" {
         println!("{HOOK_PROGRAM} {}", env!("CARGO_PKG_VERSION"));
         return ExitCode::SUCCESS;

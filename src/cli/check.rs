@@ -8,8 +8,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use clap::ArgGroup;
-use sayso_machine::client::Config;
+use sayso_machine::agents::confine::spec_for;
+use sayso_machine::client::{Config, Stored};
 use sayso_machine::project::{Checkout, read_text};
+use sayso_machine::sandbox::{self, Purpose};
 use sayso_policy::{
     Call, Code, Decision, Engine, Facts, Kind, Layer, Phase, Policy, ToolRole, Verdict, effective, lint,
 };
@@ -79,8 +81,17 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
         return report_lints(&policy, &checkout, args.json);
     }
     let call = call(&args)?;
-    let facts = Facts { phase: args.phase, pipe: args.pipe, ..checkout.facts(&call, Some(&std::env::current_dir()?))? };
-    let verdict = Engine::with_baseline(&policy, &baseline).judge(&call, &facts);
+    let facts = checkout.facts(&call, Some(&std::env::current_dir()?))?;
+    let mut facts = Facts { phase: args.phase, pipe: args.pipe, can_confine: true, ..facts };
+    let engine = Engine::with_baseline(&policy, &baseline);
+    let mut verdict = engine.judge(&call, &facts);
+    if verdict.confinement.is_some()
+        && let Err(error) =
+            spec_for(Purpose::OwnCode, None, &facts, &Config::path()?).and_then(|spec| sandbox::check(&spec))
+    {
+        (facts.can_confine, facts.no_sandbox) = (false, Some(format!("{error:#}")));
+        verdict = engine.judge(&call, &facts);
+    }
     let printed = if args.json { writeln!(io::stdout(), "{}", json_line(&verdict)?) } else { explain(&verdict) };
     unless_reader_left(printed)?;
     Ok(ExitCode::from(match verdict.decision {

@@ -4,8 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use sayso_machine::agents::{Agent, confine, hook};
-use sayso_machine::sandbox;
+use sayso_machine::agents::{Agent, hook, run_helper};
 
 use super::arguments::agent_named;
 
@@ -23,13 +22,11 @@ pub(super) fn run(Args { agent, config }: Args) -> anyhow::Result<ExitCode> {
     hook::run(agent, &options)
 }
 
-/// Answers and exits, if these are a hook's arguments, or those of a command that a hook has confined.
+/// Answers and exits, if these are a hook's arguments, or those of a process that a hook starts.
 ///
 /// This spares each call the set-up of every other subcommand, and turns bad arguments into a deny.
 pub(super) fn shortcut(arguments: &[OsString]) {
-    if arguments.get(1).is_some_and(|subcommand| subcommand == sandbox::SUBCOMMAND) {
-        confine::run(&arguments[2..])
-    }
+    run_helper(arguments.get(1..).unwrap_or_default());
     if let [_, subcommand, name, options @ ..] = arguments
         && subcommand == "hook"
         && let Some(agent) = name.to_str().and_then(Agent::named)

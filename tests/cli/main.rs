@@ -20,12 +20,16 @@ mod install;
 mod local_files;
 mod machine;
 mod manual;
+mod masking;
 mod mock;
 mod more_agents;
+mod offline;
+mod own_limits;
 mod policies;
 mod pty;
 mod replay;
 mod sandbox_ends;
+mod scenes;
 mod service;
 #[path = "../support/shared.rs"]
 mod shared;

@@ -96,6 +96,31 @@ fn a_standing_approval_whose_maker_had_left_passes_to_an_owner_and_still_answers
 }
 
 #[test]
+fn only_a_policy_that_is_the_old_recommended_one_gets_the_sandbox_and_none_goes_offline() {
+    // This is the text that 0.2.0 stored for its starter.
+    const OLD: &str = r#"{"deny":["sudo","doas","su"],"shell":"parsed","effects":{"read":"allow","edit":"allow","run":"allow","install":"allow","fetch":"allow","discard":"ask","system":"ask","publish":"ask","secret":"ask","unknown":"confine"},"permissions":{"deny":["Bash(rm -r / *)","Bash(rm -r /\\* *)","Bash(rm -r ~ *)","Bash(rm -r ~/ *)","Bash(rm -r ~/\\* *)","Bash(mkfs*)"]}}"#;
+    for (stored, is_upgraded) in [(OLD.to_owned(), true), (OLD.replace(r#""doas","#, ""), false)] {
+        let database = Arc::new(Database::new());
+        database.restore(&files(&Path::new(FIXTURES).join("0.2.0"), &database)[0]);
+        database.query(&format!("UPDATE policy_revisions SET policy_json = '{stored}' WHERE number = 3"));
+        let server = Server::start_on(database.clone(), &[]);
+        let project =
+            server.owner.get("/projects").items().into_iter().find(|project| project["name"] == "shop").unwrap();
+
+        let mut wanted: Value = serde_json::from_str(&stored).unwrap();
+        for effect in ["run", "install"].into_iter().filter(|_| is_upgraded) {
+            wanted["effects"][effect] = json!("confine_or_allow");
+        }
+        assert_eq!(server.owner.get(&format!("/projects/{}/policy", project["id"].as_str().unwrap())).body, wanted);
+        assert_eq!(database.query("SELECT policy_json FROM policy_revisions WHERE number = 3"), [[stored]]);
+        assert_eq!(
+            database.query("SELECT author FROM policy_revisions WHERE number = 4").len(),
+            usize::from(is_upgraded)
+        );
+    }
+}
+
+#[test]
 fn a_damaged_row_does_not_stop_an_upgrade_and_is_still_found() {
     let database = Arc::new(Database::new());
     database.restore(&files(&Path::new(FIXTURES).join("0.1.0"), &database)[0]);

@@ -1,12 +1,15 @@
 //! A call submitted to the gate, and its final answer.
 
 use std::collections::BTreeMap;
+use std::mem::take;
 
-use sayso_policy::{Code, Confinement, Destinations, Effects, PathLimits, Phase, Sources, Stake};
+use sayso_policy::{
+    Code, Confinement, Decision, Destinations, Effects, Facts, PathLimits, Phase, Sources, Stake, Verdict,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::ProjectId;
+use super::{ProjectId, Terms};
 
 /// One tool call, with what the caller knows of its own disk. The server never reads that disk.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -80,15 +83,52 @@ pub struct DecideRequest {
     /// The caller could test its sandbox. If that matters, the server answers 428, and the caller resends the request.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub may_confine: bool,
+    /// Why the caller cannot confine, in words that follow "because".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub no_sandbox: Option<String>,
+    /// The files of credentials whose secrets a search in the call would show, since the caller cannot mask them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exposed: Vec<String>,
     /// The call is a confined program's request for a host, and this is the program's name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reached_by: Option<String>,
+    /// That host is a package mirror, by the person's own settings.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_mirror: bool,
     /// What the call would discard, and whether undo covers it, in words for its card.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub loss: Option<String>,
     /// The caller could send `loss`. If the server wants it, it answers 428, and the caller resends the request.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub can_tell_loss: bool,
+    /// The `tag` of the terms that the caller has, or empty. If the project's have another, the answer holds them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub terms_tag: Option<String>,
+}
+
+impl DecideRequest {
+    /// Takes out the facts that the engine judges with. The phase and pipe mode are not the caller's to say.
+    pub fn take_facts(&mut self) -> Facts {
+        Facts {
+            root: self.root.take(),
+            cwd: self.cwd.take(),
+            home: self.home.take(),
+            files: take(&mut self.files),
+            sources: take(&mut self.sources),
+            destinations: take(&mut self.destinations),
+            real_paths: take(&mut self.real_paths),
+            worktrees: take(&mut self.worktrees),
+            protected: take(&mut self.protected),
+            stakes: take(&mut self.stakes),
+            phase: Phase::Idle,
+            pipe: false,
+            can_confine: self.can_confine || self.may_confine,
+            no_sandbox: self.no_sandbox.take(),
+            exposed: take(&mut self.exposed),
+            reached_by: self.reached_by.take(),
+            is_mirror: self.is_mirror,
+        }
+    }
 }
 
 /// A final answer.
@@ -138,6 +178,42 @@ pub struct Outcome {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "server", schema(value_type = Option<Object>))]
     pub limits: Option<Box<PathLimits>>,
+    /// The policy keeps secrets from the agent, so the caller should mask them in the call's output.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub mask: bool,
+    /// The project's terms, if the request had a `terms_tag` that is not theirs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<Object>))]
+    pub terms: Option<Box<Terms>>,
+    /// With a `terms_tag`: how long the server held the request. The rest of the caller's wait was the network's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held_ms: Option<u64>,
+}
+
+impl Outcome {
+    /// The answer that the row `id` gives its caller. Anything but an allow is a deny.
+    pub fn of(id: i64, verdict: Verdict) -> Self {
+        let Verdict { decision, code, reason, explicit, warnings, effects, .. } = verdict;
+        let decision = if decision == Decision::Allow { Ruling::Allow } else { Ruling::Deny };
+        Self {
+            decision,
+            code,
+            reason,
+            explicit: explicit && decision == Ruling::Allow,
+            warnings,
+            id,
+            retry: false,
+            watching: false,
+            away: false,
+            effects,
+            input: None,
+            confinement: None,
+            limits: None,
+            mask: false,
+            terms: None,
+            held_ms: None,
+        }
+    }
 }
 
 /// The body of every HTTP error.

@@ -76,6 +76,9 @@ pub struct Context {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "server", schema(value_type = Option<String>))]
     pub would: Option<Decision>,
+    /// If a hook judged the call while the server was out of reach: when it did. The row was written later.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offline: Option<Time>,
     /// The id of the other facts, in the table `call_facts`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub facts_id: Option<String>,

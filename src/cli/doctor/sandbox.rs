@@ -5,7 +5,7 @@ use sayso_machine::agents::confine::spec_for;
 use sayso_machine::client::{Config, Stored};
 use sayso_machine::project::Checkout;
 use sayso_machine::sandbox::{self, Purpose};
-use sayso_policy::{Call, Policy, Treatment};
+use sayso_policy::{Call, Policy};
 
 use super::report::Report;
 
@@ -14,7 +14,7 @@ const TO_GET_IT: &str = "On Linux, install bubblewrap 0.5 or later (`apt install
 
 impl Report {
     pub(super) fn sandbox(&mut self, config: &Config, checkout: &Checkout, policy: &Policy) -> anyhow::Result<()> {
-        if !policy.effects.values().any(|treatment| *treatment == Treatment::Confine) {
+        if !policy.effects.values().any(|treatment| treatment.confines()) {
             return Ok(());
         }
         // A local file that cannot be read has a finding of its own.

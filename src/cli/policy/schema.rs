@@ -44,6 +44,15 @@ pub(super) fn schema() -> Value {
                 "type": "integer", "minimum": 1, "maximum": 3600, "default": Policy::default().approval_timeout,
             },
             "directories": list("More directories that count as the project."),
+            "records": {
+                "description": "The team's own records of programs and MCP servers, as TOML, by name. Only the baseline's count.",
+                "type": "object", "additionalProperties": { "type": "string" },
+            },
+            "grants": list("What confined code may also reach: read:PATH, write:PATH, socket:PATH or host:NAME:PORT."),
+            "offline": {
+                "description": "Seconds after its last contact with the server for which a hook may judge calls by itself.",
+                "type": ["integer", "null"], "minimum": 0,
+            },
             "notes": {
                 "description": "A message for the agent, by the text of the rule that it goes with.",
                 "type": "object", "additionalProperties": { "type": "string" },

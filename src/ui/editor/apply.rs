@@ -127,9 +127,9 @@ pub(super) fn without_project_keys(mut policy: Policy) -> Policy {
 
 /// JSON is a policy, valid or not, if it has any key of a policy but `permissions`, which a settings file shares.
 fn format_of(text: &str) -> &'static str {
-    const POLICY_KEYS: [&str; 14] = [
+    const POLICY_KEYS: [&str; 16] = [
         "mode", "allow", "deny", "ask", "shell", "approve", "tools", "effects", "phase_lifts_deny", "approve_in_pipe_mode", "approval_timeout",
-        "directories", "notes", "records",
+        "directories", "grants", "offline", "notes", "records",
     ];
     match text.trim_start_matches('\u{feff}').trim_start().chars().next() {
         Some('{' | '/') if read_settings(text).is_ok_and(|keys| POLICY_KEYS.iter().any(|key| keys.contains_key(*key))) => "json",

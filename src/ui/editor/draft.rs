@@ -116,6 +116,17 @@ impl Fields {
                 .parse()
                 .map_err(|_| format!("approval_timeout: \"{timeout}\" is not a number of seconds from 1 to 3,600"))?,
             directories: read_lines(self.text("directories")),
+            grants: read_lines(self.text("grants"))
+                .iter()
+                .map(|grant| grant.parse())
+                .collect::<Result<_, _>>()
+                .map_err(|cause| format!("grants: {cause}"))?,
+            offline: Some(self.text("offline").trim())
+                .filter(|seconds| !seconds.is_empty())
+                .map(|seconds| {
+                    seconds.parse().map_err(|_| format!("offline: \"{seconds}\" is not a number of seconds"))
+                })
+                .transpose()?,
             notes: self.read_notes()?,
             records: self.records()?,
         };
@@ -170,6 +181,8 @@ impl From<&Policy> for Fields {
             ("approval_timeout", policy.approval_timeout.to_string()),
             (RECORDS, serde_json::to_string(&policy.records).unwrap_or_default()),
             ("directories", write_lines(&policy.directories)),
+            ("grants", write_lines(&Vec::from_iter(policy.grants.iter().map(ToString::to_string)))),
+            ("offline", policy.offline.map(|seconds| seconds.to_string()).unwrap_or_default()),
         ];
         let rules = Decision::ALL.iter().map(|&decision| (decision.as_str(), write_rules(policy, decision)));
         let effects = policy.effects.iter().map(|(effect, treatment)| (effect_key(*effect), treatment.to_string()));
@@ -220,7 +233,8 @@ mod tests {
             "mode": "allow_list", "shell": true, "approve": true, "tools": [], "approval_timeout": 5,
             "allow": ["echo\nsudo", " padded ", "\"quoted\"", "", "a\u{202e}b", "\u{e0041}"], "deny": ["rm", "Rscript", "tool: x"], "ask": ["git"],
             "permissions": {"defaultMode": "plan", "allow": ["Read"], "ask": ["Edit", "grep", "*"], "deny": ["WebFetch"]},
-            "effects": {"read": "allow", "unknown": "confine", "secret": "deny"},
+            "effects": {"read": "allow", "run": "confine_or_allow", "unknown": "confine", "secret": "deny"},
+            "grants": ["write:~/my data", "host:db.example.com:5432"], "offline": 0,
             "phase_lifts_deny": true, "approve_in_pipe_mode": true, "directories": ["/srv"],
             "notes": {"rm": "Two\nlines", "": ""},
             "records": {"acmectl": "names = [\"acmectl\"]\n"},

@@ -8,8 +8,15 @@ use super::draft::{ALLOW_MODE, RECORDS, SHELL_UNCHOSEN, effect_key, note_keys};
 use super::state::Editor;
 use crate::ui::parts::{Code, Notice, Panel, Tone, capitalised, count};
 
-const TREATMENTS: &[(&str, &str)] =
-    &[("", "Not set"), ("allow", "Allow"), ("confine", "Confine"), ("ask", "Ask"), ("deny", "Deny")];
+const TREATMENTS: &[(&str, &str)] = &[
+    ("", "Not set"),
+    ("allow", "Allow"),
+    ("confine_or_allow", "Confine or allow"),
+    ("confine", "Confine"),
+    ("ask", "Ask"),
+    ("deny", "Deny"),
+];
+const OFFLINE: &str = "Seconds that hooks may judge by this policy while the server is out of reach";
 const MODES: &[Meaning] = &[
     ("allow_all", "Any command", "The effects and rules above decide."),
     ("allow_list", "Allow list", "Deny every command that Allow does not list."),
@@ -43,7 +50,7 @@ pub(super) fn Effects(editor: Editor) -> impl IntoView {
         }
     };
     let rows = Effect::ALL.iter().zip(counts).map(row).collect_view();
-    let about = "A call’s strictest effect decides it. Confine runs it in a sandbox, or asks if there is none. Counts are last week’s.";
+    let about = "A call’s strictest effect decides it. Confine runs it in a sandbox, and asks if there is none; Confine or allow lets it run then. Counts are last week’s.";
     view! { <Panel title="What a call does" about><ul>{rows}</ul></Panel> }.into_any()
 }
 
@@ -133,6 +140,16 @@ pub(super) fn OtherSettings(editor: Editor) -> impl IntoView {
             "directories",
             "More directories that count as the project",
             draft.lines("directories", "~/shared-libs"),
+        ),
+        setting(
+            "grants",
+            "What code in the sandbox may also reach",
+            draft.lines("grants", "socket:/var/run/docker.sock\nwrite:~/.local/share/shop\nhost:db.example.com:5432"),
+        ),
+        setting(
+            "offline",
+            OFFLINE,
+            draft.line("offline", OFFLINE.into(), if is_baseline { "as each project says" } else { "none" }),
         ),
         setting("notes", "Notes for an agent that a rule stops", notes(draft)),
     ];

@@ -58,6 +58,7 @@ fn effects(policy: &Policy) -> Vec<String> {
     };
     let clauses = [
         (Treatment::Allow, "allows", ""),
+        (Treatment::ConfineOrAllow, "confines", " where there is a sandbox"),
         (Treatment::Confine, "confines", without_sandbox),
         (Treatment::Ask, "asks before", ""),
         (Treatment::Deny, "denies", ""),

@@ -91,6 +91,7 @@ fn facts(project: &Project, first: &Entry, answer: Option<&Entry>) -> Vec<(&'sta
         ("Answered by", last.answered_by.as_deref().map(|name| like("answered_by", name))),
         ("Waited", last.waited_ms.map(|ms| duration(ms).into_any())),
         ("Time", Some(view! { <LocalTime time=first.created_at.clone() /> }.into_any())),
+        ("Judged offline", first.context.offline.clone().map(|time| view! { <LocalTime time /> }.into_any())),
         ("Project", Some(link(format!("/projects/{}", project.id), &project.name))),
         ("Policy", Some(source)),
         ("Agent", Some(like("agent", &first.agent))),

@@ -188,6 +188,7 @@ async fn approve_and_remember(
         (Some(lines), Some(span)) => {
             remember::by_rules(&visit, &id, message, lines, span, reach.unwrap_or(Reach::Own)).await
         }
+        (None, None) if width == remember::GRANT => remember::by_grant(&visit, &id, message).await,
         (None, None) => remember::by_effect(&visit, &id, message).await,
         _ => Err(Failure::invalid("Choose a width, and then one of the buttons under it.")),
     }

@@ -162,7 +162,7 @@ fn earlier_list(entries: Vec<Entry>) -> AnyView {
 fn cause(Ask { verdict, session_id, .. }: &Ask) -> AnyView {
     let mut text = verdict.reason_for(sayso_policy::Audience::Person).into_owned();
     if verdict.code == sayso_policy::Code::NewHost && session_id.is_some() {
-        text += " Approving opens it for the rest of the session.";
+        text += " Approving opens it to this program for the rest of the session.";
     }
     let tone = if verdict.routine { Tone::Plain } else { Tone::Ask };
     view! { <p class="hint"><Badge tone text=code_in_words(verdict.code) />" "<Reason text /></p> }.into_any()

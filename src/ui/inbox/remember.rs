@@ -1,14 +1,17 @@
 //! "Stop asking": the widths that a card offers, and approving with one.
 
 use leptos::prelude::*;
-use sayso_model::{Ask, AskId, NewAnswer, NewStanding, Reach, Role, Ruling, Span};
-use sayso_policy::{Code, Effect, Kind, Layer, Treatment, Width, WidthKind};
+use sayso_model::{Ask, AskId, NewAnswer, NewStanding, ProjectId, Reach, Role, Ruling, Span};
+use sayso_policy::{Code, Effect, Grant, Kind, Layer, Policy, Treatment, Width, WidthKind};
 
 use crate::ui::editor::{read_lines, restore_control, write_lines};
 use crate::ui::parts::{Reason, listed, shown, text_area};
 use crate::ui::{Done, Failure, Visit};
 
 const SPANS: [(&str, &str); 3] = [("session", "For this session"), ("hour", "For an hour"), ("always", "Always")];
+
+/// The width that adds to the policy's `grants`.
+pub(super) const GRANT: &str = "grant";
 
 /// The fields and buttons of the form, narrowest width first. `None` if nothing could stop such asks.
 pub(super) async fn controls(visit: &Visit, ask: &Ask) -> Result<Option<AnyView>, Failure> {
@@ -31,7 +34,14 @@ pub(super) async fn controls(visit: &Visit, ask: &Ask) -> Result<Option<AnyView>
         };
         ("effect", format!("Every call whose effect is {}", names(&effects)), controls.into_any())
     });
-    let widths = by_rules.chain(by_effect).enumerate().map(|(place, (name, label, controls))| {
+    let by_grant = may_grant(visit, ask).await?.then(|| {
+        let controls = view! {
+            <p class="hint">"This adds to the project’s policy, under "<code>"grants"</code>". The code still runs in the sandbox."</p>
+            <p><button class="button">"Grant it to the project"</button></p>
+        };
+        (GRANT, format!("Let this project’s code {}", grants_in_words(ask)), controls.into_any())
+    });
+    let widths = by_grant.into_iter().chain(by_rules).chain(by_effect).enumerate().map(|(place, (name, label, controls))| {
         view! {
             <div class="width">
                 <label class="choice"><input type="radio" name="width" value=name checked={place == 0} /><Reason text=label /></label>
@@ -128,11 +138,39 @@ pub(super) async fn by_effect(visit: &Visit, id: &AskId, message: Option<String>
     if effects.is_empty() {
         return Err(Failure::invalid("Allowing an effect would not stop this ask, or is not yours to do. Nothing was approved."));
     }
+    let allow = |policy: &mut Policy| policy.effects.extend(effects.iter().map(|effect| (*effect, Treatment::Allow)));
+    approve_and_change(visit, &ask, message, allow, format!("The policy now allows {}.", names(&effects))).await
+}
+
+/// Whether the call asks for grants, and the reader may give them to its project.
+async fn may_grant(visit: &Visit, ask: &Ask) -> Result<bool, Failure> {
+    if ask.verdict.grants.is_empty() || visit.person.roles.in_project(&ask.project_id) < Some(Role::Owner) {
+        return Ok(false);
+    }
+    // Where the baseline confines, only its own grants count.
+    let baseline = visit.projects().policy(&visit.caller, &ProjectId::baseline()).await?.policy;
+    Ok(!baseline.effects.values().any(|treatment| treatment.confines()))
+}
+
+fn grants_in_words(ask: &Ask) -> String {
+    listed(&Vec::from_iter(ask.verdict.grants.iter().map(Grant::in_words)))
+}
+
+/// Approves the call, and adds what it asks for to the `grants` of the project's policy.
+pub(super) async fn by_grant(visit: &Visit, id: &AskId, message: Option<String>) -> Result<Done, Failure> {
+    let ask = visit.gate().whole_ask(&visit.caller, id).await?;
+    if !may_grant(visit, &ask).await? {
+        return Err(Failure::invalid("This ask wants no grant, or that is not yours to give. Nothing was approved."));
+    }
+    let grant = |policy: &mut Policy| policy.grants.extend(ask.verdict.grants.iter().cloned());
+    approve_and_change(visit, &ask, message, grant, format!("This project’s code may now {}.", grants_in_words(&ask))).await
+}
+
+async fn approve_and_change(visit: &Visit, ask: &Ask, message: Option<String>, change: impl FnOnce(&mut Policy), changed: String) -> Result<Done, Failure> {
     let mut saved = visit.projects().policy(&visit.caller, &ask.project_id).await?;
-    saved.policy.check_rules().map_err(Failure::invalid)?;
-    visit.gate().answer(&visit.caller, id, NewAnswer { message, ..NewAnswer::of(Ruling::Allow) }).await?;
-    saved.policy.effects.extend(effects.iter().map(|effect| (*effect, Treatment::Allow)));
+    change(&mut saved.policy);
+    saved.policy.validate().and_then(|()| saved.policy.check_rules()).map_err(Failure::invalid)?;
+    visit.gate().answer(&visit.caller, &ask.id, NewAnswer { message, ..NewAnswer::of(Ruling::Allow) }).await?;
     let number = visit.projects().save_policy(&visit.caller, &ask.project_id, &saved.policy, Some(saved.number)).await?;
-    let undo = restore_control("Undo", &ask.project_id, saved.number, number);
-    Ok(Done::notice(format!("Approved. The policy now allows {}.", names(&effects))).undone_by(undo))
+    Ok(Done::notice(format!("Approved. {changed}")).undone_by(restore_control("Undo", &ask.project_id, saved.number, number)))
 }

@@ -12,6 +12,7 @@ pub(crate) fn why(entry: &Entry) -> String {
     match (entry.verdict.code, &entry.answered_by) {
         (Code::Approved | Code::Rejected, Some(name)) => format!("{words} by {}", shown(name)),
         _ if let Some(would) = entry.context.would => format!("Only watched; would be {}", decision_in_words(would)),
+        (code, _) if entry.context.offline.is_some() && code != Code::Offline => format!("{words}, offline"),
         _ if entry.verdict.layer == Some(Layer::Baseline) && entry.waited_ms.is_none() => format!("{words} in the baseline"),
         _ => words.to_owned(),
     }

@@ -40,6 +40,8 @@ pub(crate) const fn code_in_words(code: Code) -> &'static str {
         Code::Effect => "Its effect",
         Code::Confined => "Confined",
         Code::NewHost => "New host",
+        Code::Grant => "More access",
+        Code::Offline => "Offline",
         Code::DefaultMode => "Default mode",
         Code::PlanningPhase => "Still planning",
         Code::Phase => "Approved plan",

@@ -5,7 +5,7 @@ use axum::response::Response;
 use leptos::prelude::*;
 use sayso_server::insight::Digest;
 use sayso_model::{CallCount, Project, ProjectId, Role, Time};
-use sayso_policy::{Policy, Treatment};
+use sayso_policy::Policy;
 
 use crate::ui::editor::sentence_under;
 use crate::ui::history::Search;
@@ -96,8 +96,8 @@ fn figures(project: &ProjectId, week: &Digest) -> AnyView {
 
 /// The effects of the calls that were asked about, commonest first. An effect that both policies allow was no cause.
 fn causes(project: &ProjectId, policy: &Policy, baseline: &Policy, week: &Digest) -> Option<AnyView> {
-    let by_baseline = |effect| baseline.approve || baseline.effects.get(effect).is_some_and(|set| *set != Treatment::Allow);
-    let is_cause = |effect| policy.approve || policy.effects.get(effect) != Some(&Treatment::Allow) || by_baseline(effect);
+    let by_baseline = |effect| baseline.approve || baseline.effects.get(effect).is_some_and(|set| !set.always_allows());
+    let is_cause = |effect| policy.approve || policy.effects.get(effect).is_none_or(|set| !set.always_allows()) || by_baseline(effect);
     let mut asked: Vec<_> = week.effects.iter().filter(|(effect, tally)| tally.asked > 0 && is_cause(*effect)).collect();
     asked.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.asked));
     let most = asked.first()?.1.asked;

@@ -6,7 +6,6 @@ mod losses;
 mod random;
 mod release;
 mod repository;
-mod scenes;
 mod stakes;
 
 use std::collections::BTreeMap;

@@ -45,6 +45,7 @@ pub const ROUTES: &[Route] = &[
     get(NoAgent, "/api/v1/openapi.json"),
     route(NoAgent, "POST", "/api/v1/login", r#"{"email": "ada@example.com", "password": "{password}", "name": "a"}"#, 201),
     route(Agent, "POST", "/api/v1/decide", r#"{"tool": "Bash", "input": {"command": "ls"}}"#, 200),
+    route(Agent, "POST", "/api/v1/offline-calls", r#"{"id": "a", "judged_at": "2026-01-31T09:30:00Z", "request": {"tool": "Bash", "input": {"command": "ls"}}, "decision": "allow", "code": "effect", "reason": "", "policy_revision": 1}"#, 204),
     route(Agent, "POST", "/api/v1/results", r#"{"decision": 0}"#, 404),
     get(InProject(Viewer), "/api/v1/decisions/{loss}/result"),
     get(Person, "/api/v1/losses"),

@@ -1,6 +1,5 @@
 //! Claude Code.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use sayso_policy::ToolRole;
@@ -8,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::install::{Entries, HookPlace};
 use super::payload::{Moment, Payload, Reply, with_system_message};
-use super::switches::{Scene, Switch, last_setting};
+use super::switches::{Scene, Switch, files_in, last_setting, settings, texts};
 use super::{Agent, USUAL, ending, transcript};
 
 pub(super) const CALL_EVENT: &str = "PreToolUse";
@@ -25,6 +24,9 @@ pub(super) const AGENT: Agent = Agent {
     moved_by: Some(("CLAUDE_CONFIG_DIR", "")),
     project_directories: &[".claude"],
     rewritable_tool: Some("Bash"),
+    takes_a_change_without_an_allow: true,
+    own_rules,
+    more_hook_files,
     places: |directory| {
         let entries =
             Entries { events: &[CALL_EVENT, PROMPT_EVENT], after_matcher: CHANGING_TOOLS, ..Entries::AS_CLAUDES };
@@ -83,8 +85,9 @@ pub(super) fn answer(moment: Moment, reply: &Reply, notice: Option<&str>) -> Opt
             }
             output
         }
-        (Moment::BeforeCall, Reply::Changed { reason, input }) => {
-            let mut output = before_call("allow", reason);
+        (Moment::BeforeCall, Reply::Changed { reason, input, approves }) => {
+            let mut output =
+                if *approves { before_call("allow", reason) } else { json!({ "hookEventName": CALL_EVENT }) };
             output["updatedInput"] = input.clone();
             output
         }
@@ -115,6 +118,28 @@ fn switches(scene: &Scene) -> Vec<Switch> {
     settings.into_iter().chain(variables.map(Switch::by_variable)).flatten().chain(in_settings).collect()
 }
 
+/// The checkout's own settings are left out, since the gate enforces those.
+fn own_rules(directory: &Path, _: &Path) -> Vec<String> {
+    let files = managed_settings().into_iter().chain([directory.join("settings.json")]);
+    let rules_in = |file: Value| [texts(&file["permissions"]["deny"]), texts(&file["permissions"]["ask"])].concat();
+    files.filter_map(|file| settings(&file)).flat_map(rules_in).collect()
+}
+
+/// The administrator's hooks, and those of the plugins that are switched on.
+fn more_hook_files(directory: &Path, root: &Path) -> Vec<PathBuf> {
+    let choices =
+        [directory.join("settings.json"), root.join(".claude/settings.json"), root.join(".claude/settings.local.json")];
+    let is_on =
+        |name: &str| last_setting(&choices, &format!("/enabledPlugins/{name}")).is_some_and(|(on, _)| on == true);
+    let installed = settings(&directory.join("plugins/installed_plugins.json")).unwrap_or_default();
+    let plugins = installed["plugins"].as_object().into_iter().flatten().filter(|(name, _)| is_on(name));
+    let copies = plugins.flat_map(|(_, copies)| copies.as_array().map_or(std::slice::from_ref(copies), Vec::as_slice));
+    let in_plugins = copies
+        .filter_map(|copy| copy["installPath"].as_str())
+        .flat_map(|plugin| ["hooks/hooks.json", ".claude-plugin/plugin.json"].map(|name| Path::new(plugin).join(name)));
+    in_plugins.chain(managed_settings()).collect()
+}
+
 /// The files that an administrator sets for the whole machine, in the order in which they apply.
 fn managed_settings() -> Vec<PathBuf> {
     let directory = Path::new(if cfg!(target_os = "macos") {
@@ -122,9 +147,7 @@ fn managed_settings() -> Vec<PathBuf> {
     } else {
         "/etc/claude-code"
     });
-    let more = fs::read_dir(directory.join("managed-settings.d")).into_iter().flatten().flatten();
-    let mut files: Vec<_> = more.map(|entry| entry.path()).collect();
-    files.sort();
+    let mut files = files_in(&directory.join("managed-settings.d"), "json");
     files.insert(0, directory.join("managed-settings.json"));
     files
 }

@@ -6,8 +6,10 @@ use serde_json::Value;
 
 use super::install::{Entries, HookPlace};
 use super::payload::{Moment, Payload, Reply};
-use super::switches::{Scene, Switch, settings};
+use super::rewriting::starting_with;
+use super::switches::{Scene, Switch, files_in, settings, texts};
 use super::{Agent, USUAL, claude, transcript};
+use crate::project::read_text;
 
 const TO_TRUST: &str =
     "Codex skips a new or changed hook, silently, until you trust it: start Codex, type /hooks and trust Sayso's.";
@@ -27,7 +29,13 @@ pub(super) const AGENT: Agent = Agent {
     },
     switches,
     latest_prompt: |payload| transcript::latest_prompt(payload.transcript.as_deref(), persons_message),
+    takes_changes_in,
     can_confine,
+    own_rules,
+    more_hook_files: |directory, root| {
+        let managed = ["config.toml", "requirements.toml", "hooks.json"].map(|name| Path::new("/etc/codex").join(name));
+        [&[directory.join("config.toml"), root.join(".codex/config.toml")][..], &managed].concat()
+    },
     answer,
     ..USUAL
 };
@@ -46,14 +54,45 @@ fn answer(moment: Moment, reply: &Reply, notice: Option<&str>) -> Option<Value> 
     claude::answer(moment, if matches!(reply, Reply::Allow { .. }) { &Reply::Silent } else { reply }, notice)
 }
 
-/// Before version 0.131, Codex ignores a changed command. When Codex runs as root, no sandbox can start inside its own.
-fn can_confine(payload: &Payload) -> bool {
-    let transcript = payload.transcript.as_deref();
-    let start = transcript.and_then(transcript::first_line).unwrap_or_default();
+/// Before version 0.131, Codex ignores a changed command.
+fn takes_changes_in(payload: &Payload) -> bool {
+    let start = payload.transcript.as_deref().and_then(transcript::first_line).unwrap_or_default();
     let version = start["payload"]["cli_version"].as_str().and_then(|version| version.strip_prefix("0."));
-    let is_old = version.and_then(|rest| rest.split('.').next()?.parse::<u32>().ok()).is_some_and(|minor| minor < 131);
+    version.and_then(|rest| rest.split('.').next()?.parse::<u32>().ok()).is_none_or(|minor| minor >= 131)
+}
+
+/// When Codex runs as root, no sandbox can start inside its own.
+fn can_confine(payload: &Payload) -> bool {
     let is_sandboxed = |line: &Value| Some(line["payload"]["permission_profile"]["type"].as_str()? == "managed");
-    !(is_old || (rustix::process::geteuid().is_root() && transcript::latest(transcript, is_sandboxed) == Some(true)))
+    !rustix::process::geteuid().is_root()
+        || transcript::latest(payload.transcript.as_deref(), is_sandboxed) != Some(true)
+}
+
+/// Each `prefix_rule` that forbids or prompts, as far as its pattern is plain words, and the administrator's.
+fn own_rules(directory: &Path, root: &Path) -> Vec<String> {
+    let files =
+        [directory, &root.join(".codex"), Path::new("/etc/codex")].map(|place| files_in(&place.join("rules"), "rules"));
+    let text = files.concat().iter().filter_map(|file| read_text(file).ok()).collect::<String>().replace('\'', "\"");
+    let strict =
+        text.split("prefix_rule(").skip(1).filter(|rule| rule.contains("\"forbidden\"") || rule.contains("\"prompt\""));
+    let pattern = |rule: &str| {
+        let list = &rule[rule.find("pattern")?..];
+        serde_json::Deserializer::from_str(&list[list.find('[')?..]).into_iter::<Vec<Value>>().next()?.ok()
+    };
+    let managed = settings(Path::new("/etc/codex/requirements.toml")).unwrap_or_default();
+    let managed = managed["rules"]["prefix_rules"].as_array().into_iter().flatten().map(|rule| {
+        let tokens = rule["pattern"].as_array().into_iter().flatten();
+        Some(tokens.map(|token| token.get("token").unwrap_or(&token["any_of"]).clone()).collect())
+    });
+    let starts = |pattern: Option<Vec<Value>>| match pattern.as_deref() {
+        Some([programs, rest @ ..]) => {
+            let words: String = rest.iter().map_while(Value::as_str).map(|word| format!(" {word}")).collect();
+            texts(programs).iter().map(|program| starting_with(&format!("{program}{words}"))).collect()
+        }
+        // A rule that cannot be read could be about any command.
+        _ => vec![starting_with("")],
+    };
+    strict.map(pattern).chain(managed).flat_map(starts).collect()
 }
 
 fn switches(scene: &Scene) -> Vec<Switch> {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::install::{Entries, HookPlace};
 use super::payload::Payload;
-use super::switches::{Scene, Switch, settings};
+use super::switches::{Scene, Switch, files_in, settings};
 use super::{Agent, USUAL, claude, ending, path_variable, transcript};
 
 const START_VARIABLE: &str = "COPILOT_PROJECT_DIR";
@@ -22,6 +22,11 @@ pub(super) const AGENT: Agent = Agent {
         vec![HookPlace::Entries(directory.join("hooks/sayso.json"), entries)]
     },
     switches,
+    more_hook_files: |directory, root| {
+        let claudes = ["settings.json", "settings.local.json"].map(|name| root.join(".claude").join(name));
+        [files_in(&directory.join("hooks"), "json"), files_in(&root.join(".github/hooks"), "json"), claudes.into()]
+            .concat()
+    },
     start_variable: Some(START_VARIABLE),
     read,
     latest_prompt: |payload| {

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::install::{Entries, HookPlace};
 use super::payload::Payload;
-use super::switches::{Scene, Switch, settings};
+use super::rewriting::starting_with;
+use super::switches::{Scene, Switch, settings, texts};
 use super::{Agent, USUAL, claude, ending, transcript};
 
 const ENTRIES: Entries = Entries { after_events: &["PostToolUse"], ..Entries::AS_CLAUDES };
@@ -18,6 +19,14 @@ pub(super) const AGENT: Agent = Agent {
     rewritable_tool: Some("Execute"),
     places,
     switches,
+    own_rules: |directory, root| {
+        let files = [directory, &root.join(".factory")]
+            .map(|place| ["settings.json", "settings.local.json"].map(|name| place.join(name)));
+        let lists = files.as_flattened().iter().filter_map(|file| settings(file));
+        let commands =
+            lists.flat_map(|file| [texts(&file["commandDenylist"]), texts(&file["commandBlocklist"])].concat());
+        commands.map(|command| starting_with(&command)).collect()
+    },
     start_variable: Some("FACTORY_PROJECT_DIR"),
     read: |sent| Ok(Payload::in_claudes_form(sent, claude::CALL_EVENT)?.with_mcp_separator("___")),
     latest_prompt: |payload| {

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::install::{Entries, HookPlace};
 use super::payload::{Moment, Payload, Reply, mcp_tool, with_system_message};
-use super::switches::{Scene, Switch, last_setting, settings};
+use super::rewriting::starting_with;
+use super::switches::{Scene, Switch, files_in, last_setting, settings, texts};
 use super::{Agent, USUAL, ending, path_variable, transcript};
 use crate::client::variable;
 use crate::project::{read_text, real_path};
@@ -34,6 +35,7 @@ pub(super) const AGENT: Agent = Agent {
         vec![HookPlace::Entries(directory.join("settings.json"), entries)]
     },
     switches,
+    own_rules,
     start_variable: Some("GEMINI_PROJECT_DIR"),
     read,
     latest_prompt: |payload| {
@@ -77,7 +79,7 @@ fn answer(_: Moment, reply: &Reply, notice: Option<&str>) -> Option<Value> {
     let ruling = match reply {
         Reply::Silent => None,
         Reply::Allow { reason, .. } => Some(json!({ "decision": "allow", "reason": reason })),
-        Reply::Changed { reason, input } => {
+        Reply::Changed { reason, input, .. } => {
             let changed = json!({ "hookEventName": CALL_EVENT, "tool_input": input });
             Some(json!({ "decision": "allow", "reason": reason, "hookSpecificOutput": changed }))
         }
@@ -86,13 +88,40 @@ fn answer(_: Moment, reply: &Reply, notice: Option<&str>) -> Option<Value> {
     with_system_message(ruling, notice)
 }
 
-fn switches(scene: &Scene) -> Vec<Switch> {
-    let system = path_variable("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or_else(|| {
+fn system_settings() -> PathBuf {
+    path_variable("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or_else(|| {
         let directory =
             if cfg!(target_os = "macos") { "/Library/Application Support/GeminiCli" } else { "/etc/gemini-cli" };
         Path::new(directory).join("settings.json")
-    });
-    let files = [scene.directory.join("settings.json"), scene.root.join(".gemini/settings.json"), system];
+    })
+}
+
+/// The commands in `tools.exclude`, and the rules of the policy engine that deny or ask.
+fn own_rules(directory: &Path, root: &Path) -> Vec<String> {
+    let mut starts = Vec::new();
+    for file in [directory.join("settings.json"), root.join(".gemini/settings.json"), system_settings()] {
+        let excluded = texts(&settings(&file).unwrap_or_default()["tools"]["exclude"]);
+        starts.extend(excluded.iter().filter_map(|tool| Some(tool.split_once('(')?.1.strip_suffix(')')?.to_owned())));
+        for policy in files_in(&file.with_file_name("policies"), "toml").iter().filter_map(|policy| settings(policy)) {
+            for rule in policy["rule"].as_array().into_iter().flatten().filter(|rule| rule["decision"] != "allow") {
+                starts.extend(texts(&rule["commandPrefix"]));
+                // Of a regular expression, only the plain words at its start are used.
+                let is_syntax = |c: char| !c.is_alphanumeric() && !" -_/".contains(c);
+                let expressions = texts(&rule["commandRegex"]);
+                starts.extend(
+                    expressions
+                        .iter()
+                        .filter_map(|text| text.trim_start_matches('^').split(is_syntax).next())
+                        .map(str::to_owned),
+                );
+            }
+        }
+    }
+    starts.iter().map(|start| starting_with(start)).collect()
+}
+
+fn switches(scene: &Scene) -> Vec<Switch> {
+    let files = [scene.directory.join("settings.json"), scene.root.join(".gemini/settings.json"), system_settings()];
     // Gemini merges the lists of disabled hooks from all the files.
     let lists_ours = |file: &&PathBuf| {
         let disabled = settings(file).unwrap_or_default()["hooksConfig"]["disabled"].clone();

@@ -25,6 +25,7 @@ mod switches;
 mod transcript;
 
 use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -38,6 +39,7 @@ pub use protected::protect_settings;
 use self::install::HookPlace;
 use self::payload::{Moment, Payload, Reply};
 use self::switches::{Scene, Switch};
+use crate::{gateway, masking, sandbox};
 
 /// Every agent that has a hook.
 pub const AGENTS: &[&Agent] = &[
@@ -91,7 +93,15 @@ pub struct Agent {
     borrows_hook_of: Option<(&'static str, Recognises)>,
     /// The agent's shell tool, if the real agent has been seen to run a command that the hook changed.
     rewritable_tool: Option<&'static str>,
-    /// Whether the session that sent a payload runs changed commands, and lets a sandbox start.
+    /// Whether the agent takes a changed command from an answer that leaves the decision to it.
+    takes_a_change_without_an_allow: bool,
+    /// The agent's own deny and ask rules, as tool rules, from its settings directory and the checkout's root.
+    own_rules: fn(&Path, &Path) -> Vec<String>,
+    /// The files that can hold hooks, besides the usual ones in those two places.
+    more_hook_files: fn(&Path, &Path) -> Vec<PathBuf>,
+    /// Whether the version that sent a payload runs changed commands.
+    takes_changes_in: fn(&Payload) -> bool,
+    /// Whether the session that sent a payload lets a sandbox start.
     can_confine: fn(&Payload) -> bool,
     read: fn(&Value) -> anyhow::Result<Payload>,
     /// What the person last asked the agent to do.
@@ -125,6 +135,10 @@ const USUAL: Agent = Agent {
     reads_claude_settings: false,
     borrows_hook_of: None,
     rewritable_tool: None,
+    takes_a_change_without_an_allow: false,
+    own_rules: |_, _| Vec::new(),
+    more_hook_files: |_, _| Vec::new(),
+    takes_changes_in: |_| true,
     can_confine: |_| true,
     read: |sent| Payload::in_claudes_form(sent, claude::CALL_EVENT),
     latest_prompt: |payload| payload.prompt.clone(),
@@ -175,6 +189,16 @@ impl Agent {
         let is_author =
             |other: &&Self| other.borrows_hook_of.is_some_and(|(name, is_its)| name == self.name && is_its(sent));
         AGENTS.iter().copied().find(is_author).unwrap_or(self)
+    }
+}
+
+/// If the arguments are those of a process that a hook starts, or puts in a command, becomes that process.
+pub fn run_helper(arguments: &[OsString]) {
+    match arguments.split_first().map(|(first, rest)| (first.to_str(), rest)) {
+        Some((Some(sandbox::SUBCOMMAND), rest)) => confine::run(rest),
+        Some((Some(masking::SUBCOMMAND), rest)) => masking::run(rest),
+        Some((Some(gateway::SUBCOMMAND), rest)) => gateway::run(rest),
+        _ => {}
     }
 }
 

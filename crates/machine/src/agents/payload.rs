@@ -26,6 +26,10 @@ pub(super) struct Payload {
     pub(super) moment: Moment,
     /// The call is not Sayso's to judge.
     pub(super) is_exempt: bool,
+    /// The agent is in its own plan mode, in which it changes nothing unasked.
+    pub(super) is_planning: bool,
+    /// The call asks to run outside the agent's own sandbox.
+    pub(super) leaves_own_sandbox: bool,
     /// How the call ended, if it has run already.
     pub(super) ending: Option<CallResult>,
     /// What the tool answered, if it has run and the agent shows that.
@@ -59,9 +63,18 @@ impl Payload {
             Sent::deserialize(sent)?;
         let given = hook_event_name.as_deref().unwrap_or(event);
         ensure!(given == event || ending::event_of(sent).is_some(), "this hook answers {event}, not {given}");
-        let call = Call::new(tool_name, tool_input);
-        let response = sent["tool_response"].clone();
-        Ok(Self { call, response, session_id, tool_use_id, cwd, transcript: transcript_path, ..Self::default() })
+        Ok(Self {
+            is_planning: matches!(sent["permission_mode"].as_str(), Some("plan" | "spec")),
+            leaves_own_sandbox: tool_input["dangerouslyDisableSandbox"] == true
+                || tool_input["sandbox_permissions"] == "require_escalated",
+            call: Call::new(tool_name, tool_input),
+            response: sent["tool_response"].clone(),
+            session_id,
+            tool_use_id,
+            cwd,
+            transcript: transcript_path,
+            ..Self::default()
+        })
     }
 
     /// Renames a tool called `SERVER`, the separator and `TOOL` to Claude Code's form, so that one rule covers every
@@ -104,6 +117,8 @@ pub(super) enum Reply {
     Changed {
         reason: String,
         input: Value,
+        /// Without this, the agent still decides by itself whether to prompt.
+        approves: bool,
     },
     Deny(String),
 }

@@ -64,3 +64,17 @@ pub(super) fn settings(file: &Path) -> Option<Value> {
         JsonFile::open(file.to_owned(), true).ok()?.object.to_serde_value()
     }
 }
+
+/// The files with that extension in a directory, in order.
+pub(super) fn files_in(directory: &Path, extension: &str) -> Vec<PathBuf> {
+    let files = directory.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut files: Vec<_> = files.filter(|file| file.extension().is_some_and(|own| own == extension)).collect();
+    files.sort();
+    files
+}
+
+/// A setting that is one text or a list of them.
+pub(super) fn texts(setting: &Value) -> Vec<String> {
+    let items = setting.as_array().map_or(std::slice::from_ref(setting), Vec::as_slice);
+    items.iter().filter_map(Value::as_str).map(str::to_owned).collect()
+}

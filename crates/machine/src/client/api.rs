@@ -25,6 +25,8 @@ const STREAM_SILENCE: Duration = Duration::from_secs(60);
 pub enum ApiError {
     #[error("cannot reach the Sayso server at {url} ({cause}). Start it with `sayso serve`")]
     Unreachable { url: String, cause: ureq::Error },
+    #[error("the server at {url} has stopped answering. Restart `sayso serve`")]
+    Hung { url: String },
     #[error("{}", problem.error)]
     Refused { status: u16, problem: Problem },
     #[error("{url} did not answer as a Sayso server does ({cause})")]
@@ -39,7 +41,7 @@ impl ApiError {
     pub fn status(&self) -> Option<u16> {
         match self {
             Self::Refused { status, .. } => Some(*status),
-            Self::Unreachable { .. } | Self::Garbled { .. } | Self::Foreign { .. } => None,
+            Self::Unreachable { .. } | Self::Hung { .. } | Self::Garbled { .. } | Self::Foreign { .. } => None,
         }
     }
 
@@ -75,7 +77,21 @@ impl ApiError {
             Self::Foreign { status, .. } => {
                 matches!(*status, StatusCode::BAD_GATEWAY | StatusCode::SERVICE_UNAVAILABLE)
             }
-            Self::Garbled { .. } => false,
+            Self::Hung { .. } | Self::Garbled { .. } => false,
+        }
+    }
+
+    /// Whether nothing listens at the server's address.
+    pub(crate) fn is_refused_connection(&self) -> bool {
+        matches!(self, Self::Unreachable { cause: ureq::Error::Io(cause), .. } if cause.kind() == ErrorKind::ConnectionRefused)
+    }
+
+    /// Whether the server could not be reached, directly or through a proxy. Whatever it says itself is no outage.
+    pub(crate) fn is_an_outage(&self) -> bool {
+        match self {
+            Self::Unreachable { .. } | Self::Hung { .. } => true,
+            Self::Foreign { status, .. } => matches!(status.as_u16(), 502..=504),
+            Self::Refused { .. } | Self::Garbled { .. } => false,
         }
     }
 }

@@ -8,3 +8,6 @@ mod first_sight;
 pub use api::{Api, ApiError, server_url};
 pub use config::{Config, Installation, Registration, Stored, StoredLogin, variable};
 pub use first_sight::FirstSight;
+pub(crate) fn revive_server(_: &std::path::Path, _: &str) -> bool {
+    false
+} // TEMP

@@ -58,11 +58,14 @@ impl<'a> Pending<'a> {
         Scales::new(self.config, &self.session, facts).stakes(&footprint(part, facts))
     }
 
-    /// The same in words for the part's card.
-    pub fn loss(&mut self, part: &Call, facts: &Facts) -> String {
-        let (words, is_promised) = Scales::new(self.config, &self.session, facts).loss(&footprint(part, facts));
-        self.is_promised |= is_promised;
-        words
+    /// The same in words for the part's card, and whether those say that undo covers it.
+    pub fn loss(&self, part: &Call, facts: &Facts) -> (String, bool) {
+        Scales::new(self.config, &self.session, facts).loss(&footprint(part, facts))
+    }
+
+    /// Notes that a person has approved a card which said that undo covers some of the call.
+    pub const fn promise(&mut self) {
+        self.is_promised = true;
     }
 
     /// Whether a card has said that undo covers some of the call.

@@ -14,7 +14,6 @@ use super::pending::Session;
 /// What one call changed.
 #[derive(Debug, Clone)]
 pub struct Report {
-    entry: i64,
     /// The call's command, or its tool and files.
     pub title: String,
     /// What the call's hooks know it by.
@@ -50,15 +49,9 @@ impl Journal {
                 uncovered: self.gaps(&entry.root)?.iter().map(ToString::to_string).collect(),
                 ..summary(&entry, &net)
             };
-            Ok(Report { entry: entry.id, title: entry.title, call: entry.call, decision: entry.decision, changes })
+            Ok(Report { title: entry.title, call: entry.call, decision: entry.decision, changes })
         };
         ended.into_iter().rev().map(report).collect()
-    }
-
-    /// Has a report made again at the session's next call, as the server did not get it.
-    pub fn report_later(&self, report: &Report) -> anyhow::Result<()> {
-        self.set_reported(report.entry, false)?;
-        self.commit()
     }
 
     pub(super) fn set_reported(&self, entry: i64, is_reported: bool) -> anyhow::Result<()> {

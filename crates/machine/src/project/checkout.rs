@@ -110,7 +110,9 @@ impl Checkout {
 
 /// The body of `POST /decide`, less who is calling.
 pub fn request(call: Call, facts: Facts) -> DecideRequest {
-    let Facts { root, cwd, home, files, sources, destinations, real_paths, worktrees, protected, stakes, .. } = facts;
+    let Facts {
+        root, cwd, home, files, sources, destinations, real_paths, worktrees, protected, stakes, exposed, ..
+    } = facts;
     let Call { tool, input } = call;
     DecideRequest {
         tool,
@@ -125,6 +127,7 @@ pub fn request(call: Call, facts: Facts) -> DecideRequest {
         worktrees,
         protected,
         stakes,
+        exposed,
         ..DecideRequest::default()
     }
 }

@@ -33,6 +33,7 @@ pub fn routes() -> Router<Server> {
         .route("/decisions", get(calls::history))
         .route("/decisions/{id}", get(calls::entry))
         .route("/decisions/{id}/result", get(results::one))
+        .route("/offline-calls", post(results::log_offline))
         .route("/results", post(results::report))
         .route("/losses", get(results::losses))
         .route("/losses/{id}", delete(results::dismiss))
@@ -112,7 +113,7 @@ fn done((): ()) -> StatusCode {
     security(("token" = [])),
     components(schemas(Problem)),
     paths(
-        results::report, results::one, results::losses, results::dismiss,
+        results::report, results::log_offline, results::one, results::losses, results::dismiss,
         calls::decide, calls::pending, calls::whole_ask, calls::answer, calls::events, calls::history, calls::entry,
         calls::sessions, calls::change_session, projects::list, projects::add, projects::one, policies::of_project,
         policies::save_for_project, policies::baseline, policies::save_baseline, projects::add_origin,

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::{FromRequest, Request, State};
 use axum::http::StatusCode;
-use sayso_model::{CallResult, Items, Loss};
+use sayso_model::{CallResult, Items, Loss, OfflineCall};
 
 use super::calls::Scope;
 use super::{Person, Reply, done, items};
@@ -19,6 +19,15 @@ pub(super) async fn report(State(server): State<Server>, request: Request) -> Re
     caller.agent_scope()?;
     let Body(result) = Body::from_request(request, &()).await?;
     server.gate.report(&caller, result).await.map(done)
+}
+
+/// Logs a call that a hook judged while the server was out of reach, with an agent token. Sending it again changes nothing.
+#[utoipa::path(post, path = "/offline-calls", request_body = OfflineCall, responses((status = 204)))]
+pub(super) async fn log_offline(State(server): State<Server>, request: Request) -> Result<StatusCode> {
+    let caller =
+        server.gate.authenticate_agent(session::bearer(request.headers()).ok_or_else(session::nobody)?).await?;
+    let Body(call) = Body::from_request(request, &()).await?;
+    server.gate.log_offline(&caller, call).await.map(done)
 }
 
 /// What was reported of the call that a row of the log allowed.

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use sayso_model::{AskId, Entry, NewAnswer, NewStanding, Person, Reach, Role, Ruling, Settled, Span, Time};
-use sayso_policy::{Code, Phase};
+use sayso_policy::{Code, Phase, WidthKind};
 
 use super::settle::{Ending, Settling};
 use super::{Gate, standing};
@@ -75,14 +75,14 @@ fn consequences_of_approval(person: &Person, ask: &PendingAsk, answer: &NewAnswe
         let all = standing::make(person, &card.readership(), Some(card), new)?;
         consequences.extend(all.into_iter().map(Box::new).map(Consequence::Standing));
     }
-    // A host is asked for once a session.
+    // A host is asked for once a session by each program. The exact call is that program's request for that host.
     if card.verdict.code == Code::NewHost
         && answer.standing.is_none()
         && card.session_id.is_some()
-        && !card.suggested_rules.is_empty()
+        && let Some(exact) = card.widths.iter().find(|width| width.kind == WidthKind::Exact)
     {
         let reach = if card.person_id.is_some() { Reach::Person } else { Reach::Project };
-        let new = NewStanding { rules: card.suggested_rules.clone(), span: Span::Session, reach, person_id: None };
+        let new = NewStanding { rules: exact.rules.clone(), span: Span::Session, reach, person_id: None };
         let all = standing::make(person, &card.readership(), Some(card), &new)?;
         consequences.extend(all.into_iter().map(Box::new).map(Consequence::Standing));
     }

@@ -1,5 +1,7 @@
 //! A call that has been checked, and what the log may hold of it.
 
+use std::time::Instant;
+
 use sayso_model::{Context, DecideRequest, Entry, LONGEST_ORIGIN, Pipe, ProjectId, Time, UNNAMED_SESSION, clip_text};
 use sayso_policy::{Call, Decision, Facts, PLAN_TOOL, Phase, visible};
 use serde_json::Value;
@@ -7,6 +9,7 @@ use serde_json::Value;
 use super::bodies::without_bodies;
 use super::judge::Judgement;
 use super::mask::Masker;
+use super::offline::Offline;
 use crate::accounts::Caller;
 use crate::crypto::{hash_of, signature};
 use crate::error::{Error, Result, checked_name, checked_text};
@@ -29,7 +32,7 @@ pub(super) struct CheckedCall {
     pub(super) session_id: Option<String>,
     /// Stands in for a missing `session_id`, so that each agent in each directory is listed and paused by itself.
     pub(super) unnamed_session: Option<String>,
-    tool_use_id: Option<String>,
+    pub(super) tool_use_id: Option<String>,
     pub(super) wanted_phase: Option<Phase>,
     pub(super) prompting: bool,
     /// The facts say that the caller can confine, but it has yet to try its sandbox.
@@ -37,6 +40,10 @@ pub(super) struct CheckedCall {
     /// Sayso's own executor will run the call. No agent's prompt stands behind the gate then, so it is never only watched.
     pub(super) is_for_executor: bool,
     pub(super) details: Details,
+    /// The tag of the terms that the caller has, if it keeps any.
+    pub(super) terms_tag: Option<String>,
+    pub(super) arrived_at: Instant,
+    pub(super) offline: Option<Offline>,
     /// Roughly how many bytes of memory the call takes.
     pub(super) size: usize,
 }
@@ -66,6 +73,7 @@ pub(super) struct Details {
 impl CheckedCall {
     pub(super) fn new(caller: &Caller, mut request: DecideRequest) -> Result<Self> {
         let (target, details) = (Target::of(caller, &request)?, Details::take_from(&mut request));
+        let facts = request.take_facts();
         let optional = |what, text: Option<String>| {
             text.filter(|text| !text.is_empty()).map(|text| checked_name(what, &text).map(String::from)).transpose()
         };
@@ -77,22 +85,9 @@ impl CheckedCall {
         if session_id.is_none() && (tool == PLAN_TOOL || request.phase.is_some()) {
             return Err(Error::invalid("a plan or a phase needs a session_id"));
         }
-        let facts = Facts {
-            root: request.root,
-            cwd: request.cwd,
-            home: request.home,
-            files: request.files,
-            sources: request.sources,
-            destinations: request.destinations,
-            real_paths: request.real_paths,
-            worktrees: request.worktrees,
-            protected: request.protected,
-            stakes: request.stakes,
-            phase: Phase::Idle,
-            pipe: caller.credential().pipe != Pipe::Off,
-            can_confine: request.can_confine || request.may_confine,
-            reached_by: optional("reached_by", request.reached_by)?,
-        };
+        let mut facts = Facts { pipe: caller.credential().pipe != Pipe::Off, ..facts };
+        facts.reached_by = optional("reached_by", facts.reached_by)?;
+        facts.no_sandbox.iter_mut().for_each(|cause| clip_text(cause, LONGEST_DETAIL));
         let agent = optional("agent", request.agent)?.unwrap_or_else(|| caller.credential().name.clone());
         let unnamed_session = session_id.is_none().then(|| {
             let identity = serde_json::json!([caller.credential().person_id, agent, details.host, facts.root]);
@@ -113,6 +108,9 @@ impl CheckedCall {
             sandbox_is_untried: request.may_confine && !request.can_confine,
             is_for_executor: false,
             details,
+            terms_tag: request.terms_tag,
+            arrived_at: Instant::now(),
+            offline: None,
         })
     }
 
@@ -168,6 +166,9 @@ impl CheckedCall {
             stakes,
             sources: _,
             destinations: _,
+            no_sandbox: _,
+            exposed: _,
+            is_mirror: _,
         } = &self.facts;
         let mut masker = Masker::for_call(&self.call);
         // An approver must see all of what they approve.
@@ -208,11 +209,15 @@ impl CheckedCall {
                 person_id: Some(self.caller.credential().person_id.clone()),
                 shared: judgement.is_shared(),
                 would: judgement.would,
+                offline: self.offline.as_ref().map(|offline| offline.judged_at.clone()),
                 facts_id: None,
                 digest: None,
             },
             verdict: masker.verdict(judgement.verdict.clone()),
-            policy_revision: judgement.project().revision,
+            policy_revision: self
+                .offline
+                .as_ref()
+                .map_or(judgement.project().revision, |offline| offline.policy_revision),
             ask_id: None,
             answered_by: judgement.answered_by.clone(),
             waited_ms: None,
@@ -282,6 +287,7 @@ fn size_of_facts(facts: &Facts) -> usize {
     pairs
         .chain(paths)
         .chain(facts.stakes.keys())
+        .chain(&facts.exposed)
         .chain(facts.sources.keys())
         .chain(scripts)
         .chain(hosts)

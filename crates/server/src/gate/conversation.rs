@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use sayso_model::{Ask, AskId, DecideRequest, IN_CONVERSATION, Ruling, Time};
+use sayso_model::{Ask, AskId, DecideRequest, IN_CONVERSATION, Outcome, Ruling, Time};
 use sayso_policy::{Decision, Facts};
 
 use super::call::CheckedCall;
 use super::decide::{AskIn, Logged, MOST_TRIES, too_busy};
-use super::permit::outcome;
 use super::settle::{Ending, Settling};
 use super::{Decided, Gate};
 use crate::accounts::Caller;
@@ -65,7 +64,7 @@ impl Gate {
             ending.condition = Condition::Epoch(judgement.epoch);
             match self.settle(id, ending).await? {
                 Settling::Done(entry) => {
-                    return Ok(Decided::new(outcome(entry.id, entry.verdict), call, judgement, &self.store));
+                    return Ok(Decided::new(Outcome::of(entry.id, entry.verdict), call, judgement, &self.store));
                 }
                 Settling::Stale => {}
                 Settling::TooLate => return Err(spent()),

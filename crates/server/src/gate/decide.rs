@@ -9,7 +9,6 @@ use sayso_policy::{Code, Decision, Effect};
 use super::call::CheckedCall;
 use super::card::card;
 use super::judge::Judgement;
-use super::permit::outcome;
 use super::presence::presence_of;
 use super::waiting::Waiter;
 use super::{Decided, Gate, away};
@@ -89,6 +88,7 @@ impl Gate {
                 if outcome.decision == Ruling::Allow && (call.facts.can_confine || outcome.code != Code::Approved) {
                     let snapshot = self.snapshot_for(&call.target).await?;
                     let mut present = Box::pin(self.judge(&snapshot, &call)).await?;
+                    present.verdict.grants = judgement.verdict.grants;
                     present.verdict.confinement = present.verdict.confinement.or(judgement.verdict.confinement);
                     judgement = present;
                 }
@@ -173,6 +173,16 @@ impl Gate {
         Ok(None)
     }
 
+    /// Returns why the row was not written, if it was not.
+    pub(super) async fn write_offline_row(
+        &self,
+        call: &Arc<CheckedCall>,
+        judgement: &Judgement,
+    ) -> Result<Option<NotLogged>> {
+        let notes_presence = self.presences.is_due(&judgement.project().id, call);
+        Ok(self.write_first_row(call, judgement, AskIn::Dashboard, notes_presence).await?.err())
+    }
+
     async fn write_first_row(
         &self,
         call: &Arc<CheckedCall>,
@@ -226,13 +236,14 @@ impl Gate {
         if notes_presence {
             self.presences.remember(&entry.project_id, call);
         }
-        Ok(Ok(ask.map_or_else(|| Logged::Answer(outcome(id, entry.verdict)), |ask| Logged::Ask(Box::new(ask), waiter))))
+        Ok(Ok(ask
+            .map_or_else(|| Logged::Answer(Outcome::of(id, entry.verdict)), |ask| Logged::Ask(Box::new(ask), waiter))))
     }
 }
 
 type FirstRow<'a> = std::result::Result<Logged<'a>, NotLogged>;
 
-enum NotLogged {
+pub(super) enum NotLogged {
     /// The project is now in this epoch.
     Stale(i64),
     /// No more asks can be raised, for this reason.
@@ -288,7 +299,11 @@ fn consequences(call: &CheckedCall, judgement: &Judgement, notes_presence: bool,
             Consequence::FreshApproval { fingerprint: call.fingerprint(key), answered_by: allowance.person.clone() };
         [Consequence::SpentAllowance(allowance.ask.clone()), fresh]
     });
-    presence.into_iter().chain(moved).chain(used).chain(spent).collect()
+    let offline = call.offline.as_ref().map(|offline| Consequence::OfflineCall {
+        id: format!("{} {}", call.caller.credential().id, offline.id),
+        was_sent: offline.was_sent,
+    });
+    presence.into_iter().chain(offline).chain(moved).chain(used).chain(spent).collect()
 }
 
 /// The client would prompt for the call, so it needs a person's yes, which they may have just given.

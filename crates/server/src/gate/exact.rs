@@ -8,7 +8,7 @@ use super::call::CheckedCall;
 use crate::crypto::signature;
 
 /// The facts that bear on a call's verdict and not on what the call does. Any other fact is part of its identity.
-const INCIDENTAL_FACTS: [&str; 4] = ["phase", "pipe", "protected", "worktrees"];
+const INCIDENTAL_FACTS: [&str; 5] = ["no_sandbox", "phase", "pipe", "protected", "worktrees"];
 const LONGEST_IN_A_LABEL: usize = 200;
 
 impl CheckedCall {
@@ -44,7 +44,8 @@ impl CheckedCall {
         };
         let directory = self.facts.cwd.as_ref().or(self.facts.root.as_ref()).map(|path| format!("in {path}"));
         let target = self.details.push_target.as_ref().map(|target| format!("to {target}"));
-        let mut parts = Vec::from_iter([Some(what), directory, target].into_iter().flatten());
+        let program = self.facts.reached_by.as_ref().map(|program| format!("by {program}"));
+        let mut parts = Vec::from_iter([Some(what), program, directory, target].into_iter().flatten());
         parts.iter_mut().for_each(|part| clip_text(part, LONGEST_IN_A_LABEL));
         let rule = ExactRule { label: &parts.join(", "), digest: &self.digest(entry.verdict.effects, key) };
         Width { kind: WidthKind::Exact, rules: vec![rule.to_string()] }

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 
 use sayso_model::column::Json;
-use sayso_model::{Event, ProjectId, Readership, Settled};
+use sayso_model::{Event, Outcome, ProjectId, Readership, Settled};
 
 use super::Gate;
-use super::permit::outcome;
 use crate::error::Result;
 use crate::store::{self, AskRow, Head, PATIENCE};
 
@@ -71,7 +70,7 @@ impl Gate {
             if let Some(Json(verdict)) = answer {
                 let settled = Settled::new(ask_id.clone(), readership.project.clone(), &verdict, answered_by);
                 self.inbox.remove(readership, settled);
-                self.waiting.release(&ask_id, outcome(id, verdict));
+                self.waiting.release(&ask_id, Outcome::of(id, verdict));
             } else if let Some(ask) = raised.remove(&ask_id) {
                 self.inbox.add(ask);
             }

@@ -8,7 +8,7 @@ use sayso_policy::{Code, Decision, Facts, Phase, Verdict};
 
 use super::call::CheckedCall;
 use super::snapshot::{Rules, Snapshot};
-use super::{Gate, sessions, watch};
+use super::{Gate, sessions};
 use crate::accounts::Caller;
 use crate::error::Result;
 use crate::judge::{Asker, overrule};
@@ -52,6 +52,11 @@ impl Judgement {
     /// Whether the call is private, and there is a team to keep it from.
     pub(super) fn is_hidden(&self) -> bool {
         self.project().takes_private_calls() && self.caller.is_on_team()
+    }
+
+    fn only_watched(mut self) -> Self {
+        let would = Some(self.verdict.only_watch());
+        Self { would, answered_by: None, standing: None, ..self }
     }
 
     pub(super) fn overrule(&mut self, decision: Decision, code: Code, reason: impl Into<String>) {
@@ -129,7 +134,8 @@ impl Gate {
         };
         // Nobody approves a watched session's plan here, so such a session has no phases.
         if rules.project.settings.watching && !call.is_for_executor {
-            return Ok(call.without_stalling(|| match watch::baselines_objection(&rules, call) {
+            let objection = || rules.baseline_alone.as_ref()?.objection(&call.call, &call.facts);
+            return Ok(call.without_stalling(|| match objection() {
                 Some(verdict) => judgement(verdict, Phase::Idle, None),
                 None => by_the_rules(Phase::Idle, None).only_watched(),
             }));

@@ -18,6 +18,7 @@ mod inbox;
 mod judge;
 mod mask;
 mod missed;
+mod offline;
 mod pace;
 mod permit;
 mod presence;
@@ -29,7 +30,6 @@ mod snapshot;
 mod standing;
 mod upkeep;
 mod waiting;
-mod watch;
 
 use std::sync::Arc;
 

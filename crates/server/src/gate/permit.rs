@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use sayso_model::{Outcome, Ruling};
-use sayso_policy::{Call, Code, Decision, Facts, Phase, Policy, Verdict};
+use sayso_policy::{Call, Code, Facts, Phase, Policy};
 
 use super::call::CheckedCall;
 use super::judge::Judgement;
+use super::offline::terms_unless;
 use super::snapshot::Rules;
 use crate::store::Store;
 
@@ -21,9 +22,15 @@ pub struct Decided {
 
 impl Decided {
     pub(super) fn new(mut outcome: Outcome, call: Arc<CheckedCall>, judgement: Judgement, store: &Store) -> Self {
+        outcome.mask = outcome.decision == Ruling::Allow && judgement.rules.judge.engine.guards_secrets();
+        if let Some(tag) = &call.terms_tag {
+            outcome.terms = terms_unless(tag, &call.caller, &judgement).map(Box::new);
+            outcome.held_ms = u64::try_from(call.arrived_at.elapsed().as_millis()).ok();
+        }
         let confinement = judgement.verdict.confinement;
         if outcome.decision == Ruling::Allow && confinement.is_some() {
             let mut limits = judgement.rules.judge.engine.path_limits(&call.facts);
+            limits.grants.extend(judgement.verdict.grants);
             limits.database = store.file().map(|file| file.to_string_lossy().into_owned());
             outcome.input = confinement.as_ref().and_then(|places| places.input_for(&call.call, &call.facts, &limits));
             (outcome.confinement, outcome.limits) = (confinement.map(Box::new), Some(limits.into()));
@@ -72,27 +79,5 @@ impl Permit {
     /// Why it is allowed.
     pub const fn code(&self) -> Code {
         self.code
-    }
-}
-
-/// The answer that the row `id` gives its caller. Anything but an allow is a deny.
-pub(super) fn outcome(id: i64, verdict: Verdict) -> Outcome {
-    let Verdict { decision, code, reason, explicit, warnings, effects, .. } = verdict;
-    let decision = if decision == Decision::Allow { Ruling::Allow } else { Ruling::Deny };
-    let explicit = explicit && decision == Ruling::Allow;
-    Outcome {
-        decision,
-        code,
-        reason,
-        explicit,
-        warnings,
-        id,
-        retry: false,
-        watching: false,
-        away: false,
-        effects,
-        input: None,
-        confinement: None,
-        limits: None,
     }
 }

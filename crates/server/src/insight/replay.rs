@@ -51,7 +51,7 @@ impl Change {
     /// The decision under the policy in force.
     pub const fn decision_before(&self) -> Decision {
         match self.from {
-            Treatment::Allow | Treatment::Confine => Decision::Allow,
+            Treatment::Allow | Treatment::ConfineOrAllow | Treatment::Confine => Decision::Allow,
             Treatment::Ask => Decision::Ask,
             _ => Decision::Deny,
         }

@@ -42,7 +42,8 @@ const MIGRATIONS: &[(&str, &str, &str)] = &migrations!(
     "0004_teams",
     "0005_approvals",
     "0006_results",
-    "0007_privacy"
+    "0007_privacy",
+    "0008_offline"
 );
 
 /// Which database to use.

@@ -15,6 +15,7 @@ mod machines;
 mod missed;
 mod notices;
 pub mod oauth;
+mod offline;
 mod origins;
 mod people;
 mod projects;

@@ -14,11 +14,12 @@ const INDEX_EVERY: Duration = Duration::from_millis(500);
 const WORTH_INDEXING: i64 = 500;
 
 /// The tables whose rows have an `expires_at`. Readers check it themselves, so deleting only saves space.
-const EXPIRING: [&str; 7] = [
+const EXPIRING: [&str; 8] = [
     "credentials",
     "fresh_approvals",
     "instances",
     "missed_asks",
+    "offline_calls",
     "relayed_reasons",
     "sign_in_attempts",
     "standing_approvals",

@@ -70,6 +70,11 @@ pub(crate) enum Consequence {
         fingerprint: String,
         answered_by: String,
     },
+    /// The row is of a call that was judged offline, and is written only if the log does not have that call yet.
+    OfflineCall {
+        id: String,
+        was_sent: bool,
+    },
     RelayedReason {
         ask: AskId,
         reason: String,
@@ -177,6 +182,7 @@ async fn admit(tx: &mut Tx, write: &Write, epoch: i64) -> Result<Option<Refusal>
         (Some(judged_in), ..) if judged_in != epoch => Some(Refusal::Stale(epoch)),
         (_, Some(ask), _) if !tx.settle_ask(ask).await? => Some(Refusal::AlreadySettled),
         (_, _, Some(ask)) if !tx.raise_ask(ask, epoch).await? => Some(Refusal::TooManyAsks),
+        _ if tx.has_offline_call(write).await? => Some(Refusal::AlreadySettled),
         _ => None,
     })
 }
@@ -196,6 +202,8 @@ async fn apply(tx: &mut Tx, project: &ProjectId, consequences: &[Consequence]) -
             Consequence::FreshApproval { fingerprint, answered_by } => {
                 tx.note_approval(fingerprint, answered_by).await?
             }
+            // It has been noted as the row was admitted.
+            Consequence::OfflineCall { .. } => {}
             Consequence::RelayedReason { ask, reason } => tx.relay_reason(ask, reason).await?,
         }
     }

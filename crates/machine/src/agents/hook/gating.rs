@@ -8,6 +8,7 @@ use sayso_model::ProjectId;
 
 use crate::agents::{Agent, HOOK_PROGRAM, protect_settings};
 use crate::client::{Api, Config, FirstSight, Installation, Registration, Stored, server_url, variable};
+use crate::gateway::{self, Gateway};
 use crate::journal::Journal;
 use crate::project::Checkout;
 
@@ -86,6 +87,11 @@ impl Gating {
         gating.protected_by(&config).map(Some)
     }
 
+    pub(super) fn gateway(&self) -> Gateway<'_> {
+        let origin = self.first_sight.as_ref().map(|first_sight| &*first_sight.origin);
+        Gateway::new(&self.api, &self.config, self.project.as_deref().or(origin))
+    }
+
     fn from_environment(token: String, start: &Path) -> anyhow::Result<Self> {
         let url = server_url(&variable("SAYSO_URL").context("SAYSO_TOKEN is set, but SAYSO_URL is not")?)?;
         let config = Config::load()?;
@@ -114,6 +120,7 @@ impl Gating {
 
     fn protected_by(mut self, config: &Config) -> anyhow::Result<Self> {
         protect_settings(&mut self.checkout, config);
+        self.checkout.protect(gateway::directory(&self.config));
         let running = env::current_exe()?;
         for program in ["sayso", HOOK_PROGRAM].map(|name| running.with_file_name(name)) {
             self.checkout.protect(program);

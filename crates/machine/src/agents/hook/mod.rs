@@ -4,11 +4,11 @@
 //! the agent's own form, and every failure is a deny. The agent runs the hook again after the call, when there is
 //! nothing left to deny.
 
-mod confining;
 mod gating;
 mod saving;
 mod submit;
 mod watch;
+mod wrapping;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Read, Write};
@@ -19,14 +19,13 @@ use std::{panic, process, thread};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use sayso_model::{Outcome, Ruling};
-use sayso_policy::{Code, Kind, visible};
+use sayso_policy::{Code, Effect, Kind, visible};
 use serde_json::{Value, json};
 
 pub use self::gating::Gating;
 use super::payload::{Moment, Payload, Reply};
 use super::transcript::OwnPrompt;
 use super::{Agent, HookSettings, ending, path_variable};
-use crate::client::Api;
 use crate::journal::Pending;
 use crate::project::{self, real_path};
 
@@ -45,7 +44,7 @@ pub fn run(agent: &'static Agent, options: &[OsString]) -> ! {
         moment: OnceLock::new(),
         after_event: OnceLock::new(),
         own_prompt: OnceLock::new(),
-        server: OnceLock::new(),
+        is_prepared: OnceLock::new(),
     });
     let (on_panic, watcher) = (hook.clone(), hook.clone());
     panic::set_hook(Box::new(move |panic| on_panic.fail(&anyhow!("it has a bug: {panic}"))));
@@ -66,7 +65,8 @@ struct Hook {
     /// The name of the event, if the call has run already.
     after_event: OnceLock<&'static str>,
     own_prompt: OnceLock<OwnPrompt>,
-    server: OnceLock<Api>,
+    /// The call and the local files have been read.
+    is_prepared: OnceLock<()>,
 }
 
 /// What the hook has to say besides its reply.
@@ -95,7 +95,7 @@ impl Hook {
         }
 
         if (payload.moment == Moment::BeforePrompt || payload.ending.is_some())
-            && let Some(command) = payload.call.command().and_then(|command| confining::as_written(command, &gating))
+            && let Some(command) = payload.call.command().and_then(|command| wrapping::as_written(command, &gating))
         {
             payload.call.input["command"] = command.into();
         }
@@ -109,12 +109,12 @@ impl Hook {
         let mut notes = Notes::default();
         if payload.moment == Moment::BeforeCall {
             if outcome.decision == Ruling::Allow {
-                notes = self.save(&gating, &payload, pending, outcome.id)?;
+                notes = self.save(&gating, &payload, pending, Some(outcome.id).filter(|id| *id > 0))?;
             }
             notes.for_person.splice(..0, outcome.warnings.iter().chain(&gating.warning).cloned());
         }
         notes.for_person.iter_mut().for_each(|notice| *notice = format!("Sayso: {}", visible(notice)));
-        Ok((reply_to(payload, &outcome), notes))
+        Ok((reply_to(self.author(), payload, &outcome), notes))
     }
 
     fn author(&self) -> &'static Agent {
@@ -195,14 +195,21 @@ impl Hook {
     }
 }
 
-fn reply_to(payload: Payload, outcome: &Outcome) -> Reply {
+fn reply_to(agent: &Agent, payload: Payload, outcome: &Outcome) -> Reply {
     let reason = format!("Sayso: {}", visible(&outcome.reason));
+    // Only a person's answer to this very call can let the agent out of its own sandbox or plan mode.
+    let only_looks = (outcome.effects - Effect::Read - Effect::Fetch).is_empty();
+    let leaves_a_limit = payload.leaves_own_sandbox || (payload.is_planning && !only_looks);
+    let approves = !leaves_a_limit || outcome.code == Code::Approved;
+    let is_unanswered = payload.moment == Moment::BeforePrompt && outcome.code == Code::Timeout;
     match outcome.decision {
-        // The agent's own prompt is still on the screen, and a deny would take it away.
-        Ruling::Deny if payload.moment == Moment::BeforePrompt && outcome.code == Code::Timeout => Reply::Silent,
+        // The agent's own prompt is still on the screen, and a deny would take it away. Nobody sees it while away.
+        Ruling::Deny if is_unanswered && !outcome.away => Reply::Silent,
         Ruling::Deny => Reply::Deny(reason),
-        Ruling::Allow if let Some(input) = outcome.input.clone() => Reply::Changed { reason, input },
-        Ruling::Allow if outcome.explicit => Reply::Allow { reason, call: payload.call },
+        Ruling::Allow if let Some(input) = outcome.input.clone() => {
+            Reply::Changed { reason, input, approves: approves || !agent.takes_a_change_without_an_allow }
+        }
+        Ruling::Allow if outcome.explicit && approves => Reply::Allow { reason, call: payload.call },
         Ruling::Allow => Reply::Silent,
     }
 }

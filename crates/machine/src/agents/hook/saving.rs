@@ -1,25 +1,19 @@
 //! The hook's use of the journal: saving before a call, and comparing and reporting after it.
 
-use std::time::Duration;
-
 use sayso_model::CallResult;
 use sayso_policy::{Call, Kind, visible};
 
 use super::{Gating, Hook, Notes};
 use crate::agents::payload::Payload;
-use crate::client::ApiError;
 use crate::journal::{Journal, Pending, Report, Session};
 use crate::project::{OpenPage, digest};
-
-/// The call has run, so a server that is away must not hold the agent up.
-const TIME_TO_REPORT: Duration = Duration::from_secs(2);
 
 impl Hook {
     pub(super) fn session(&self, payload: &Payload) -> Session {
         Session::new(self.author().name, payload.session_id.as_deref())
     }
 
-    /// Saves what an allowed call can change. `decision` is the row of the log that allowed it.
+    /// Saves what an allowed call can change. `decision` is the row of the log that allowed it, if there is one yet.
     ///
     /// If that fails the call still runs, and the person is told, unless a card has promised that undo covers it.
     pub(super) fn save(
@@ -27,12 +21,12 @@ impl Hook {
         gating: &Gating,
         payload: &Payload,
         pending: Pending,
-        decision: i64,
+        decision: Option<i64>,
     ) -> anyhow::Result<Notes> {
         let mut notes = Notes::default();
         let is_promised = pending.is_promised();
         let reports = if !pending.only_reads() {
-            pending.begin(&key_of(payload), Some(decision)).map(|begun| {
+            pending.begin(&key_of(payload), decision).map(|begun| {
                 notes.for_person.extend(begun.gaps.iter().map(ToString::to_string));
                 begun.reports
             })
@@ -44,7 +38,9 @@ impl Hook {
                 .and_then(|journal| journal.map_or(Ok(Vec::new()), |journal| journal.catch_up(&self.session(payload))))
         };
         match reports {
-            Ok(reports) => reports.iter().for_each(|report| deliver(gating, report, CallResult::default(), &mut notes)),
+            Ok(reports) => {
+                reports.iter().for_each(|report| deliver(gating, payload, report, CallResult::default(), &mut notes))
+            }
             Err(error) if is_promised => {
                 return Err(error.context("it could not be saved for undo, as its card promised"));
             }
@@ -65,13 +61,13 @@ impl Hook {
         let journal = Journal::existing(&gating.config)?;
         let mut reports = journal.map_or(Ok(Vec::new()), |journal| journal.end(&self.session(payload), &key))?;
         let own = reports.iter().rposition(|report| report.call == key).map(|at| reports.remove(at));
-        reports.iter().for_each(|report| deliver(gating, report, CallResult::default(), &mut notes));
+        reports.iter().for_each(|report| deliver(gating, payload, report, CallResult::default(), &mut notes));
         match own {
-            Some(report) => deliver(gating, &report, ending, &mut notes),
+            Some(report) => deliver(gating, payload, &report, ending, &mut notes),
             // It only read. That it worked is not worth a request.
             None if ending.failed && payload.tool_use_id.is_some() => {
                 let (session_id, tool_use_id) = (payload.session_id.clone(), payload.tool_use_id.clone());
-                _ = send(gating, &CallResult { session_id, tool_use_id, ..ending });
+                gating.gateway().report(CallResult { session_id, tool_use_id, ..ending });
             }
             None => {}
         }
@@ -79,17 +75,14 @@ impl Hook {
     }
 }
 
-fn deliver(gating: &Gating, report: &Report, ending: CallResult, notes: &mut Notes) {
+fn deliver(gating: &Gating, payload: &Payload, report: &Report, ending: CallResult, notes: &mut Notes) {
     notes.for_agent.extend(report.loss().map(|loss| visible(&loss).into_owned()));
-    let result = CallResult { decision: report.decision, changes: Some(report.changes.clone()), ..ending };
-    // The inbox must hear of a loss. Any other report may be missed, and the session's page then says so.
-    if send(gating, &result).is_err_and(|error| error.may_pass()) && report.loss().is_some() {
-        _ = Journal::open(&gating.config).and_then(|journal| journal.report_later(report));
+    let mut result = CallResult { decision: report.decision, changes: Some(report.changes.clone()), ..ending };
+    // A call that was allowed offline has no row yet.
+    if report.decision.is_none() {
+        (result.session_id, result.tool_use_id) = (payload.session_id.clone(), Some(report.call.clone()));
     }
-}
-
-fn send(gating: &Gating, result: &CallResult) -> Result<(), ApiError> {
-    gating.api.submit_within("/results", result, TIME_TO_REPORT)
+    gating.gateway().report(result);
 }
 
 /// What both hooks know a call by. Some agents give a call no id.

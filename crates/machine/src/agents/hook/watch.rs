@@ -13,12 +13,9 @@ use crate::agents::transcript::OwnPrompt;
 /// How long the agent and the disk get to hand over a call.
 const TIME_TO_PREPARE: Duration = Duration::from_secs(10);
 
-/// While a call is held, the server must show this often, and this quickly, that it still runs.
-const PULSE: Duration = Duration::from_secs(3);
-
 impl Hook {
     pub(super) fn watch(&self) -> ! {
-        let (started, mut last_pulse) = (Instant::now(), Instant::now());
+        let started = Instant::now();
         loop {
             thread::sleep(Duration::from_millis(200));
             // What a call has changed must be recorded, whoever still listens.
@@ -37,18 +34,8 @@ impl Hook {
                 let reason = format!("Sayso: Nobody answered within {seconds} seconds, and {title} waits no longer.");
                 self.finish(&Reply::Deny(reason), &Notes::default());
             }
-            match self.server.get() {
-                None if started.elapsed() > TIME_TO_PREPARE => {
-                    self.fail(&anyhow!("the call or the local files could not be read within {TIME_TO_PREPARE:?}"));
-                }
-                Some(api) if last_pulse.elapsed() > PULSE => {
-                    // A refused connection may be a restart, and the request itself finds that out.
-                    if api.hangs(PULSE) && api.hangs(PULSE) {
-                        self.fail(&anyhow!("the server at {} has stopped answering. Restart `sayso serve`", api.url()));
-                    }
-                    last_pulse = Instant::now();
-                }
-                _ => {}
+            if self.is_prepared.get().is_none() && started.elapsed() > TIME_TO_PREPARE {
+                self.fail(&anyhow!("the call or the local files could not be read within {TIME_TO_PREPARE:?}"));
             }
         }
     }
