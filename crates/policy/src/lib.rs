@@ -125,7 +125,7 @@ pub use self::{
     judge::Audience,
     local::{Effective, effective, exeora::to_toml},
     masking::Masking,
-    shell::{MAX_COMMAND, Shown},
+    shell::{MAX_COMMAND, Shown, written_documents},
     standing::Standings,
     subject::effects_of,
 };

@@ -1,5 +1,6 @@
 //! Reads a shell command into a flat list of what it would do.
 
+mod documents;
 mod excerpt;
 mod names;
 mod parse;
@@ -13,6 +14,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use documents::written_documents;
 pub(crate) use excerpt::{Citation, Trust};
 pub(crate) use names::is_builtin;
 pub use shown::Shown;

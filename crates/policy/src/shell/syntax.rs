@@ -124,5 +124,7 @@ pub(super) enum Target<'a> {
 #[derive(Clone, Default)]
 pub(super) struct Document<'a> {
     pub body: Word<'a>,
+    /// Where the body is written, without its delimiter's line.
+    pub span: Range<usize>,
     pub effects: Vec<SideEffect<'a>>,
 }

@@ -102,3 +102,19 @@ fn the_caller_is_asked_to_resolve_every_path_that_a_rule_could_see() {
     }
     assert!(!paths.iter().any(|path| path.contains('$')));
 }
+
+#[test]
+fn a_here_document_is_found_only_if_it_is_just_written() {
+    for (command, wanted) in [
+        ("cat > a <<EOF\nDear $USER,\nEOF\nif true; then tee b <<-'E'\n\tx\n\tE\nfi", &["Dear $USER,\n", "\tx\n"][..]),
+        ("cd a && apply_patch <<'EOF'\né", &["é"]),
+        ("psql <<EOF\ndrop table a\nEOF", &[]),
+        ("{ cat <<EOF\nrm a\nEOF\n} | sh", &[]),
+        ("cat > a <<EOF\n$(rm a)\nEOF", &[]),
+        ("git commit -m \"$(cat <<'EOF'\nFix\nEOF\n)\"", &[]),
+    ] {
+        let found: Vec<&str> =
+            sayso_policy::written_documents(command).into_iter().map(|body| &command[body]).collect();
+        assert_eq!(found, wanted, "{command}");
+    }
+}

@@ -217,7 +217,7 @@ fn a_draft_passes_its_check_and_makes_nothing_milder() {
 #[test]
 fn the_manuals_records_pass_their_check() {
     let manual = include_str!("../../../../docs/policy.md");
-    let blocks = manual.split("```toml\n").skip(1).filter_map(|rest| rest.split("```").next());
-    let names: Vec<_> = blocks.filter(|text| text.contains("[examples]")).map(check_record).collect();
+    let blocks = manual.split("```toml record\n").skip(1).filter_map(|rest| rest.split("```").next());
+    let names: Vec<_> = blocks.map(check_record).collect();
     assert_eq!(names, [Ok("acmectl".into()), Ok("mcp__acme_ops".into())]);
 }

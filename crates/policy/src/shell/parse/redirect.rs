@@ -84,31 +84,33 @@ impl<'a> Parser<'_, 'a> {
         let may_close = self.in_substitution && !self.posix && self.pending.len() == 1;
         for pending in mem::take(&mut self.pending) {
             let start = self.at;
-            let body = self.body(&pending, may_close && !pending.expands)?;
+            let (body, end) = self.body(&pending, may_close && !pending.expands)?;
+            let span = self.span(start..end);
             let document = if pending.expands {
                 let mut parser = self.inner(&body, start..self.at);
                 let mut draft = Draft::default();
                 parser.quoted_text(&mut draft, false)?;
-                Document { body: parser.finish(draft, 0), effects: parser.effects }
+                Document { body: parser.finish(draft, 0), span, effects: parser.effects }
             } else {
-                Document { body: Word::literal(body, self.span(start..self.at)), effects: Vec::new() }
+                Document { body: Word::literal(body, self.span(start..self.at)), span, effects: Vec::new() }
             };
             pending.document.get_or_init(|| document);
         }
         Ok(())
     }
 
-    fn body(&mut self, pending: &Pending, may_close: bool) -> Parsed<String> {
+    /// The body's text, and where it ends.
+    fn body(&mut self, pending: &Pending, may_close: bool) -> Parsed<(String, usize)> {
         let mut body = String::new();
         while self.peek().is_some() {
-            let line_start = body.len();
+            let (line_start, end) = (body.len(), self.at);
             if pending.strips_tabs {
                 self.take_while(|b| b == b'\t');
             }
             // Bash also ends the document at `EOF)`, and reads on from the `)`.
             if may_close && self.rest().strip_prefix(&pending.delimiter).is_some_and(|rest| rest.starts_with(')')) {
                 self.at += pending.delimiter.len();
-                break;
+                return Ok((body, end));
             }
             let mut joined = false;
             loop {
@@ -128,7 +130,7 @@ impl<'a> Parser<'_, 'a> {
             require(!(joined && line.trim_start_matches('\t') == pending.delimiter))?;
             if line == pending.delimiter {
                 body.truncate(line_start);
-                break;
+                return Ok((body, end));
             }
             // It does so at any such line with a `)` in it, which versions read differently.
             require(
@@ -136,6 +138,6 @@ impl<'a> Parser<'_, 'a> {
             )?;
             body.push('\n');
         }
-        Ok(body)
+        Ok((body, self.at))
     }
 }
