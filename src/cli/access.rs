@@ -30,19 +30,30 @@ pub(super) struct Access {
 impl Access {
     /// A client that acts as a person: by `SAYSO_TOKEN`, else by `sayso login`, else as the local server's owner.
     pub(super) fn person(&self) -> anyhow::Result<Api> {
+        let (url, token) = self.server()?;
+        Ok(Api::new(url, token.map_or_else(|| self.data.owner_token(), Ok)?))
+    }
+
+    /// The address of the server that [`Self::person`] talks to.
+    pub(super) fn url(&self) -> anyhow::Result<String> {
+        Ok(self.server()?.0)
+    }
+
+    /// The server's address and the token for it. The local server has no stored token.
+    fn server(&self) -> anyhow::Result<(String, Option<String>)> {
         let wanted = variable("SAYSO_URL").map(|url| server_url(&url).context("SAYSO_URL")).transpose()?;
         let login = StoredLogin::read(&StoredLogin::path()?)?;
         if let Some(token) = variable("SAYSO_TOKEN") {
             let url = wanted.or(login.map(|login| login.url)).or_else(|| self.local_url());
-            return Ok(Api::new(url.context("SAYSO_TOKEN is set, but SAYSO_URL is not")?, token));
+            return Ok((url.context("SAYSO_TOKEN is set, but SAYSO_URL is not")?, Some(token)));
         }
         // A token is only ever sent to the server that issued it.
         let fits = |url: &str| wanted.as_deref().is_none_or(|wanted| wanted == url);
         if let Some(login) = login.filter(|login| fits(&login.url)) {
-            return Ok(Api::new(login.url, login.token));
+            return Ok((login.url, Some(login.token)));
         }
         match (self.local_url().filter(|url| fits(url)), &wanted) {
-            (Some(url), _) => Ok(Api::new(url, self.data.owner_token()?)),
+            (Some(url), _) => Ok((url, None)),
             (None, Some(url)) => bail!("no token for {url}. Set SAYSO_TOKEN, or run `sayso login {url}`"),
             (None, None) => bail!(NoServer(self.data.dir())),
         }

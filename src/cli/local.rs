@@ -78,6 +78,11 @@ impl Data {
         Ok(())
     }
 
+    /// Whether a server may have stored something here already.
+    pub(super) fn may_have_database(&self) -> bool {
+        self.require_database().is_ok()
+    }
+
     /// Runs `work` directly on the database, whether or not a server is running.
     pub(super) fn administer<T>(&self, work: impl AsyncFnOnce(&Admin) -> Result<T>) -> Result<T> {
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {

@@ -6,15 +6,12 @@ use std::process::ExitCode;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::Context;
-use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp, ToSpan, ZonedDateTime};
 use sayso_machine::client::{Api, ApiError};
 use sayso_model::{Entry, Event, Filter, ProjectId, Time};
 use sayso_policy::{Call, Decision, Effect};
 
 use super::access::{Access, projects};
+use super::arguments::moment;
 use super::output::{DIM, json_line, local_time, one_line, style_of, subject, warn};
 use super::verify;
 
@@ -105,18 +102,6 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Parses a time as a person writes it. A bare date means the start of that day, plus `days_on` days.
-fn moment(text: &str, days_on: i32) -> anyhow::Result<Time> {
-    let text = text.trim();
-    let local = || {
-        let days = if text.contains(':') { 0 } else { days_on };
-        TimeZone::system().to_zoned_datetime(text.parse::<DateTime>()?.checked_add(days.days())?)
-    };
-    let ago = || ZonedDateTime::now().checked_sub(text.parse::<Span>()?.abs());
-    let instant = text.parse::<Timestamp>().or_else(|_| local().or_else(|_| ago()).map(|moment| moment.timestamp()));
-    instant.map(Time::from).ok().context("write it as 2026-01-31, 2026-01-31 09:30, 2026-01-31T09:30:00Z or 2h")
-}
-
 /// Prints rows, and keeps its position in the filter.
 struct Tail {
     access: Access,
@@ -182,7 +167,9 @@ impl Tail {
         let (decision, style) = (row.verdict.decision, style_of(row.verdict.decision));
         let detail =
             row.answered_by.map(|name| format!(" by {name}")).or(row.verdict.rule.map(|rule| format!(": {rule}")));
-        let why = one_line(&format!("{}{}", row.verdict.code, detail.unwrap_or_default()));
+        let would =
+            row.context.would.filter(|would| *would != decision).map(|would| format!("watched, would {would}: "));
+        let why = one_line(&format!("{}{}{}", would.unwrap_or_default(), row.verdict.code, detail.unwrap_or_default()));
         format!("{DIM}{time}{DIM:#}  {style}{decision:<5}{style:#}  {who}  {call}  {DIM}({why}){DIM:#}")
     }
 }

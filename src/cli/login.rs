@@ -12,6 +12,8 @@ use sayso_model::{Issued, Login};
 use super::access::Holder;
 use super::logout::revoke;
 use super::output::{say, warn};
+use super::status;
+use super::version::older_version;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -54,9 +56,16 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     // An unreadable file is no error here, since this login replaces it.
     let earlier = StoredLogin::read(&StoredLogin::path()?).ok().flatten().filter(|earlier| earlier.token != token);
+    let api = Api::new(&url, &token);
     StoredLogin { url: url.clone(), token, id }.save()?;
     earlier.map(revoke).transpose()?;
     say(format!("Signed in to {url} as {name}. Run `sayso install` to gate your agents."))?;
+    match older_version(&anonymous) {
+        Some(version) => {
+            warn(format!("that server is version {version}, older than this program. Ask for an upgrade"))?
+        }
+        None => status::tell(&api)?,
+    }
     Ok(ExitCode::SUCCESS)
 }
 

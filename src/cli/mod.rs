@@ -2,6 +2,7 @@
 
 mod access;
 mod arguments;
+mod away;
 mod backup;
 mod check;
 mod completions;
@@ -24,15 +25,19 @@ mod output;
 mod policy;
 mod program;
 mod project;
+mod record;
 mod recover;
 mod register;
+mod scan;
 mod serve;
 mod service;
+mod status;
 mod terminal;
 mod token;
 mod undo;
 mod uninstall;
 mod verify;
+mod version;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -44,7 +49,7 @@ use clap::Parser;
 #[command(
     name = "sayso",
     version,
-    after_help = "To start: run `sayso install`, which gates every agent on this machine."
+    after_help = "To start: `sayso scan` shows what Sayso would have done so far, and `sayso install` gates every agent."
 )]
 enum Command {
     /// Run the server: the dashboard and the API. `sayso` alone does this too
@@ -53,6 +58,8 @@ enum Command {
     Demo(demo::Args),
     /// Make a new sign-in link for the dashboard
     Open(open::Args),
+    /// Show what Sayso would have done in your agents' past sessions. It needs no server
+    Scan(scan::Args),
     /// Gate every agent in every directory, or one agent in this project
     Install(install::Args),
     /// Stop gating an agent, or undo everything that `install` did
@@ -61,6 +68,8 @@ enum Command {
     Check(check::Args),
     /// Answer the asks of every project in this terminal
     Inbox(inbox::Args),
+    /// Say that you are away, so that asks do not wait for you; --off says what happened
+    Away(away::Args),
     /// Answer asks in this terminal, and run an MCP client's tools here
     Connect(connect::Args),
     /// Show the history of decisions
@@ -73,6 +82,8 @@ enum Command {
     Project(project::Args),
     /// Keep a project's policy in a file, or print a starter
     Policy(policy::Args),
+    /// Teach Sayso what a program or an MCP server of your team does
+    Record(record::Args),
     /// Move the rules of a Claude Code settings file into the project's policy
     Import(import::Args),
     /// Write an exeora.toml that narrows the policy in this checkout
@@ -89,7 +100,7 @@ enum Command {
     Mcp(mcp::Args),
     /// Answer one call of an agent: its JSON in, its JSON out
     Hook(hook::Args),
-    /// Start the server whenever you log in
+    /// Start the server whenever you log in, or restart or stop it
     Service(service::Args),
     /// Copy the database while the server runs
     Backup(backup::Args),
@@ -121,16 +132,19 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Serve(args) => serve::run(args),
         Command::Demo(args) => demo::run(args),
         Command::Open(args) => open::run(args),
+        Command::Scan(args) => scan::run(args),
         Command::Install(args) => install::run(args),
         Command::Uninstall(args) => uninstall::run(args),
         Command::Check(args) => check::run(args),
         Command::Inbox(args) => inbox::run(args),
+        Command::Away(args) => away::run(args),
         Command::Connect(args) => connect::run(args),
         Command::Log(args) => log::run(args),
         Command::Undo(args) => undo::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Project(args) => project::run(args),
         Command::Policy(args) => policy::run(args),
+        Command::Record(args) => record::run(args),
         Command::Import(args) => import::run(args),
         Command::Init(args) => init::run(args),
         Command::Config(args) => config::run(args),

@@ -42,8 +42,8 @@ pub(super) fn confirm(question: &str) -> anyhow::Result<bool> {
     Ok(matches!(answer_to(&format!("{question} [Y/n]"))?.as_str(), "" | "y" | "yes"))
 }
 
-/// The same for what cannot be taken back, where Enter means no.
-pub(super) fn confirm_deletion(question: &str) -> anyhow::Result<bool> {
+/// The same for what cannot be taken back or allows more, where Enter means no.
+pub(super) fn confirm_explicitly(question: &str) -> anyhow::Result<bool> {
     Ok(matches!(answer_to(&format!("{question} [y/N]"))?.as_str(), "y" | "yes"))
 }
 
@@ -54,6 +54,12 @@ fn answer_to(question: &str) -> anyhow::Result<String> {
     let answer =
         answer.ok_or_else(|| anyhow::anyhow!("nobody answered, so nothing was changed. --yes skips the question"))?;
     Ok(answer.trim().to_lowercase())
+}
+
+/// A number with its noun, as "1 call" or "1,200 calls".
+pub(super) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    let count = count.try_into().unwrap_or(u64::MAX);
+    format!("{} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })
 }
 
 pub(super) fn mebibytes(bytes: u64) -> String {

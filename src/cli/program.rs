@@ -2,12 +2,13 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::Context;
 use sayso_machine::agents::{HOOK_PROGRAM, HookCommand};
 use sayso_machine::client::{Config, Stored};
 use sayso_machine::project::real_path;
+
+use super::version::{THIS_VERSION, version_of};
 
 /// The path of this program. A symlink on the `PATH` is preferred, since a package manager's link survives upgrades.
 pub(super) fn program() -> anyhow::Result<PathBuf> {
@@ -29,7 +30,5 @@ pub(super) fn hook_command() -> anyhow::Result<HookCommand> {
 
 /// Whether one of Sayso's programs runs, and is of the same version as this one.
 pub(super) fn is_this_version(program: &Path) -> bool {
-    Command::new(program).arg("--version").output().is_ok_and(|output| {
-        String::from_utf8_lossy(&output.stdout).split_whitespace().last() == Some(env!("CARGO_PKG_VERSION"))
-    })
+    version_of(program).as_deref() == Some(THIS_VERSION)
 }

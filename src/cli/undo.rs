@@ -9,7 +9,7 @@ use sayso_machine::client::{Config, Stored};
 use sayso_machine::journal::{Entry, Journal, Kind, Listed, Plan, Selection};
 use sayso_machine::project::{real_directory, real_path};
 
-use super::output::{confirm, confirm_deletion, local_time, mebibytes, one_line, say, warn};
+use super::output::{confirm, confirm_explicitly, local_time, mebibytes, one_line, say, warn};
 
 /// The most lines of each kind that a plan shows, unless it is a dry run.
 const MOST_LINES: usize = 30;
@@ -55,7 +55,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else if args.clear {
         if !describe_store(&config)? {
             say("Nothing is stored for undo.")?;
-        } else if !may_ask || confirm_deletion("Delete that?")? {
+        } else if !may_ask || confirm_explicitly("Delete that?")? {
             Journal::remove(&config)?;
             say("It is deleted.")?;
         }

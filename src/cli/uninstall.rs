@@ -12,7 +12,7 @@ use sayso_machine::journal::Journal;
 
 use super::access::{Access, here};
 use super::arguments::agent_named;
-use super::output::{confirm_deletion, say, warn};
+use super::output::{confirm_explicitly, say, warn};
 use super::service;
 use super::undo::{describe_store, is_on_a_terminal};
 
@@ -99,7 +99,7 @@ fn everything(access: &Access) -> anyhow::Result<()> {
         config.registrations().flat_map(|known| known.agents.values().map(|token| (known.url.clone(), token.clone())));
     revoke(access, tokens)?;
 
-    service::stop(&access.data)?;
+    service::remove(&access.data)?;
     ensure!(failures.is_empty(), "a hook may be left, though it gates nothing now: {}", failures.join("; "));
     say("No agent is gated on this machine now.")?;
     let mut data: Vec<_> = config.registrations().filter_map(|known| known.data.clone()).collect();
@@ -110,7 +110,7 @@ fn everything(access: &Access) -> anyhow::Result<()> {
         say(format!("The server's data, with its policies and history, is still in {}.", directory.display()))?;
     }
     if describe_store(&path)? {
-        if is_on_a_terminal() && confirm_deletion("Delete those copies? Nothing can be undone after that.")? {
+        if is_on_a_terminal() && confirm_explicitly("Delete those copies? Nothing can be undone after that.")? {
             Journal::remove(&path)?;
         } else {
             say("They stay, and `sayso undo` still works. `sayso undo --clear` deletes them.")?;

@@ -76,3 +76,14 @@ fn it_finds_an_entry_that_lets_calls_through_and_install_mends_it() {
     fs::write(&module, fs::read_to_string(&module).unwrap().replace("tool_call", "nothing")).unwrap();
     assert_fails(machine.sayso(&["doctor"]), "was changed");
 }
+
+#[test]
+fn it_warns_of_a_codex_that_is_older_than_the_one_that_was_tried() {
+    let machine = Machine::gating(&["codex"], json!({}));
+    for (version, is_old) in [("0.153.3", true), ("0.177.3", false), ("1.0.0", false)] {
+        let stub = machine.write("../bin/codex", format!("#!/bin/sh\necho codex-cli {version}\n"));
+        fs::set_permissions(&stub, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        let report = machine.succeeds(machine.sayso(&["doctor"]).env("PATH", stub.parent().unwrap()));
+        assert_eq!(report.contains("wrong directory"), is_old, "{report}");
+    }
+}

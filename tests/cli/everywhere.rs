@@ -14,7 +14,7 @@ use crate::more_agents::{MORE_AGENTS, hook_file};
 use crate::pty::Terminal;
 
 /// Gives a command a PATH that holds stand-ins for these programs, and nothing else.
-fn with_programs(machine: &Machine, mut command: Command, programs: &[&str]) -> Command {
+pub fn with_programs(machine: &Machine, mut command: Command, programs: &[&str]) -> Command {
     for program in programs {
         let stub = machine.write(format!("../bin/{program}"), "#!/bin/sh\n");
         fs::set_permissions(stub, fs::Permissions::from_mode(0o755)).unwrap();
@@ -24,7 +24,7 @@ fn with_programs(machine: &Machine, mut command: Command, programs: &[&str]) -> 
 }
 
 /// Runs a command when the test ends, however it ends.
-struct OnDrop(Command);
+pub struct OnDrop(pub Command);
 
 impl Drop for OnDrop {
     fn drop(&mut self) {
@@ -32,11 +32,11 @@ impl Drop for OnDrop {
     }
 }
 
-fn install(machine: &Machine, agents: &[&str], more: &[&str]) -> String {
+pub fn install(machine: &Machine, agents: &[&str], more: &[&str]) -> String {
     machine.succeeds(&mut with_programs(machine, machine.sayso(&[&["install", "--yes"], more].concat()), agents))
 }
 
-fn codex_in(machine: &Machine, directory: &Path, command: &str) -> Heard {
+pub fn codex_in(machine: &Machine, directory: &Path, command: &str) -> Heard {
     Running::start(machine.hook_command("codex").current_dir(directory), bash("codex", command)).heard()
 }
 
@@ -109,6 +109,56 @@ fn one_broken_settings_file_is_named_and_the_other_agents_are_gated() {
     let output = with_programs(&machine, machine.sayso(&["install", "--yes"]), &["codex"]).output().unwrap();
     assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains("not gated: Claude Code"));
     codex_in(&machine, &machine.shop, "sudo reboot").assert_denied("sudo");
+}
+
+#[test]
+fn an_edit_that_is_made_while_the_question_waits_is_kept() {
+    let machine = Machine::new();
+    let file = machine.write(machine.settings_file("claude"), "{}");
+    let mut terminal = Terminal::run(with_programs(&machine, machine.sayso(&["install", "--no-browser"]), &[]));
+    terminal.expect("Go ahead?");
+    machine.write(&file, r#"{"permissions": {"deny": ["Bash(rm *)"]}}"#);
+    terminal.press("y\n");
+    terminal.expect("Gated in every directory");
+    assert!(fs::read_to_string(file).unwrap().contains("Bash(rm *)"));
+    machine.hook("claude", &bash("claude", "sudo reboot")).assert_denied("sudo");
+}
+
+#[test]
+fn a_settings_file_that_cannot_take_the_hook_is_left_alone_and_is_not_in_the_plan() {
+    let cases: [(&[u8], u32, &str); 4] = [
+        (b"{}", 0o444, "is read-only"),
+        (br#"{"hooks": {}, "hooks": {}}"#, 0o644, "has the key \"hooks\" twice"),
+        (br#"{"hooks": {"PreToolUse": [], "PreToolUse": []}}"#, 0o644, "has the key \"PreToolUse\" twice"),
+        (b"{\"name\": \"Ren\xe9\"}", 0o644, "is not UTF-8"),
+    ];
+    let machine = Machine::new();
+    let stored = machine.home.join("store/settings.json");
+    std::os::unix::fs::symlink(&stored, machine.directory("../.claude").join("settings.json")).unwrap();
+    for (text, mode, cause) in cases {
+        fs::set_permissions(machine.write(&stored, text), fs::Permissions::from_mode(mode)).unwrap();
+        let output = with_programs(&machine, machine.sayso(&["install", "--yes"]), &["codex"]).output().unwrap();
+        let (said, errors) = (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap());
+        assert!(!output.status.success() && errors.contains(cause), "{errors}");
+        assert!(said.contains("Gated in every directory: Codex.") && !said.contains("Claude Code"), "{said}");
+        assert_eq!(fs::read(&stored).unwrap(), text);
+        fs::remove_file(&stored).unwrap();
+    }
+}
+
+#[test]
+fn the_plan_names_a_starter_only_if_the_catch_all_will_have_it() {
+    let machine = Machine::new();
+    assert!(install(&machine, &["codex"], &[]).contains("which starts as `recommended`"));
+    assert!(install(&machine, &["codex"], &[]).contains("which keeps its policy, `recommended`"));
+    assert!(install(&machine, &["codex"], &["--starter", "review"]).contains("whose policy becomes `review`"));
+    machine.server.owner.put("/projects/catch-all/policy", json!({ "deny": ["make"] })).expect(200);
+    for more in [&[][..], &["--starter", "unattended"]] {
+        let report = install(&machine, &["codex"], more);
+        let plan = report.split("undoes it").next().unwrap();
+        assert!(plan.contains("keeps the policy that it has") && !plan.contains("`recommended`"), "{plan}");
+        assert!(!plan.contains("unattended"), "{plan}");
+    }
 }
 
 #[test]

@@ -175,7 +175,7 @@ fn a_new_project_gets_the_starter_that_is_named_or_agreed_to_and_else_a_warning(
     let machine = Machine::new();
     assert!(machine.ok(&["install", "claude"]).contains("allows everything"));
     assert!(!machine.ok(&["install", "claude", "--starter", "node"]).contains("allows everything"));
-    assert!(machine.ok(&["install", "claude", "--starter", "rust"]).contains("keeps the policy that it has"));
+    assert!(machine.ok(&["install", "claude", "--starter", "review"]).contains("keeps the policy that it has"));
     assert_eq!(machine.ok(&["policy", "pull"]), starter(&machine, "node"));
     machine.fails(&["install", "claude", "--starter", "nod"], "recommended, ");
 

@@ -5,6 +5,7 @@ mod agent_loop;
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod away;
 mod calls;
 mod check;
 mod checkout;
@@ -27,8 +28,10 @@ mod offline;
 mod own_limits;
 mod policies;
 mod pty;
+mod record;
 mod replay;
 mod sandbox_ends;
+mod scan;
 mod scenes;
 mod service;
 #[path = "../support/shared.rs"]
@@ -37,3 +40,5 @@ mod shell;
 mod team;
 mod terminal;
 mod undo;
+mod upgrade;
+mod watch;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use regex::Regex;
-use sayso::policy::{Policy, effective, families, lint, starter, starters};
+use sayso::policy::{Policy, check_record, effective, families, lint, starter, starters};
 use serde_json::{Value, json};
 
 use crate::check::Scratch;
@@ -81,6 +81,7 @@ fn every_policy_in_the_manual_is_sound_and_decides_as_shown() {
                     assert!(narrowed.warnings.is_empty() && narrowed.policy != Policy::default(), "{narrowed:?}");
                     scratch.write("exeora.toml", text);
                 }
+                "toml record" => assert!(check_record(text).is_ok(), "{:?} in {text}", check_record(text)),
                 "json case" => assert_eq!(scratch.check(&["--batch"], text).0, 0, "{text}"),
                 "json" | "toml" if kind == "toml" || Policy::from_json(text).is_ok() => {
                     panic!("{}: mark this as `{kind} policy`, so that it is run:\n{text}", path.display())

@@ -70,3 +70,33 @@ fn the_service_keeps_the_servers_variables() {
         "{unit}"
     );
 }
+
+#[test]
+fn the_service_keeps_the_proxy_and_the_certificates() {
+    let machine = Machine::new();
+    let mut install = machine.bare(&["service", "install", "--manager=systemd", "--no-start"]);
+    install.env("https_proxy", "http://kim:a%40b@proxy.example:3128").env("NO_PROXY", ".example").env("EDITOR", "vi");
+    machine.succeeds(install.env("SSL_CERT_FILE", "ca.pem"));
+    let unit = fs::read_to_string(machine.home.join(".config/systemd/user/sayso.service")).unwrap();
+    let certificates = format!("SSL_CERT_FILE={}/ca.pem", machine.shop.display());
+    for kept in ["https_proxy=http://kim:a%%40b@proxy.example:3128", "NO_PROXY=.example", &certificates] {
+        assert!(unit.contains(&format!("Environment=\"{kept}\"\n")), "{unit}");
+    }
+    assert!(!unit.contains("EDITOR"));
+}
+
+#[test]
+fn a_restart_runs_this_program_with_the_settings_that_the_service_had() {
+    for (manager, program, file, restart) in [
+        ("--manager=systemd", "systemctl", ".config/systemd/user/sayso.service", "--user restart sayso.service"),
+        ("--manager=launchd", "launchctl", "Library/LaunchAgents/sayso.server.plist", "bootstrap gui/"),
+    ] {
+        let machine = Machine::new();
+        let file = machine.home.join(file);
+        service(&machine, program, &["install", manager, "--data=elsewhere", "--database=postgres://db/sayso"]);
+        let written = fs::read_to_string(&file).unwrap();
+        machine.write(&file, written.replace(env!("CARGO_BIN_EXE_sayso"), "/opt/old/sayso"));
+        assert!(service(&machine, program, &["restart", manager]).contains(restart));
+        assert_eq!(fs::read_to_string(&file).unwrap(), written);
+    }
+}

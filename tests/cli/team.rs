@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 
 use crate::calls::{Running, bash};
+use crate::everywhere::with_programs;
 use crate::machine::Machine;
 use crate::mock::Mock;
 use crate::pty::Terminal;
@@ -45,6 +46,25 @@ fn a_teammate_logs_in_and_their_agent_joins_the_teams_project() {
     assert!(!machine.succeeds(&mut machine.bare(&["logout"])).contains("warning"));
     assert!(!file.exists());
     machine.hook("claude", &bash("claude", "sudo ls")).assert_denied("sudo");
+}
+
+#[test]
+fn login_install_and_doctor_say_who_can_read_what() {
+    let machine = team();
+    let login =
+        Running::start(&mut machine.bare(&["login", &machine.server.url, "--email", EMAIL]), PASSWORD).finish().1;
+    let run = |arguments: &[&str]| with_programs(&machine, machine.bare(arguments), &["codex"]);
+    let (install, doctor) =
+        (machine.succeeds(&mut run(&["install", "--yes"])), machine.succeeds(&mut run(&["doctor"])));
+    let plan = install.split("undoes it").next().unwrap();
+    for said in [&login, plan, &doctor] {
+        assert!(said.contains("read and answered only by you"), "{said}");
+    }
+
+    machine.server.owner.put("/projects/catch-all/settings", json!({ "open_to_team": true })).expect(200);
+    assert!(machine.succeeds(&mut run(&["doctor"])).contains("has opened every other directory to the team"));
+    let refused = run(&["install", "--yes", "--watch"]).output().unwrap();
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("only an owner") && refused.stdout.is_empty());
 }
 
 #[test]

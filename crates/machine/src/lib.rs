@@ -1,5 +1,5 @@
-//! Everything that runs beside an agent: its hooks, the facts read from its checkout, the journal, the sandbox, and the
-//! client for the server's API.
+//! Everything that runs beside an agent: its hooks, the facts read from its checkout, the journal, the sandbox, the
+//! client for the server's API, and the reader of its past transcripts.
 //!
 //! This crate never decides a call and never opens the server's database. `sayso-hook` needs nothing above it.
 
@@ -13,3 +13,4 @@ pub mod masking;
 pub mod outbound;
 pub mod project;
 pub mod sandbox;
+pub mod transcripts;

@@ -11,6 +11,11 @@ use super::report::Report;
 use crate::cli::access::Holder;
 use crate::cli::output::local_time;
 use crate::cli::program::is_this_version;
+use crate::cli::version::{is_older, version_of};
+
+/// An agent, the version that Sayso was tried with, and what an older one is known to get wrong.
+const FAULTS_OF_OLD_VERSIONS: [(&str, &str, &str); 1] =
+    [("codex", "0.177.3", "may give the hook the wrong directory, so that relative paths are misjudged")];
 
 impl Report {
     pub(super) fn agents(&mut self, config: &Config, directory: &Path, person: Option<&Api>) -> anyhow::Result<()> {
@@ -24,6 +29,7 @@ impl Report {
                     let install =
                         if is_machine_wide { "sayso install".into() } else { format!("sayso install {}", agent.name) };
                     self.hook(agent, &gating.checkout.root, &install);
+                    self.age(agent);
                     self.token(agent, &gating, tokens.as_deref().unwrap_or_default(), &install);
                 }
                 None if agent.is_on_this_machine() => {
@@ -74,6 +80,16 @@ impl Report {
         if let Some(other) = command.config.filter(|config| Config::path().is_ok_and(|ours| ours != *config)) {
             let text = format!("the hook reads {}, and this report is about another file", other.display());
             self.doubtful(agent.name, text, format!("Run `{install}`."));
+        }
+    }
+
+    fn age(&mut self, agent: &Agent) {
+        let Some((_, tried, fault)) = FAULTS_OF_OLD_VERSIONS.iter().find(|(name, ..)| *name == agent.name) else {
+            return;
+        };
+        if let Some(version) = version_of(agent.name).filter(|version| is_older(version, tried)) {
+            let text = format!("it is version {version}, and Sayso was tried with {tried}. An older one {fault}");
+            self.doubtful(agent.name, text, format!("Upgrade {}.", agent.title));
         }
     }
 

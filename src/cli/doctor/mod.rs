@@ -1,6 +1,7 @@
 //! `sayso doctor`: checks each link between an agent and the gate, and names the fix for any that is broken.
 
 mod agents;
+mod offline;
 mod report;
 mod sandbox;
 mod undo;
@@ -16,6 +17,8 @@ use sayso_policy::{Policy, effective};
 use self::report::Report;
 use super::access::{Access, Holder, here};
 use super::install::allows_everything;
+use super::service::{self, OldServer};
+use super::status;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -34,6 +37,7 @@ pub(super) fn run(Args { access }: Args) -> anyhow::Result<ExitCode> {
         let policy = policy.ok().flatten().unwrap_or_default();
         report.sandbox(&config, &checkout, &policy)?;
         report.undo(&checkout.root)?;
+        report.offline(&Config::path()?);
         report.local_files(&checkout, &policy);
     }
     report.print()?;
@@ -58,18 +62,27 @@ impl Report {
 
     /// A person's rights on the server, if this command has them.
     fn server(&mut self, access: &Access) -> Option<Api> {
-        let start = "Run `sayso serve`; `sayso service install` starts it whenever you log in.";
+        match OldServer::find(access) {
+            Some(old) if old.refuses_hooks() => {
+                self.broken("server", format!("{old}, so it denies their calls"), format!("{}.", old.fix()));
+                return None;
+            }
+            Some(old) => self.doubtful("server", &old, format!("{}.", old.fix())),
+            None => {}
+        }
+        let start = if service::is_installed(&access.data) {
+            "Run `sayso service restart`."
+        } else {
+            "Run `sayso serve`; `sayso service install` starts it whenever you log in."
+        };
         let found = access.person().and_then(|api| Ok((Holder::of(&api)?, api)));
         let (holder, api) = found.inspect_err(|error| self.broken("server", format!("{error:#}"), start)).ok()?;
         let url = api.url();
         if api.is_exposed() {
             self.doubtful("server", format!("{url} is not https"), "Put the server behind a TLS proxy.");
         }
-        match holder {
-            Holder::Person(name) => {
-                self.fine("server", format!("{url} answers, and you are {name}"));
-                return Some(api);
-            }
+        match &holder {
+            Holder::Person(name) => self.fine("server", format!("{url} answers, and you are {name}")),
             Holder::Agent => self.fine("server", format!("{url} answers, and SAYSO_TOKEN is an agent token")),
             Holder::Nobody => {
                 self.broken(
@@ -79,7 +92,11 @@ impl Report {
                 );
             }
         }
-        None
+        if let Ok(status) = status::of(&api) {
+            self.fine("privacy", status.privacy.in_words().to_owned());
+            status::exceptions(&status).into_iter().for_each(|(topic, fact, end)| self.doubtful(topic, fact, end));
+        }
+        matches!(holder, Holder::Person(_)).then_some(api)
     }
 
     fn project(&mut self, access: &Access, api: &Api, checkout: &Checkout) -> anyhow::Result<Policy> {

@@ -1,78 +1,104 @@
 //! `sayso install` with no agent named: gates each agent on this machine in every directory.
 
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use sayso_machine::agents::{AGENTS, Agent, HookSettings};
+use sayso_machine::agents::{AGENTS, Agent, HookCommand, HookSettings};
 use sayso_machine::client::{Api, Config};
 use sayso_machine::project::Checkout;
+use sayso_model::Project;
 
-use super::{Options, TIME_TO_START, advise, is_absent, reach, save_hook, warn_if_it_allows_everything};
+use super::{
+    Options, TIME_TO_START, advise, is_absent, reach, refuse_or_warn, save_hook, warn_if_it_allows_everything,
+    with_hook,
+};
 use crate::cli::access::{Holder, here, projects};
-use crate::cli::arguments::RECOMMENDED;
 use crate::cli::output::{confirm, say, warn};
 use crate::cli::program::hook_command;
 use crate::cli::register::{Scope, claim};
-use crate::cli::{open, service};
+use crate::cli::service::OldServer;
+use crate::cli::{open, service, status};
+
+/// The server, as `install` finds it.
+enum Server {
+    Running(Api, Holder),
+    /// This machine's service, which is still of the version before an upgrade.
+    Old(OldServer),
+    Absent,
+}
 
 pub(super) fn install(options: &Options) -> anyhow::Result<ExitCode> {
-    let access = &options.access;
+    let (access, command) = (&options.access, hook_command()?);
     ensure!(
         access.project.is_none(),
         "--project is for one project, so name an agent too, as in `sayso install claude`"
     );
-    let Hooks { ready, refused } = prepare_hooks()?;
-    let running = match reach(access, TIME_TO_START) {
-        Err(error) if is_absent(&error) && access.is_for_local_server()? => None,
-        reached => Some(reached?),
-    };
+    let Hooks { ready, mut refused } = prepare_hooks(&command)?;
+    let server = find_server(options)?;
 
-    show_plan(options, &ready, running.as_ref().map(|(api, _)| api))?;
+    show_plan(options, &ready, &server)?;
     if !options.yes && !confirm("Go ahead?")? {
         say("Nothing was changed.")?;
         return Ok(ExitCode::FAILURE);
     }
 
-    let (api, holder) = running.map_or_else(|| start_server(options), Ok)?;
-    if holder == Holder::Agent {
-        options.ensure_fit_for_agent_token()?;
-    }
-    for settings in &ready {
+    let (api, holder) = match server {
+        // The local owner's token may have expired while the question waited.
+        Server::Running(..) => reach(access, TIME_TO_START)?,
+        Server::Old(_) => service::restart(&access.data).and_then(|()| reach(access, TIME_TO_START))?,
+        Server::Absent => start_server(options)?,
+    };
+    for agent in ready.iter().map(|settings| settings.agent) {
         match holder {
-            Holder::Agent => access.adopt(&api, &Scope::Machine, settings.agent.name)?,
-            _ => access.install(&api, &Scope::Machine, settings.agent.name, options.pipe).map(drop)?,
+            Holder::Agent => access.adopt(&api, &Scope::Machine, agent.name)?,
+            _ => access.install(&api, &Scope::Machine, agent.name, options.pipe).map(drop)?,
         }
-        save_hook(settings)?;
     }
+    // The first token makes the catch-all. It is settled before any hook is written, so that a watch blocks no call.
+    let catch_all = if holder == Holder::Agent { None } else { settle_projects(options, &api)? };
+    let mut saved = Vec::new();
+    for agent in ready.iter().map(|settings| settings.agent) {
+        match save_hook(agent, &command) {
+            Ok(settings) => saved.push(settings),
+            Err(error) => refused.push(refusal(agent, &error)),
+        }
+    }
+    ensure!(!saved.is_empty(), "not gated: {}", refused.join("; "));
 
-    let titles: Vec<_> = ready.iter().map(|settings| settings.agent.title).collect();
-    say(format!("\nGated in every directory: {}. Restart any that is running.", titles.join(", ")))?;
+    let titles: Vec<_> = saved.iter().map(|settings| settings.agent.title).collect();
+    let is_watched = catch_all.as_ref().is_some_and(|project| project.watching);
+    let what = if is_watched { "Watched in every directory that has no project" } else { "Gated in every directory" };
+    say(format!("\n{what}: {}. Restart any that is running.", titles.join(", ")))?;
     let root = here()?.root;
-    ready.iter().try_for_each(|settings| advise(settings, &root))?;
+    saved.iter().try_for_each(|settings| advise(settings, &root))?;
+    status::tell(&api)?;
     if holder != Holder::Agent {
-        settle_projects(options, &api)?;
-        show_dashboard(options, &api)?;
+        catch_all.iter().try_for_each(|project| options.offer_rules(&api, project))?;
+        show_dashboard(options, &api, is_watched)?;
     }
     ensure!(refused.is_empty(), "not gated: {}", refused.join("; "));
     Ok(ExitCode::SUCCESS)
 }
 
 struct Hooks {
-    /// The agents' settings, with the hook added but not yet saved.
+    /// The settings of the agents that can take the hook.
     ready: Vec<HookSettings>,
     /// Why each remaining agent cannot be gated. One broken settings file does not block the other agents.
     refused: Vec<String>,
 }
 
-fn prepare_hooks() -> anyhow::Result<Hooks> {
-    let (command, machine) = (hook_command()?, Config::load()?.everywhere);
+fn refusal(agent: &Agent, error: &anyhow::Error) -> String {
+    format!("{}, since {error:#}", agent.title)
+}
+
+fn prepare_hooks(command: &HookCommand) -> anyhow::Result<Hooks> {
+    let machine = Config::load()?.everywhere;
     let is_gated = |agent: &Agent| machine.as_ref().is_some_and(|machine| machine.agents.contains_key(agent.name));
     let mut hooks = Hooks { ready: Vec::new(), refused: Vec::new() };
     for agent in AGENTS.iter().filter(|agent| agent.is_on_this_machine() || is_gated(agent)) {
-        match HookSettings::open(agent).and_then(|mut settings| settings.add(&command).map(|()| settings)) {
+        match with_hook(agent, command) {
             Ok(settings) => hooks.ready.push(settings),
-            Err(error) => hooks.refused.push(format!("{}, since {error:#}", agent.title)),
+            Err(error) => hooks.refused.push(refusal(agent, &error)),
         }
     }
     let names: Vec<_> = AGENTS.iter().map(|agent| agent.name).collect();
@@ -88,64 +114,86 @@ fn prepare_hooks() -> anyhow::Result<Hooks> {
     Ok(hooks)
 }
 
-fn show_plan(options: &Options, hooks: &[HookSettings], server: Option<&Api>) -> anyhow::Result<()> {
-    say("Sayso will")?;
-    say(match server {
-        Some(api) => format!("- use the server at {}", api.url()),
-        None => format!(
-            "- start its server, now and at each login, with its data in {}",
-            options.access.data.dir().display()
+fn find_server(options: &Options) -> anyhow::Result<Server> {
+    let access = &options.access;
+    match OldServer::find(access) {
+        Some(old) if old.can_restart => return Ok(Server::Old(old)),
+        Some(old) => refuse_or_warn(&old)?,
+        None => {}
+    }
+    match reach(access, TIME_TO_START) {
+        Err(error) if is_absent(&error) && access.is_for_local_server()? => Ok(Server::Absent),
+        reached => reached.map(|(api, holder)| Server::Running(api, holder)),
+    }
+}
+
+/// Says what a yes will do. It fails first if the options ask for what this person may not do.
+fn show_plan(options: &Options, hooks: &[HookSettings], server: &Server) -> anyhow::Result<()> {
+    let data = &options.access.data;
+    let (first, terms) = match server {
+        Server::Running(api, holder) => (format!("use the server at {}", api.url()), options.terms_at(api, holder)?),
+        Server::Old(old) => (format!("run `sayso service restart`, since {old}"), options.terms_unseen()),
+        Server::Absent => (
+            format!("start its server, now and at each login, with its data in {}", data.dir().display()),
+            if data.may_have_database() { options.terms_unseen() } else { options.terms_anew() },
         ),
-    })?;
-    say("- gate these agents in every directory, by a hook in each one's own settings:")?;
+    };
+    say(format!("Sayso will\n- {first}"))?;
+    say("- hook into these agents in every directory, in each one's own settings:")?;
     let width = hooks.iter().map(|settings| settings.agent.title.len()).max().unwrap_or(0);
     for settings in hooks {
         say(format!("    {:width$}  {}", settings.agent.title, settings.path().display()))?;
     }
-    let starter = options.starter.as_ref().map_or(RECOMMENDED, |starter| starter.id);
-    say(format!("- judge a directory that has no project by the catch-all project, which starts as `{starter}`"))?;
+    terms.iter().try_for_each(|term| say(format!("- {term}")))?;
+    // On a team, a person should know who will read their calls before they agree.
+    if let Server::Running(api, _) = server {
+        status::tell_of_team(api)?;
+    }
     Ok(say("`sayso uninstall --everything` undoes it.")?)
 }
 
 fn start_server(options: &Options) -> anyhow::Result<(Api, Holder)> {
-    /// How long to wait for a new server. Its first start creates the database, and the machine may be busy.
-    const PATIENCE: Duration = Duration::from_secs(20);
-
     let access = &options.access;
-    let answers = || reach(access, PATIENCE);
+    let answers = || reach(access, service::TIME_TO_START);
     let as_service = service::start(&access.data, options.listen.clone(), || answers().map(drop));
     if let Err(error) = as_service {
         warn(format!("the server could not be made a service ({error:#})"))?;
         let log = service::start_in_background(&access.data, options.listen.clone())?;
         let reached = answers().with_context(|| format!("the server did not start; {} says why", log.display()))?;
-        say("It runs in the background instead, until the machine restarts. Run `sayso install` again after that.")?;
+        say("It runs in the background instead. If it dies, or the machine restarts, the next hook starts it again.")?;
         return Ok(reached);
     }
     answers()
 }
 
-/// Sets the catch-all's policy, and claims each registered directory's remote, so that other clones join its project.
-fn settle_projects(options: &Options, api: &Api) -> anyhow::Result<()> {
-    let config = Config::load()?;
+/// Settles the catch-all, and returns it. It also claims each registered directory's remote, so that other clones join
+/// that directory's project.
+fn settle_projects(options: &Options, api: &Api) -> anyhow::Result<Option<Project>> {
+    let (config, mut catch_all) = (Config::load()?, None);
     for project in projects(api)? {
         let mut directories = config.projects.iter().filter(|(_, known)| known.id.as_ref() == Some(&project.id));
         let directory = directories.find(|(root, _)| root.is_dir()).map(|(root, _)| root.clone());
         if project.catch_all {
-            options.apply_starter(api, &project)?;
-        } else if let Some(root) = directory.clone().filter(|_| project.origins.is_empty()) {
-            claim(api, &project, &Checkout::at(root));
-        }
-        if project.catch_all || directory.is_some() {
+            warn_if_it_allows_everything(api, catch_all.insert(options.settle(api, project)?))?;
+        } else if let Some(root) = directory {
+            if project.origins.is_empty() {
+                claim(api, &project, &Checkout::at(root));
+            }
             warn_if_it_allows_everything(api, &project)?;
         }
     }
-    Ok(())
+    Ok(catch_all)
 }
 
-fn show_dashboard(options: &Options, api: &Api) -> anyhow::Result<()> {
+fn show_dashboard(options: &Options, api: &Api, is_watched: bool) -> anyhow::Result<()> {
+    let purpose = if is_watched {
+        "The dashboard shows what would have been asked"
+    } else {
+        "Asks wait for you in the dashboard"
+    };
     if !options.access.is_local(api) {
-        return Ok(say(format!("\nAsks wait for you in the dashboard: {}", api.url()))?);
+        return Ok(say(format!("\n{purpose}: {}", api.url()))?);
     }
-    say("\nAsks wait for you in the dashboard. This link signs you in once, and `sayso open` makes another:")?;
+    say(format!("\n{purpose}. This link signs you in once, and `sayso open` makes another:"))?;
     open::dashboard(&options.access.data, !options.no_browser)
 }

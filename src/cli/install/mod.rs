@@ -2,20 +2,23 @@
 
 mod everywhere;
 mod one_project;
+mod terms;
 
 use std::path::Path;
 use std::process::ExitCode;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use sayso_machine::agents::{Agent, HookSettings};
+use anyhow::ensure;
+use sayso_machine::agents::{Agent, HookCommand, HookSettings};
 use sayso_machine::client::{Api, ApiError, Config};
 use sayso_model::{Pipe, Project};
-use sayso_policy::{Policy, Starter};
+use sayso_policy::Starter;
 
 use super::access::{Access, Holder, NoServer};
 use super::arguments::{RECOMMENDED, agent_named, starter_named};
 use super::output::{say, warn};
+use super::service::OldServer;
 
 /// How long to wait for a server that another process is starting.
 const TIME_TO_START: Duration = Duration::from_secs(3);
@@ -34,6 +37,15 @@ struct Options {
     /// Begin with this policy, unless the project has one of its own. `sayso policy starter` lists them
     #[arg(long, value_name = "NAME", value_parser = starter_named)]
     starter: Option<Starter>,
+    /// Log what would happen and save for undo, but block, confine and approve nothing. The baseline still holds
+    #[arg(long)]
+    watch: bool,
+    /// Turn the gate on in a project that is only watched
+    #[arg(long, conflicts_with = "watch")]
+    enforce: bool,
+    /// Add the allow rules that the last `sayso scan` suggested, which --yes alone does not
+    #[arg(long)]
+    with_rules: bool,
     /// Pipe mode, for an agent that nobody watches: send its asks to the dashboard, or deny them at once
     #[arg(long, value_name = "MODE")]
     pipe: Option<Pipe>,
@@ -75,31 +87,10 @@ fn is_absent(error: &anyhow::Error) -> bool {
     error.is::<NoServer>() || matches!(error.downcast_ref(), Some(ApiError::Unreachable { .. }))
 }
 
-impl Options {
-    /// An agent token can only submit calls, so nothing about it or its project can be chosen here.
-    fn ensure_fit_for_agent_token(&self) -> anyhow::Result<()> {
-        anyhow::ensure!(self.pipe.is_none(), "SAYSO_TOKEN is an agent token, whose pipe mode was set when it was made");
-        anyhow::ensure!(self.starter.is_none(), "SAYSO_TOKEN is an agent token, which cannot set a policy");
-        Ok(())
-    }
-
-    /// Gives a project the policy of `--starter`, unless that would replace one that somebody chose.
-    fn apply_starter(&self, api: &Api, project: &Project) -> anyhow::Result<()> {
-        let Some(starter) = &self.starter else { return Ok(()) };
-        let (policy, tag) = api.policy(&project.id)?;
-        if policy == starter.policy {
-            return Ok(());
-        }
-        if policy == Policy::default() || (project.catch_all && project.revision == 1) {
-            return Ok(api.save_policy(&project.id, &starter.policy, &tag)?);
-        }
-        let (name, id) = (&project.name, starter.id);
-        Ok(warn(format!(
-            "\"{name}\" keeps the policy that it has. To replace it: sayso policy starter {id} | sayso policy push - \
-             --project {}",
-            project.id
-        ))?)
-    }
+/// Hooks for a server that refuses their calls would stop every agent.
+fn refuse_or_warn(old: &OldServer) -> anyhow::Result<()> {
+    ensure!(!old.refuses_hooks(), "{old}, and would deny every call. Nothing was changed. {}", old.fix());
+    Ok(warn(format!("{old}. {}.", old.fix()))?)
 }
 
 /// A warning for a project whose policy stops nothing, with how to change that.
@@ -126,13 +117,23 @@ pub(super) fn warn_if_it_allows_everything(api: &Api, project: &Project) -> anyh
     Ok(())
 }
 
-/// Writes the hook. If an environment variable has moved the settings directory, this records where, so that every hook
-/// can protect it.
-fn save_hook(settings: &HookSettings) -> anyhow::Result<()> {
-    if let Some(directory) = settings.agent.moved_directory() {
-        Config::update(|config| config.moved_settings.insert((settings.agent.name.to_owned(), directory)))?;
+/// An agent's settings with the hook added, but not yet saved.
+fn with_hook(agent: &'static Agent, command: &HookCommand) -> anyhow::Result<HookSettings> {
+    let mut settings = HookSettings::open(agent)?;
+    settings.add(command)?;
+    Ok(settings)
+}
+
+/// Writes the hook. The settings are read anew, since a person or their agent may have changed them meanwhile.
+///
+/// If an environment variable has moved the settings directory, this records where, so that every hook can protect it.
+fn save_hook(agent: &'static Agent, command: &HookCommand) -> anyhow::Result<HookSettings> {
+    if let Some(directory) = agent.moved_directory() {
+        Config::update(|config| config.moved_settings.insert((agent.name.to_owned(), directory)))?;
     }
-    settings.save().map(drop)
+    let settings = with_hook(agent, command)?;
+    settings.save()?;
+    Ok(settings)
 }
 
 /// Says what is left for the person to do about an agent, and what its hook cannot do.

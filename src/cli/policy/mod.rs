@@ -4,19 +4,19 @@ mod base;
 mod replay;
 mod schema;
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use sayso_machine::client::Api;
-use sayso_machine::project::{decode, read_text, write_text};
+use sayso_machine::project::write_text;
 use sayso_model::ProjectId;
-use sayso_policy::{Policy, lint, starters};
+use sayso_policy::{Policy, lint_under, starters};
 
 use self::base::WorkingCopy;
 use super::access::{Access, here};
-use super::arguments::starter_named;
+use super::arguments::{read_input, starter_named};
 use super::output::{escape_json, say, warn};
 
 #[derive(clap::Args)]
@@ -143,7 +143,8 @@ fn push(file: &Path, dry_run: bool, staleness: &Staleness, target: &Target) -> a
     let api = target.access.person()?;
     let (id, name) = target.find(&api, true)?;
     let (current, tag) = api.policy(&id)?;
-    for finding in lint(&policy) {
+    let policy = with_records_of(&current, policy);
+    for finding in lint_under(&policy, &if target.baseline { policy.clone() } else { api.baseline()? }) {
         warn(format!("{}: {}", finding.key, finding.message))?;
     }
     let copy = WorkingCopy::new(&api, &id, file);
@@ -152,7 +153,7 @@ fn push(file: &Path, dry_run: bool, staleness: &Staleness, target: &Target) -> a
         return Ok(say(format!("That is already {name}."))?);
     }
     let is_stale = match &staleness.base {
-        Some(base) => parse(base)? != current,
+        Some(base) => with_records_of(&current, parse(base)?) != current,
         None => !staleness.force && copy.is_behind(&current)?,
     };
     ensure!(
@@ -173,12 +174,21 @@ fn push(file: &Path, dry_run: bool, staleness: &Staleness, target: &Target) -> a
 fn diff(file: &Path, exit_code: bool, target: &Target) -> anyhow::Result<ExitCode> {
     let (policy, api) = (read(file)?, target.access.person()?);
     let current = api.policy(&target.find(&api, false)?.0)?.0;
+    let policy = with_records_of(&current, policy);
     if policy == current {
         return Ok(ExitCode::SUCCESS);
     }
     let said = say(difference(&current, &policy)?);
     // A closed pipe must not be reported as "no difference".
     if exit_code { Ok(ExitCode::FAILURE) } else { Ok(said.map(|()| ExitCode::SUCCESS)?) }
+}
+
+/// A file with no records leaves the baseline's as they are, since `sayso record` and the dashboard keep those.
+fn with_records_of(current: &Policy, mut policy: Policy) -> Policy {
+    if policy.records.is_empty() {
+        policy.records.clone_from(&current.records);
+    }
+    policy
 }
 
 /// Reads a policy, and refuses one that must not be saved.
@@ -189,14 +199,7 @@ fn read(file: &Path) -> anyhow::Result<Policy> {
 }
 
 fn parse(file: &Path) -> anyhow::Result<Policy> {
-    let text = if file == Path::new("-") {
-        let mut bytes = Vec::new();
-        io::stdin().read_to_end(&mut bytes)?;
-        decode(&bytes)
-    } else {
-        read_text(file)?
-    };
-    Policy::from_json(&text).with_context(|| file.display().to_string())
+    Policy::from_json(&read_input(file)?).with_context(|| file.display().to_string())
 }
 
 fn difference(old: &Policy, new: &Policy) -> serde_json::Result<String> {

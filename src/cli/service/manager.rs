@@ -6,15 +6,12 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Context, ensure};
-use sayso_machine::client::variable;
+use sayso_machine::client::{LOG_FILE, TIME_TO_STOP, variable};
 
-use super::{LOG_FILE, Settings};
+use super::settings::Settings;
 
 const UNIT: &str = "sayso.service";
 const LABEL: &str = "sayso.server";
-
-/// How long a server takes to stop, at most.
-const TIME_TO_STOP: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(super) enum Manager {
@@ -35,6 +32,14 @@ impl Manager {
         })
     }
 
+    /// Where a person finds the service's log.
+    pub(super) fn log(self, data: &Path) -> String {
+        match self {
+            Self::Systemd => format!("`journalctl --user -u {UNIT}`"),
+            Self::Launchd => data.join(LOG_FILE).display().to_string(),
+        }
+    }
+
     pub(super) fn definition(self, settings: &Settings) -> anyhow::Result<String> {
         let (words, environment) = (settings.command()?, settings.environment());
         Ok(match self {
@@ -45,6 +50,28 @@ impl Manager {
         })
     }
 
+    /// A definition that runs this program in place of the one that it names, and is otherwise the same. There is none
+    /// if a person has rewritten the command.
+    pub(super) fn with_program(self, definition: &str, program: &str) -> Option<String> {
+        let (before, word, after) = match self {
+            Self::Systemd => ("ExecStart=", unit_word(program), " \"serve\""),
+            Self::Launchd => ("<key>ProgramArguments</key><array>", string(program), "<string>serve</string>"),
+        };
+        let (head, rest) = definition.split_once(before)?;
+        let (_, tail) = rest.split_once(after)?;
+        Some([head, before, &word, after, tail].concat())
+    }
+
+    /// Whether a definition runs the server with that data directory.
+    pub(super) fn serves(self, definition: &str, data: &Path) -> bool {
+        let option = Settings::data_option(data);
+        definition.contains(&match self {
+            Self::Systemd => unit_word(&option),
+            Self::Launchd => string(&option),
+        })
+    }
+
+    /// Starts the service, or restarts it if it is running.
     pub(super) fn start(self, file: &Path) -> anyhow::Result<()> {
         match self {
             Self::Systemd => {
@@ -69,20 +96,35 @@ impl Manager {
         }
     }
 
+    /// Stops the service until the next login.
     pub(super) fn stop(self) -> anyhow::Result<()> {
         match self {
-            Self::Systemd => execute("systemctl", &["--user", "disable", "--now", UNIT]),
+            Self::Systemd => execute("systemctl", &["--user", "stop", UNIT]),
             Self::Launchd => execute("launchctl", &["bootout", &format!("{}/{LABEL}", launchd_domain())]),
+        }
+    }
+
+    /// Stops a service whose file is about to be removed.
+    pub(super) fn disable(self) -> anyhow::Result<()> {
+        match self {
+            Self::Systemd => execute("systemctl", &["--user", "disable", "--now", UNIT]),
+            Self::Launchd => self.stop(),
         }
     }
 }
 
+fn unit_quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('%', "%%"))
+}
+
+/// A word of a unit's command, where `$` starts a variable too.
+fn unit_word(word: &str) -> String {
+    unit_quoted(word).replace('$', "$$")
+}
+
 fn unit(words: &[String], environment: &[(String, String)]) -> String {
-    let quote = |text: &str| {
-        format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('%', "%%"))
-    };
-    let command: Vec<_> = words.iter().map(|word| quote(word).replace('$', "$$")).collect();
-    let line = |(name, value): &(String, String)| format!("Environment={}\n", quote(&format!("{name}={value}")));
+    let command: Vec<_> = words.iter().map(|word| unit_word(word)).collect();
+    let line = |(name, value): &(String, String)| format!("Environment={}\n", unit_quoted(&format!("{name}={value}")));
     let environment: String = environment.iter().map(line).collect();
     format!(
         "[Unit]\nDescription=Sayso, the permission gate for coding agents\n\n\
@@ -93,10 +135,12 @@ fn unit(words: &[String], environment: &[(String, String)]) -> String {
     )
 }
 
+/// A string in a property list.
+fn string(text: &str) -> String {
+    format!("<string>{}</string>", text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
+}
+
 fn property_list(words: &[String], environment: &[(String, String)], log: &Path) -> String {
-    let string = |text: &str| {
-        format!("<string>{}</string>", text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
-    };
     let arguments: String = words.iter().map(|word| string(word)).collect();
     let environment: String =
         environment.iter().map(|(name, value)| format!("<key>{name}</key>{}", string(value))).collect();

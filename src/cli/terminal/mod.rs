@@ -10,7 +10,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use sayso_machine::client::{Api, ApiError};
-use sayso_model::{Ask, AskId, Event, NewAnswer, Person, ProjectId, Role, Roles, Ruling, Settled};
+use sayso_model::{Ask, AskId, Event, NewAnswer, Person, ProjectId, Role, Ruling, Settled};
 
 use self::keyboard::{Key, Keyboard};
 use super::access::Access;
@@ -64,9 +64,9 @@ fn listen(
 ) -> Option<()> {
     loop {
         // The stream ends when the person's roles change, so they are read once for each connection.
-        match access.renewing(&mut api, |api| Ok((api.events(project)?, api.get::<Person>("/me")?.roles))) {
-            Ok((events, roles)) => events
-                .filter_map(|event| answerable(event, &roles))
+        match access.renewing(&mut api, |api| Ok((api.events(project)?, api.get::<Person>("/me")?))) {
+            Ok((events, me)) => events
+                .filter_map(|event| answerable(event, &me))
                 .try_for_each(|event| news.send(Ok(Some(event))).ok())?,
             Err(error) if error.downcast_ref().is_some_and(|error: &ApiError| !error.may_pass()) => {
                 return news.send(Err(error)).ok();
@@ -80,8 +80,8 @@ fn listen(
 }
 
 /// The event, less the asks that the person may only read.
-fn answerable(event: Event, roles: &Roles) -> Option<Event> {
-    let may_answer = |ask: &Ask| roles.in_project(&ask.project_id) >= Some(Role::Approver);
+fn answerable(event: Event, me: &Person) -> Option<Event> {
+    let may_answer = |ask: &Ask| me.role_over(&ask.readership()) >= Some(Role::Approver);
     match event {
         Event::Pending { items } => Some(Event::Pending { items: items.into_iter().filter(may_answer).collect() }),
         Event::Asked(ask) if !may_answer(&ask) => None,

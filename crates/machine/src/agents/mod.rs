@@ -34,6 +34,7 @@ use sayso_policy::{Profile, profiles};
 use serde_json::Value;
 
 pub use install::{HOOK_PROGRAM, HookCommand, HookSettings};
+pub(crate) use payload::mcp_tool;
 pub use protected::protect_settings;
 
 use self::install::HookPlace;
@@ -88,7 +89,7 @@ pub struct Agent {
     /// How long the hook may take before it must deny.
     longest_wait: Duration,
     /// Whether the agent reads `.claude/settings.json` itself.
-    reads_claude_settings: bool,
+    pub(crate) reads_claude_settings: bool,
     /// The agent whose hook this one runs as well as its own, and how to recognise its payload there.
     borrows_hook_of: Option<(&'static str, Recognises)>,
     /// The agent's shell tool, if the real agent has been seen to run a command that the hook changed.

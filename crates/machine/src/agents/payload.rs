@@ -100,7 +100,7 @@ impl Payload {
     }
 }
 
-pub(super) fn mcp_tool(server: &str, tool: &str) -> String {
+pub(crate) fn mcp_tool(server: &str, tool: &str) -> String {
     format!("mcp__{server}__{tool}")
 }
 

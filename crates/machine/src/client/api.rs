@@ -162,6 +162,15 @@ impl Api {
         self.prepare(self.http.post(url), None)
     }
 
+    pub fn put<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T, ApiError> {
+        self.read(self.prepare(self.http.put(self.route(path)), Some(PATIENCE)).send_json(body))
+    }
+
+    /// A DELETE whose answer has a body.
+    pub fn take<T: DeserializeOwned>(&self, path: &str) -> Result<T, ApiError> {
+        self.read(self.prepare(self.http.delete(self.route(path)), Some(PATIENCE)).call())
+    }
+
     pub fn delete(&self, path: &str) -> Result<(), ApiError> {
         self.accept(self.prepare(self.http.delete(self.route(path)), Some(PATIENCE)).call()).map(drop)
     }

@@ -170,6 +170,6 @@ impl<'a> Gateway<'a> {
 }
 
 /// The directory of all servers' terms and queues. It lies beside `config`.
-pub(crate) fn directory(config: &Path) -> PathBuf {
+pub fn directory(config: &Path) -> PathBuf {
     config.with_file_name("offline")
 }

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use sayso_model::DecideRequest;
-use sayso_policy::{Call, Facts, gather, paths_to_resolve};
+use sayso_policy::{Call, Disk, Facts, gather, paths_to_resolve};
 
 use super::disk::LocalDisk;
 use super::git::Worktree;
@@ -75,36 +75,56 @@ impl Checkout {
 
     /// The real path of the directory where a call runs, given the `cwd` that came with it.
     pub(crate) fn directory_of(&self, call: &Call, cwd: Option<&Path>) -> PathBuf {
+        real_path(&self.named_directory(call, cwd))
+    }
+
+    fn named_directory(&self, call: &Call, cwd: Option<&Path>) -> PathBuf {
         let own = ["cwd", "dir_path", "workdir"].iter().find_map(|field| call.input[field].as_str());
-        real_path(&self.root.join(cwd.unwrap_or(&self.root)).join(own.unwrap_or(".")))
+        self.root.join(cwd.unwrap_or(&self.root)).join(own.unwrap_or("."))
     }
 
     /// All that the engine needs to know of this disk to judge a call made in `cwd`.
     pub fn facts(&self, call: &Call, cwd: Option<&Path>) -> io::Result<Facts> {
+        Ok(self.facts_on(&LocalDisk, package::scripts, self.own_facts()?, call, cwd))
+    }
+
+    /// The facts that are the same for every call in this checkout.
+    pub(crate) fn own_facts(&self) -> io::Result<Facts> {
         let mut others = roots(self.registered.as_ref().unwrap_or(&self.root), &[]);
         others.retain(|root| *root != self.root);
-        let mut facts = Facts {
+        Ok(Facts {
             root: Some(text(&self.root)),
-            cwd: Some(text(&cwd.map_or_else(|| self.root.clone(), |cwd| real_path(&self.root.join(cwd))))),
             home: home().as_deref().map(text),
             files: self.local_files()?,
             worktrees: others.iter().map(|root| text(root)).collect(),
             protected: self.protected.iter().map(|path| text(&real_path(path))).collect(),
             ..Facts::default()
-        };
+        })
+    }
+
+    /// Adds a call's facts to the checkout's own. The caller gives the disk, so one that judges many calls can cache it.
+    pub(crate) fn facts_on(
+        &self,
+        disk: &dyn Disk,
+        scripts: impl FnOnce(&Path) -> Option<(String, String)>,
+        mut facts: Facts,
+        call: &Call,
+        cwd: Option<&Path>,
+    ) -> Facts {
+        facts.cwd = Some(cwd.map_or_else(|| text(&self.root), |cwd| disk.real_path(&text(&self.root.join(cwd)))));
         if call.command().is_some() {
-            let directory = self.directory_of(call, cwd);
-            facts.files.extend(package::scripts(&directory));
+            let directory = PathBuf::from(disk.real_path(&text(&self.named_directory(call, cwd))));
+            facts.files.extend(scripts(&directory));
             facts.destinations.spares_default_branch = branch::spares_default_branch(call, &directory);
-            gather(call, &mut facts, &LocalDisk);
+            gather(call, &mut facts, disk);
         }
         facts.real_paths = paths_to_resolve(call, &facts)
             .into_iter()
-            .map(|path| (text(&real_path(Path::new(&path))), path))
+            .map(|path| (disk.real_path(&path), path))
             .filter(|(real, path)| real != path)
             .map(|(real, path)| (path, real))
             .collect();
-        Ok(facts)
+        facts
     }
 }
 

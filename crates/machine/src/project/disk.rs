@@ -18,7 +18,7 @@ const START: usize = 1024;
 const MOST_MATCHES: usize = 2000;
 const DEEPEST_GLOB: usize = 3;
 
-pub(super) struct LocalDisk;
+pub(crate) struct LocalDisk;
 
 impl Disk for LocalDisk {
     fn read(&self, path: &str, limit: usize) -> Content {

@@ -16,6 +16,7 @@ mod real_path;
 
 pub use branch::{branch, push_target};
 pub use checkout::{Checkout, request};
+pub(crate) use disk::LocalDisk;
 pub use files::{decode, digest, read_text, write_private, write_text};
 pub(crate) use files::{read_optional, write_executable};
 pub(crate) use git::{git_directory_of, worktree_of};
@@ -23,4 +24,5 @@ pub use json_file::JsonFile;
 pub(crate) use local_files::without_claude_modes;
 pub(crate) use open_page::OpenPage;
 pub use origin::{Origin, host_name};
+pub(crate) use package::scripts as package_scripts;
 pub use real_path::{home, real_directory, real_path};

@@ -11,7 +11,7 @@ use super::read_text;
 const LARGEST: usize = 256 * 1024;
 
 /// The entry of `Facts::files` for the package that holds `directory`, which is the nearest one, as it is to npm.
-pub(super) fn scripts(directory: &Path) -> Option<(String, String)> {
+pub(crate) fn scripts(directory: &Path) -> Option<(String, String)> {
     let file = directory.ancestors().map(|directory| directory.join(PACKAGE_FILE)).find(|file| file.is_file())?;
     // Only the scripts leave the machine.
     let scripts = read_settings(&read_text(&file).ok()?).ok()?.shift_remove("scripts").unwrap_or_else(|| json!({}));

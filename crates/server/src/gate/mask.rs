@@ -48,7 +48,7 @@ static FIELD: LazyLock<Regex> =
 
 /// Masks one call, and remembers its secrets so that its verdict does not repeat them.
 #[derive(Default)]
-pub(super) struct Masker {
+pub struct Masker {
     secrets: Vec<String>,
     /// The call changes a file, so its approver must see that something changes, and what if it is only code.
     is_edit: bool,
@@ -59,11 +59,11 @@ impl Masker {
     /// A shorter secret would be found in ordinary words.
     const SHORTEST_REMEMBERED: usize = 5;
 
-    pub(super) fn for_call(call: &Call) -> Self {
+    pub fn for_call(call: &Call) -> Self {
         Self { secrets: Vec::new(), is_edit: call.kind() == Kind::Edit }
     }
 
-    pub(super) fn input(&mut self, value: &mut Value) {
+    pub fn input(&mut self, value: &mut Value) {
         match value {
             Value::String(text) => self.text(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.input(item)),
@@ -79,7 +79,7 @@ impl Masker {
         }
     }
 
-    pub(super) fn text(&mut self, text: &mut String) {
+    pub fn text(&mut self, text: &mut String) {
         let (any, each) = &*SHAPES;
         if !any.is_match(text) {
             return;
@@ -93,7 +93,7 @@ impl Masker {
         secrets.into_iter().for_each(|secret| self.cover(text, secret));
     }
 
-    pub(super) fn verdict(&mut self, mut verdict: Verdict) -> Verdict {
+    pub fn verdict(&mut self, mut verdict: Verdict) -> Verdict {
         let parts = verdict.parts.iter_mut().flat_map(|part| part.rule.iter_mut().chain([&mut part.text]));
         for text in parts
             .chain(&mut verdict.warnings)

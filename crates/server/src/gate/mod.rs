@@ -37,6 +37,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::conversation::Conversation;
+pub use self::mask::Masker;
 pub use self::permit::Decided;
 pub(crate) use self::permit::Permit;
 use crate::accounts::{Accounts, Projects};

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, bail, ensure};
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject};
 use jsonc_parser::json;
 use serde_json::Value;
@@ -64,6 +64,7 @@ pub(super) struct EntriesFile {
     agent: &'static Agent,
     form: Entries,
     file: JsonFile,
+    as_opened: String,
     was_emptied: bool,
 }
 
@@ -80,7 +81,33 @@ struct Entry {
 
 impl EntriesFile {
     pub(super) fn open(agent: &'static Agent, path: PathBuf, form: Entries) -> anyhow::Result<Self> {
-        Ok(Self { agent, form, file: JsonFile::open(path, form.takes_comments)?, was_emptied: false })
+        let file = JsonFile::open(path, form.takes_comments)?;
+        Ok(Self { agent, form, as_opened: file.object.to_string(), file, was_emptied: false })
+    }
+
+    /// What is wrong if a key on the way to the hook is there twice. An agent reads only the last of them.
+    fn repeated_key(&self) -> Option<String> {
+        let repeated = |object: &CstObject, key: &str| {
+            let names = object.properties().into_iter().filter_map(|property| property.name()?.decoded_value().ok());
+            names.filter(|name| name == key).count() > 1
+        };
+        let of_section = self.form.section.filter(|key| repeated(&self.file.object, key));
+        let key = of_section
+            .or_else(|| self.section().and_then(|section| self.all_events().find(|event| repeated(&section, event))))?;
+        let (path, title) = (self.path().display(), self.agent.title);
+        Some(format!("{path} has the key \"{key}\" twice, and {title} reads only the last. Merge the two"))
+    }
+
+    /// Bytes that are not text were read as U+FFFD, and saving would put that in their place.
+    fn ensure_nothing_is_lost(&self) -> anyhow::Result<()> {
+        let is_lossy = self.as_opened.contains(char::REPLACEMENT_CHARACTER)
+            && fs::read(self.path()).is_ok_and(|bytes| str::from_utf8(&bytes).is_err());
+        ensure!(
+            !(is_lossy && self.has_changed()),
+            "{} is not UTF-8. Save it as UTF-8, and try again",
+            self.path().display()
+        );
+        Ok(())
     }
 
     /// The object that holds the events.
@@ -155,6 +182,9 @@ impl HookFile for EntriesFile {
     }
 
     fn add(&mut self, command: &HookCommand) -> anyhow::Result<()> {
+        if let Some(fault) = self.repeated_key() {
+            bail!(fault);
+        }
         // An agent runs the call if its hook is missing or killed, and stops it on exit status 2 with a message. The
         // fallback has no braces, because some agents run it in the person's own shell, which may be fish.
         let words = shlex::try_join(command.words(self.agent)?.iter().map(String::as_str))?;
@@ -177,7 +207,7 @@ impl HookFile for EntriesFile {
             ours.into_iter().for_each(|entry| entry.node.remove());
             list.append(self.new_entry(text, is_after));
         }
-        Ok(())
+        self.ensure_nothing_is_lost()
     }
 
     /// Also takes out the lists that held nothing else.
@@ -201,6 +231,10 @@ impl HookFile for EntriesFile {
         }
     }
 
+    fn has_changed(&self) -> bool {
+        self.file.object.to_string() != self.as_opened
+    }
+
     fn save(&self) -> anyhow::Result<bool> {
         if self.was_emptied && self.form.is_deleted_when_empty && !self.path().is_symlink() {
             fs::remove_file(self.path()).with_context(|| format!("cannot remove {}", self.path().display()))?;
@@ -220,10 +254,11 @@ impl HookFile for EntriesFile {
 
     fn fault(&self) -> Option<String> {
         let path = self.path().display();
-        self.form.events.iter().find_map(|event| match &self.entries(event)[..] {
+        let of_event = |event: &&str| match &self.entries(event)[..] {
             [] => Some(format!("{path} has no {event} hook for Sayso")),
             [entry] => Some(format!("the {event} hook in {path} {}", self.flaw(entry)?)),
             _ => Some(format!("{path} runs Sayso more than once for each call")),
-        })
+        };
+        self.repeated_key().or_else(|| self.form.events.iter().find_map(of_event))
     }
 }

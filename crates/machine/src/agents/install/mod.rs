@@ -8,13 +8,14 @@ mod own_file;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 
 pub(super) use self::entries::Entries;
 use self::entries::EntriesFile;
 pub(super) use self::own_file::{OwnFile, module, module_answer, module_tell};
 use super::Agent;
 use super::switches::{Scene, Switch};
+use crate::project::real_path;
 
 /// The small program that is the hook and nothing else. It starts sooner than `sayso` does.
 pub const HOOK_PROGRAM: &str = "sayso-hook";
@@ -82,6 +83,8 @@ trait HookFile {
 
     fn remove(&mut self);
 
+    fn has_changed(&self) -> bool;
+
     /// Writes the file if it has changed, and says whether it had.
     fn save(&self) -> anyhow::Result<bool>;
 
@@ -128,9 +131,12 @@ impl HookSettings {
         self.file.path()
     }
 
+    /// Fails if the change could not be saved, so that `install` knows before it promises anything.
     pub fn add(&mut self, command: &HookCommand) -> anyhow::Result<()> {
         self.others.iter_mut().for_each(|file| file.remove());
-        self.file.add(command)
+        self.file.add(command)?;
+        let mut changed = [&self.file].into_iter().chain(&self.others).filter(|file| file.has_changed());
+        changed.try_for_each(|file| ensure_writable(file.path()))
     }
 
     pub fn remove(&mut self) {
@@ -163,4 +169,19 @@ impl HookSettings {
         let commands: Vec<String> = self.file.hooks().into_iter().map(|(_, text)| text).collect();
         (self.agent.switches)(&Scene { directory: &self.directory, root, commands: &commands })
     }
+}
+
+/// A file is replaced and not written in place, so its directory must take a new file. That would also replace a file
+/// that is read-only, such as one that Nix links into its store.
+fn ensure_writable(path: &Path) -> anyhow::Result<()> {
+    let real = real_path(path);
+    let shown = if path.is_symlink() {
+        format!("{} (a link to {})", path.display(), real.display())
+    } else {
+        path.display().to_string()
+    };
+    let is_read_only = real.metadata().is_ok_and(|file| file.permissions().readonly());
+    ensure!(!is_read_only, "{shown} is read-only. Make it writable, and try again");
+    let directory = real.ancestors().skip(1).find(|directory| directory.exists()).unwrap_or(&real);
+    tempfile::tempfile_in(directory).map(drop).with_context(|| format!("cannot write {shown}"))
 }

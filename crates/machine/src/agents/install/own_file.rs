@@ -62,9 +62,13 @@ impl HookFile for OwnFile {
         self.text.take_if(|text| text.contains(MARK));
     }
 
+    fn has_changed(&self) -> bool {
+        self.text != self.as_read
+    }
+
     fn save(&self) -> anyhow::Result<bool> {
         match &self.text {
-            _ if self.text == self.as_read => return Ok(false),
+            _ if !self.has_changed() => return Ok(false),
             Some(text) => write_executable(&self.path, text)?,
             None => fs::remove_file(&self.path).with_context(|| format!("cannot remove {}", self.path.display()))?,
         }
