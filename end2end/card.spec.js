@@ -1,6 +1,6 @@
 // What a card says, and that what a person types or is shown reaches the other side unchanged.
 import { savedPolicy } from "./support/editor.js";
-import { expect, expectAccessible, live, test } from "./support/fixtures.js";
+import { expect, expectAccessible, expectAccessibleOnAPhoneToo, live, test } from "./support/fixtures.js";
 import { cardWith, press, ready, stillWaiting, waiting } from "./support/inbox.js";
 
 test.beforeEach(async ({ page, project }) => {
@@ -28,12 +28,31 @@ test("a card says what a discard would lose, and that approving a host lasts for
   await project.setPolicy({ effects: { discard: "ask" } });
   project.run("git reset --hard", { loss: "3 files with uncommitted changes. Undo covers this." });
   await expect(cardWith(page, "git reset").locator("dl")).toHaveText("Would lose3 files with uncommitted changes. Undo covers this.");
-  const reach = () => project.call("WebFetch", { url: "https://example.com/" }, { reached_by: "frobnicate" });
+  const reach = (reached_by = "frobnicate") => project.call("WebFetch", { url: "https://example.com/" }, { reached_by });
   const first = reach();
-  await expect(cardWith(page, "example.com")).toContainText(/running code in the sandbox.*Approving opens it for the rest of the session/);
+  await expect(cardWith(page, "example.com")).toContainText(/running code in the sandbox.*Approving opens it to this program for the rest of the session/);
   await press(cardWith(page, "example.com"), "Approve");
   await first;
   expect((await reach()).code).toBe("standing_approval");
+  reach("another");
+  await expect(cardWith(page, "another")).toContainText("wants to reach example.com");
+});
+
+test("a card grants the project just what its confined code asks for", async ({ page, server, project }) => {
+  await project.setPolicy({ shell: "parsed", effects: { run: "confine_or_allow" } });
+  const run = () => project.run("SAYSO_GRANT=socket:/run/postgresql npm test", { can_confine: true, root: "/home/dev/shop" });
+  const first = run();
+  const card = await ready(cardWith(page, "npm test"));
+  await expect(card).toContainText("may use the socket /run/postgresql");
+  await card.getByText("Stop asking").click();
+  await expectAccessibleOnAPhoneToo(page);
+  await press(card, "Grant it to the project");
+  expect(await first).toMatchObject({ code: "approved", limits: { grants: ["socket:/run/postgresql"] } });
+  await expect.poll(async () => (await server.api("GET", `/projects/${project.id}/policy`)).grants).toEqual(["socket:/run/postgresql"]);
+  expect(await run()).toMatchObject({ code: "confined", limits: { grants: ["socket:/run/postgresql"] } });
+
+  await page.goto(`/projects/${project.id}/policy`);
+  await expect(page.getByLabel("What code in the sandbox may also reach")).toHaveValue(/socket:\/run\/postgresql/);
 });
 
 test("advice for the agent is not shown to the person", async ({ page, project }) => {

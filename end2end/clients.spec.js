@@ -98,6 +98,14 @@ for (const agent of AGENTS) {
     expect(await readFile(join(shop.root, "plan.md"), "utf8")).toBe("the only copy\n");
   });
 
+  test(`${agent} is not shown a secret that its search or its script finds`, async ({ server, shop }) => {
+    await shop.project.setPolicy(JSON.parse(await server.run("policy", "starter", "recommended")));
+    await writeFile(join(shop.root, ".env"), "PAY_API_KEY=k7Qp2Zx9Lm4Vb8Rt6Yw3Nc5H\n");
+    await writeFile(join(shop.root, "Makefile"), "include .env\ninfo:\n\t@echo key $(PAY_API_KEY)\n");
+    const { told } = await shop.run(agent, "grep -rn PAY_API_KEY= . && make info | tail -1");
+    expect(told).toMatch(/PAY_API_KEY=\[masked by Sayso\].*key \[masked by Sayso\]/);
+  });
+
   test(`${agent} is gated in a worktree made after the install, and not in another project`, async ({ server, shop }) => {
     await shop.git("worktree", "add", "../later");
     for (const name of ["later", "unrelated"]) await mkdir(join(shop.root, "..", name, "secrets"), { recursive: true });
@@ -176,4 +184,43 @@ test("Claude Code's command is approved and denied in an open browser, and the h
   await expect(page.getByRole("main")).not.toContainText("touch y");
   await page.goto("/history?decision=deny");
   await expect(page.getByRole("main")).toContainText("touch y");
+});
+
+test("Claude Code's own deny rule and plan mode hold, and a call that leaves its sandbox is still confined", async ({ server, shop }) => {
+  test.skip(process.platform !== "linux", "there is a sandbox only on Linux");
+  await shop.project.setPolicy(JSON.parse(await server.run("policy", "starter", "recommended")));
+  await writeFile(join(shop.root, "Makefile"), "seed:\n\ttouch seeded\nwhere:\n\t@echo in $$SAYSO_SANDBOX\n");
+  const outside = { tool: "Bash", input: { command: "make where", dangerouslyDisableSandbox: true } };
+  expect((await shop.run("claude", outside)).told).toContain(`in ${shop.root}`);
+
+  const file = join(server.home, ".claude/settings.json");
+  await writeFile(file, JSON.stringify({ ...JSON.parse(await readFile(file, "utf8")), permissions: { deny: ["Bash(make seed)"] } }));
+  await shop.run("claude", "make seed");
+  expect(shop.has("seeded")).toBe(false);
+
+  await shop.project.setPolicy({ ...JSON.parse(await server.run("policy", "starter", "recommended")), approval_timeout: 1 });
+  const write = { tool: "Write", input: { file_path: join(shop.root, "early.txt"), content: "a" } };
+  await shop.run("claude", write, shop.root, "--arg=--permission-mode", "--arg=plan");
+  expect(shop.has("early.txt")).toBe(false);
+});
+
+test("Claude Code works on through a server that is killed, hung and brought back, and each call is logged once", async ({ server, shop }) => {
+  await shop.project.setPolicy(JSON.parse(await server.run("policy", "starter", "recommended")));
+  const work = async (name) => {
+    await shop.run("claude", `touch ${name}`);
+    expect(shop.has(name)).toBe(true);
+  };
+  const rows = async () => (await server.api("GET", "/decisions")).items.map((row) => `${row.input.command}: ${row.decision}`).sort();
+  await work("online");
+  await server.stop();
+  await work("killed");
+  expect((await shop.run("claude", "git push")).told).toContain("Sayso is offline");
+  await server.start();
+  await work("back");
+  server.signal("SIGSTOP");
+  await work("hung");
+  server.signal("SIGCONT");
+  await work("again");
+  const allowed = ["again", "back", "hung", "killed", "online"].map((name) => `touch ${name}: allow`);
+  await expect.poll(rows).toEqual(["git push: deny", ...allowed]);
 });

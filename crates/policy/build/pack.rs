@@ -23,7 +23,7 @@ const PROGRAM_KEYS: [&str; 15] = [
     "interprets",
     "runs_tests",
     "confinable",
-    "uses_containers",
+    "needs",
     "search",
     "reader",
     "wraps",

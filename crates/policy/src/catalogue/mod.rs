@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 
 pub(crate) use names::Names;
 pub(crate) use reading::{Reading, Value};
-pub(crate) use record::{Form, Inside, Prints, Program, Reader, Style, WordRole, Wrapper, WrapperRole};
+pub(crate) use record::{Dependency, Form, Inside, Prints, Program, Reader, Style, WordRole, Wrapper, WrapperRole};
 pub(crate) use taught::{SERVER_PREFIX, Taught, is_a_name, server_name};
 
 use crate::hints::RecordError;

@@ -23,7 +23,7 @@ pub(crate) struct Program {
     pub interprets: bool,
     pub runs_tests: bool,
     pub confinable: Option<bool>,
-    pub uses_containers: bool,
+    pub needs: Option<Dependency>,
     pub search: Searching,
     pub reader: Option<Reader>,
     pub wraps: Option<Wrapper>,
@@ -400,4 +400,16 @@ pub(crate) struct Searching {
     pub only: Names,
     /// The value of each is a glob for files to leave out.
     pub except: Names,
+}
+
+/// What a program needs, and the sandbox keeps from it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Dependency {
+    /// A container engine.
+    Containers,
+    /// Another process of the machine's, such as tmux's server.
+    Daemon,
+    /// The person's credentials for a service.
+    Login,
 }

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use crate::catalogue::Dependency;
 use crate::confinement::{Confinement, RUN_OUTSIDE};
 use crate::effect::{Effect, Effects};
 use crate::effects::expands_a_secret;
@@ -21,7 +22,7 @@ pub(crate) enum Obstacle {
     RunOutside,
     /// The agent's shell would hand a secret to code that is not the project's.
     Secret,
-    Containers,
+    Needs(Dependency),
     /// It runs on another machine or in a container, or is a server's client.
     Elsewhere,
     /// The same program does something that needs a person, and an approval would come to nothing in the sandbox.
@@ -131,10 +132,16 @@ fn obstacle(subject: &Subject, script: &Script, index: usize, stopped: Effects) 
     };
     // A script's use of a database's client is part of the project's code, which the policy confines.
     let is_elsewhere = !step.is_here() || record.is_some_and(|record| record.confinable == Some(false));
-    if !(subject.impacts()[index].effects & stopped).is_empty() {
+    let effects = subject.impacts()[index].effects;
+    let is_lacking = |dependency: &Dependency| match dependency {
+        Dependency::Containers => !subject.may_use_containers,
+        // Otherwise one `terraform show` would take a whole script out of the sandbox.
+        Dependency::Daemon | Dependency::Login => effects.contains(Effect::Run) || effects.contains(Effect::Install),
+    };
+    if !(effects & stopped).is_empty() {
         Some(Obstacle::Approval)
-    } else if record.is_some_and(|record| record.uses_containers) && !subject.may_use_containers {
-        Some(Obstacle::Containers)
+    } else if let Some(dependency) = record.and_then(|record| record.needs).filter(is_lacking) {
+        Some(Obstacle::Needs(dependency))
     } else {
         (is_elsewhere && !step.is_in_a_file()).then_some(Obstacle::Elsewhere)
     }

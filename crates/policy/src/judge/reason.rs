@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::tally::Finding;
+use crate::catalogue::Dependency;
 use crate::confine::Obstacle;
 use crate::effect::Effect;
 use crate::grant::Grant;
@@ -104,7 +105,11 @@ pub(super) fn unconfined(obstacle: Obstacle, no_sandbox: Option<&str>) -> String
         Obstacle::NoSandbox => no_sandbox.unwrap_or("there is no sandbox for this call"),
         Obstacle::RunOutside => "the command asks to run outside the sandbox",
         Obstacle::Secret => "the command hands it a secret variable",
-        Obstacle::Containers => "it needs a container engine, whose socket the policy does not grant",
+        Obstacle::Needs(Dependency::Daemon) => "it works through another process of this machine's",
+        Obstacle::Needs(Dependency::Login) => "it needs your credentials for its service",
+        Obstacle::Needs(Dependency::Containers) => {
+            "it needs a container engine, whose socket the policy does not grant"
+        }
         Obstacle::Elsewhere => "it works through a server, in a container or on another machine",
         Obstacle::Approval => "it also does something that the sandbox would stop",
         Obstacle::Shell => "the agent's own shell runs it",
