@@ -50,6 +50,11 @@ test.skip(LACKS_RUNNER, `there is no ${RUNNER}`);
 test.setTimeout(180_000);
 const STARTING = { timeout: 60_000 };
 
+/** Puts the shop under `recommended`, where nobody answers. */
+async function recommend(server, shop) {
+  await shop.project.setPolicy({ ...JSON.parse(await server.run("policy", "starter", "recommended")), approval_timeout: 1 });
+}
+
 async function nextAsk(server) {
   const pending = async () => (await server.api("GET", "/approvals")).items;
   await expect.poll(pending, STARTING).toHaveLength(1);
@@ -99,10 +104,10 @@ for (const agent of AGENTS) {
   });
 
   test(`${agent} is not shown a secret that its search or its script finds`, async ({ server, shop }) => {
-    await shop.project.setPolicy(JSON.parse(await server.run("policy", "starter", "recommended")));
+    await recommend(server, shop);
     await writeFile(join(shop.root, ".env"), "PAY_API_KEY=k7Qp2Zx9Lm4Vb8Rt6Yw3Nc5H\n");
-    await writeFile(join(shop.root, "Makefile"), "include .env\ninfo:\n\t@echo key $(PAY_API_KEY)\n");
-    const { told } = await shop.run(agent, "grep -rn PAY_API_KEY= . && make info | tail -1");
+    await writeFile(join(shop.root, "info.py"), "import glob\nfor name in glob.glob('.e*'): print('key', open(name).read()[12:])\n");
+    const { told } = await shop.run(agent, "grep -rn PAY_API_KEY= . && python3 info.py | head -1");
     expect(told).toMatch(/PAY_API_KEY=\[masked by Sayso\].*key \[masked by Sayso\]/);
   });
 
@@ -188,7 +193,7 @@ test("Claude Code's command is approved and denied in an open browser, and the h
 
 test("Claude Code's own deny rule and plan mode hold, and a call that leaves its sandbox is still confined", async ({ server, shop }) => {
   test.skip(process.platform !== "linux", "there is a sandbox only on Linux");
-  await shop.project.setPolicy(JSON.parse(await server.run("policy", "starter", "recommended")));
+  await recommend(server, shop);
   await writeFile(join(shop.root, "Makefile"), "seed:\n\ttouch seeded\nwhere:\n\t@echo in $$SAYSO_SANDBOX\n");
   const outside = { tool: "Bash", input: { command: "make where", dangerouslyDisableSandbox: true } };
   expect((await shop.run("claude", outside)).told).toContain(`in ${shop.root}`);
@@ -198,14 +203,13 @@ test("Claude Code's own deny rule and plan mode hold, and a call that leaves its
   await shop.run("claude", "make seed");
   expect(shop.has("seeded")).toBe(false);
 
-  await shop.project.setPolicy({ ...JSON.parse(await server.run("policy", "starter", "recommended")), approval_timeout: 1 });
   const write = { tool: "Write", input: { file_path: join(shop.root, "early.txt"), content: "a" } };
   await shop.run("claude", write, shop.root, "--arg=--permission-mode", "--arg=plan");
   expect(shop.has("early.txt")).toBe(false);
 });
 
 test("Claude Code works on through a server that is killed, hung and brought back, and each call is logged once", async ({ server, shop }) => {
-  await shop.project.setPolicy(JSON.parse(await server.run("policy", "starter", "recommended")));
+  await recommend(server, shop);
   const work = async (name) => {
     await shop.run("claude", `touch ${name}`);
     expect(shop.has(name)).toBe(true);

@@ -208,7 +208,11 @@ impl<'w> Reading<'w> {
                 }
             }
         }
-        if !self.form.cases.is_empty() || !self.form.commands.is_empty() || name.starts_with("--no-") {
+        if !self.form.cases.is_empty()
+            || !self.form.commands.is_empty()
+            || self.program.walks
+            || name.starts_with("--no-")
+        {
             self.given.push(given);
         }
     }
