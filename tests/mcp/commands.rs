@@ -56,6 +56,16 @@ fn a_command_gets_neither_the_token_nor_a_way_round_the_parser() {
 }
 
 #[test]
+fn a_secret_that_a_command_finds_is_masked() {
+    let rig = Rig::connected(json!({"shell": "parsed", "effects": {"secret": "ask"}}));
+    rig.write(".env", "PAY_API_KEY=k7Qp2Zx9Lm4Vb8Rt6Yw3Nc5H\n");
+    let (search, shown) = (json!({"command": "grep -rh API_KEY ."}), "PAY_API_KEY=[masked by Sayso]\n");
+    assert_eq!(rig.ok("run_command", search.clone())["stdout"], shown);
+    let id = &rig.ok("start_command", search)["processId"];
+    assert_eq!(output_when(&rig, id, |output| output["running"] == false)["chunk"], shown);
+}
+
+#[test]
 fn a_timeout_kills_a_whole_group_that_ignores_sigterm() {
     let rig = Rig::connected(json!({}));
     let result = rig.ok("run_command", json!({"command": format!("echo begun; {STUBBORN}"), "timeoutMs": 3_000}));

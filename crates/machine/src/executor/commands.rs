@@ -43,9 +43,11 @@ pub(super) async fn run(launcher: &Launcher, cleared: &Cleared, input: RunComman
     let mut group = launcher.spawn(&input.command, cleared, stdio).await.map_err(not_started)?;
     let pipes = group.shell.stdout.take().zip(group.shell.stderr.take());
     let (out_pipe, err_pipe) = pipes.ok_or_else(|| not_started(io::ErrorKind::BrokenPipe.into()))?;
-    let (mut out, mut err) = (Ends::new(), Ends::new());
+    let (mut out, mut err, secrets) = (Ends::new(), Ends::new(), cleared.secrets.as_deref());
     let (exit_code, timed_out) = {
-        let both = async { tokio::join!(drain(out_pipe, |bytes| out.push(bytes)), drain(err_pipe, |b| err.push(b))) };
+        let both = async {
+            tokio::join!(drain(out_pipe, secrets, |b| out.push(b)), drain(err_pipe, secrets, |b| err.push(b)))
+        };
         let drained = both.shared();
         let mut deadline = pin!(sleep(Duration::from_millis(input.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS))));
         let reading = drained.clone().then(|_| std::future::pending());
@@ -110,9 +112,9 @@ impl Processes {
         let (output, stop) = (Arc::new(Mutex::new(Tail::new(KEPT_BYTES))), CancellationToken::new());
         let (announce, ended) = watch::channel(None);
         let keeper = tokio::spawn({
-            let (output, stop) = (output.clone(), stop.clone());
+            let (output, stop, secrets) = (output.clone(), stop.clone(), cleared.secrets.clone());
             async move {
-                let drained = drain(reader, |bytes| output.lock().push(bytes)).shared();
+                let drained = drain(reader, secrets.as_deref(), |bytes| output.lock().push(bytes)).shared();
                 // A command such as `server &` counts as running after its shell exits, for as long as it holds the
                 // pipe.
                 let finished = async { tokio::join!(group.exit_code(), drained.clone()).0 };

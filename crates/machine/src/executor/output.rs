@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 
 use tokio::io::{AsyncRead, AsyncReadExt};
 
+use crate::masking::Patterns;
+
 /// The limit on the stdout and stderr that `run_command` returns, together.
 const MAX_OUTPUT_BYTES: usize = 200_000;
 /// Room for the line that marks where output was left out.
@@ -85,11 +87,15 @@ pub(super) fn whole_characters(bytes: &[u8]) -> usize {
     bytes.len() - if cut_short { last.len() } else { 0 }
 }
 
-/// Reads `reader` to its end, and passes each chunk to `keep`.
-pub(super) async fn drain(mut reader: impl AsyncRead + Unpin, mut keep: impl FnMut(&[u8])) {
-    let mut buffer = vec![0; 64 << 10];
-    while let Ok(count @ 1..) = reader.read(&mut buffer).await {
-        keep(&buffer[..count]);
+/// Reads `reader` to its end, and passes each chunk to `keep`, with these secrets masked.
+pub(super) async fn drain(mut reader: impl AsyncRead + Unpin, secrets: Option<&Patterns>, mut keep: impl FnMut(&[u8])) {
+    let (mut pending, mut has_ended) = (Vec::with_capacity(64 << 10), false);
+    while !has_ended {
+        has_ended = !matches!(reader.read_buf(&mut pending).await, Ok(1..));
+        match secrets {
+            Some(secrets) => keep(&secrets.take_masked(&mut pending, has_ended)),
+            None => keep(pending.drain(..).as_slice()),
+        }
     }
 }
 

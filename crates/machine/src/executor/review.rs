@@ -1,8 +1,9 @@
 //! The executor's own check of a call. The executor reads the local files itself, so no server can widen them.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use sayso_policy::{Call, Code, Decision, Engine, Facts, PathLimits, Verdict};
+use sayso_policy::{Call, Code, Decision, Engine, Facts, Masking, PathLimits, Verdict};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -10,6 +11,8 @@ use super::root::{Inside, Root};
 use super::tools::Tool;
 use super::wire::Order;
 use super::{Executor, Failure};
+use crate::client::{Config, Stored};
+use crate::masking::{Exposure, Patterns};
 
 /// A call, with its paths resolved against the filesystem as it is now.
 pub(super) struct Inspected {
@@ -24,6 +27,8 @@ pub(super) struct Cleared {
     pub(super) target: Inside,
     pub(super) cwd: PathBuf,
     pub(super) cancelled: CancellationToken,
+    /// What to mask in a command's output.
+    pub(super) secrets: Option<Arc<Patterns>>,
     tool: String,
     engine: Engine,
     pub(super) facts: Facts,
@@ -66,7 +71,9 @@ impl Executor {
             }
             Decision::Ask | Decision::Allow => {
                 let cancelled = CancellationToken::new();
-                Ok((tool, Cleared { target, cwd, cancelled, tool: order.call.tool, engine, facts, verdict }))
+                let secrets =
+                    secrets_to_mask(&engine, &order.call, &facts).map_err(|error| Failure(format!("{error:#}")))?;
+                Ok((tool, Cleared { target, cwd, cancelled, secrets, tool: order.call.tool, engine, facts, verdict }))
             }
         }
     }
@@ -94,6 +101,14 @@ impl Cleared {
     fn judge(&self, tool: &str, path: &Path) -> Verdict {
         self.engine.judge(&Call::new(tool, json!({ "path": path.to_string_lossy() })), &self.facts)
     }
+}
+
+fn secrets_to_mask(engine: &Engine, call: &Call, facts: &Facts) -> anyhow::Result<Option<Arc<Patterns>>> {
+    if !engine.guards_secrets() || call.command().is_none() {
+        return Ok(None);
+    }
+    let exposure = Exposure::of(&Masking::of(call, facts), facts, &Config::path()?);
+    exposure.map(|exposure| exposure.patterns().map(Arc::new)).transpose()
 }
 
 fn is_saysos_own(path: &Path, facts: &Facts) -> bool {

@@ -5,7 +5,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use super::secrets::Secrets;
 
 /// The secrets, compiled.
-pub(super) struct Patterns {
+pub(crate) struct Patterns {
     automaton: AhoCorasick,
     /// Each secret and its replacement, sorted.
     secrets: Vec<(String, String)>,
@@ -22,7 +22,7 @@ impl Patterns {
     }
 
     /// Takes from `pending` all that can be shown, masked. Unless the stream has ended, the start of a secret stays behind.
-    pub(super) fn take_masked(&self, pending: &mut Vec<u8>, has_ended: bool) -> Vec<u8> {
+    pub(crate) fn take_masked(&self, pending: &mut Vec<u8>, has_ended: bool) -> Vec<u8> {
         let (mut masked, mut done) = (Vec::with_capacity(pending.len()), 0);
         let mut held = if has_ended { pending.len() } else { self.start_of_unfinished(pending, 0) };
         for found in self.automaton.find_iter(&pending[..]) {

@@ -16,6 +16,7 @@ use std::process::{self, Command, Stdio};
 use anyhow::{Context, bail};
 use sayso_policy::{Facts, Masking, Search, Shown, visible};
 
+pub(crate) use self::filter::Patterns;
 use self::secrets::{Secrets, text_of};
 use crate::project::{digest, read_text, write_private};
 use crate::sandbox::{NOT_STARTED, credential_files, store_of};
@@ -49,6 +50,11 @@ impl Exposure {
                 || files.iter().any(|file| !Secrets::of_file(Path::new(file)).is_empty())
         };
         (!searched.is_empty() || (masking.runs_code && has_secrets())).then_some(Self { files, searched })
+    }
+
+    /// The secrets, for a caller that reads the command's output itself.
+    pub(crate) fn patterns(&self) -> anyhow::Result<Patterns> {
+        patterns(&self.files)
     }
 
     /// Writes the list of files for the wrapper, and returns its path.
@@ -106,8 +112,13 @@ fn start(arguments: &[OsString]) -> anyhow::Result<std::convert::Infallible> {
     let [list, streams, end, program, rest @ ..] = arguments else { bail!("it was given no command") };
     let shown = STREAMS.iter().find(|(name, _)| streams == name && end == "--").map(|(_, shown)| *shown);
     let shown = shown.context("its arguments are not `LIST STREAMS -- COMMAND`")?;
-    let files: Vec<PathBuf> = serde_json::from_str(&read_text(Path::new(list))?)?;
+    let files: Vec<String> = serde_json::from_str(&read_text(Path::new(list))?)?;
+    relay::run(&patterns(&files)?, list, shown, program, rest)
+}
+
+/// The secrets of those files and of this process's environment.
+fn patterns(files: &[String]) -> anyhow::Result<Patterns> {
     let mut secrets = Secrets::of_environment();
-    files.iter().for_each(|file| secrets.add(Secrets::of_file(file)));
-    relay::run(&filter::Patterns::new(secrets)?, list, shown, program, rest)
+    files.iter().for_each(|file| secrets.add(Secrets::of_file(Path::new(file))));
+    Patterns::new(secrets)
 }

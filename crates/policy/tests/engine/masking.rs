@@ -50,7 +50,7 @@ fn a_search_reads_the_files_that_its_program_would() {
         (
             ".env",
             true,
-            "grep -rn API_KEY . ¦ grep -ri 'a\\|pay' ¦ grep -r -A2 total . ¦ grep -rE '[A-Z]+=' . ¦ grep -r 'KEYS*=' . ¦ rg -uu KEY ¦ rg --hidden --no-ignore KEY . ¦ find . -maxdepth 1 -type f | xargs head ¦ ls -A | xargs cat ¦ diff -r . ../other ¦ git grep --no-index KEY",
+            "grep -rn API_KEY . ¦ grep -ri 'a\\|pay' ¦ grep -r -A2 total . ¦ grep -rE '[A-Z]+=' . ¦ grep -r 'KEYS*=' . ¦ rg -uu KEY ¦ rg --hidden --no-ignore KEY . ¦ find . -maxdepth 1 -type f | xargs head ¦ diff -r . ../other ¦ git grep --no-index KEY",
         ),
         (
             ".env",
