@@ -5,7 +5,8 @@ import { invite, join } from "./support/team.js";
 
 test("an approver of one project answers their own ask at home, of which an owner sees a count and a remote", async ({ page, project, server, stranger }) => {
   const ada = await join(stranger, (await invite(server, "ada", { projects: { [project.id]: "approver" } })).link);
-  const [script] = /sayso_[0-9a-f]{48}/.exec(await (await ada.request.post("/ui/add_personal_token", { form: { name: "script" } })).text());
+  const shown = await ada.evaluate(async () => (await fetch("/ui/add_personal_token", { method: "POST", body: new URLSearchParams({ name: "script" }) })).text());
+  const [script] = /sayso_[0-9a-f]{48}/.exec(shown);
   const { token } = await server.api("POST", "/machine-tokens", { name: "claude", host: "laptop" }, { token: script });
   const agent = new Project(server, "catch-all", token);
   await agent.setPolicy({ approve: true });
@@ -22,7 +23,7 @@ test("an approver of one project answers their own ask at home, of which an owne
   await expectAccessibleOnAPhoneToo(page);
 
   await ada.getByRole("button", { name: "Approve", exact: true }).click();
-  await ada.goto(`/history/${(await heard).id}`);
+  await ada.goto(new URL(`/history/${(await heard).id}`, ada.url()).href);
   await expect(ada.getByRole("main")).toContainText(/8 bytes were not kept.*Only this person/s);
   await expectAccessibleOnAPhoneToo(ada);
 
@@ -31,6 +32,6 @@ test("an approver of one project answers their own ask at home, of which an owne
   await page.getByLabel("Open them to the team").check();
   await page.getByRole("button", { name: "Set who reads" }).click();
   await expect.poll(async () => (await server.api("GET", "/status")).privacy).toBe("shared");
-  await ada.goto("/projects/catch-all");
+  await ada.goto(new URL("/projects/catch-all", ada.url()).href);
   await expect(ada.getByText("An owner has opened every other directory")).toBeVisible();
 });
