@@ -56,11 +56,11 @@ async fn page(visit: Visit) -> Result<Response, Failure> {
 fn switch(is_away: bool) -> AnyView {
     let about = "While you are away, your agents’ asks do not wait. Each goes to Missed, and the agent goes on with other work. Nothing more is allowed than usual.";
     view! {
-        <Panel title=if is_away { "Change the end" } else { "Go away" } about>
+        <Panel title=if is_away { "When you will be back" } else { "Go away" } about>
             <div class="p-4">
                 <Form action=GoAway::PATH inline=true>
                     <Field label="From now, for"><Select name="hours" options=&LENGTHS chosen="8" /></Field>
-                    <Button tone=Tone::Accent>"I am away"</Button>
+                    <Button tone=if is_away { Tone::Plain } else { Tone::Accent }>{if is_away { "Move the end" } else { "I am away" }}</Button>
                 </Form>
             </div>
         </Panel>
@@ -70,7 +70,7 @@ fn switch(is_away: bool) -> AnyView {
 
 fn report(summary: AwaySummary, missed: Listing) -> AnyView {
     let (headline, AwaySummary { absence, sessions, .. }) = (summary.headline(), summary);
-    let (end, Absence { since, until }) = (if absence.is_over() { " to " } else { ", and until " }, absence);
+    let (end, Absence { since, until }) = (if absence.is_over() { " to " } else { " until " }, absence);
     view! {
         <div>
             <p class="sentence">{headline}</p>
@@ -118,7 +118,7 @@ fn list(items: Vec<AnyView>) -> AnyView {
         all => (all > MOST_NAMED).then(|| format!("And {} more, on the session’s page", number(all - MOST_NAMED))),
     };
     let rest = rest.map(|text| view! { <li class="muted">{text}</li> });
-    view! { <ul class="flex flex-col gap-2">{items.into_iter().take(MOST_NAMED).collect_view()}{rest}</ul> }.into_any()
+    view! { <ul class="flex flex-col gap-1">{items.into_iter().take(MOST_NAMED).collect_view()}{rest}</ul> }.into_any()
 }
 
 fn line(CallSummary { id, text, times, failed, .. }: &CallSummary) -> AnyView {

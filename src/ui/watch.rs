@@ -104,7 +104,7 @@ fn call_row((entry, times): (Entry, usize)) -> Row {
             <span class="flex-none"><Badge tone=would text=format!("would {would}") /></span>
             <a class="plain-link one-line" href=format!("/history/{id}")><CallLine call=Call::new(tool, input) /></a>
         </p>
-        <p class="muted text-sm mt-1"><Reason text />{format!(" {}, last ", count(times, "time"))}<LocalTime time=created_at relative=true /></p>
+        <p class="muted text-sm mt-1"><Reason text />{if times == 1 { " Once, ".to_owned() } else { format!(" {}, last ", count(times, "time")) }}<LocalTime time=created_at relative=true /></p>
     };
     Row::new(id, content)
 }

@@ -83,6 +83,11 @@ fn the_summary_has_what_each_of_the_persons_own_sessions_did_during_the_absence(
     for command in ["sudo ls", "sudo ls", "terraform apply", "terraform apply", "make check"] {
         project.decide(in_session("b", command));
     }
+    // The policy allows this push, but the agent's own prompt for it finds nobody.
+    let mut push = in_session("b", "git push --tags");
+    project.decide(push.clone());
+    push["prompting"] = json!(true);
+    project.decide(push);
     hers.decide(in_session("c", "sudo hers"));
     server.owner.send("DELETE", "/away", "").expect(200);
     project.decide(in_session("a", "sudo after"));
@@ -102,11 +107,14 @@ fn the_summary_has_what_each_of_the_persons_own_sessions_did_during_the_absence(
     );
     assert_eq!(lines(&a["published"]), json!([["npm publish", 1, true], ["git push", 1, false]]));
     assert_eq!(json!([a["calls"], a["refused"], a["unreported"], a["prompt"]]), json!([4, [], 0, "Tidy up"]));
-    assert_eq!(json!([b["calls"], lines(&b["refused"]), b["unreported"]]), json!([5, [["sudo ls", 2, false]], 1]));
-    assert_eq!(summary["waiting"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        json!([b["calls"], lines(&b["refused"]), b["unreported"], b["published"]]),
+        json!([6, [["sudo ls", 2, false]], 1, []])
+    );
+    assert_eq!(summary["waiting"].as_array().unwrap().len(), 2);
     let page = server.owner.fetch("GET", "/away", "").unwrap().body.to_string();
     assert!(
-        page.contains("2 sessions made 9 calls: 3 files changed, 1 lost, 1 call published and 1 refused. 1 ask waits")
+        page.contains("2 sessions made 10 calls: 3 files changed, 1 lost, 1 call published and 1 refused. 2 asks wait")
     );
 }
 

@@ -32,7 +32,7 @@ fn nothing_is_blocked_confined_or_approved_and_the_log_says_what_would_have_been
         (confinable("terraform apply"), "ask ask_rule"),
         (confinable("frobnicate"), "allow confined"),
         (confinable("make"), "allow allow_rule"),
-        (json!({"tool": "Read", "input": {"path": "a"}, "prompting": true}), "allow allowed"),
+        (json!({"tool": "Bash", "input": {"command": "terraform apply"}, "prompting": true}), "allow ask_rule"),
         (json!({"tool": "ExitPlanMode", "input": {"plan": "Go"}, "session_id": "s1", "phase": "planning"}), "ask plan"),
     ];
     for (call, would) in calls {

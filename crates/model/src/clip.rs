@@ -78,8 +78,8 @@ impl Entry {
     pub fn clip(&mut self) {
         self.input = clipped_input(&self.input, TEXT_BYTES);
         clip_verdict(&mut self.verdict);
-        let Context { person_id, shared, would, unnamed_session, .. } = std::mem::take(&mut self.context);
-        self.context = Context { person_id, shared, would, unnamed_session, ..Context::default() };
+        let Context { person_id, shared, prompting, would, unnamed_session, .. } = std::mem::take(&mut self.context);
+        self.context = Context { person_id, shared, prompting, would, unnamed_session, ..Context::default() };
     }
 }
 

@@ -72,6 +72,9 @@ pub struct Context {
     /// The call was made in the catch-all while that was open to the team. Any other there is private to its person.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub shared: bool,
+    /// The row is of the agent's own prompt, which follows the row of the call itself.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub prompting: bool,
     /// If the project was only watched: what the gate would have decided. The row's `code` is the cause of that.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "server", schema(value_type = Option<String>))]

@@ -11,7 +11,11 @@ pub(crate) fn why(entry: &Entry) -> String {
     let words = code_in_words(entry.verdict.code);
     match (entry.verdict.code, &entry.answered_by) {
         (Code::Approved | Code::Rejected, Some(name)) => format!("{words} by {}", shown(name)),
-        _ if let Some(would) = entry.context.would => format!("Only watched; would be {}", decision_in_words(would)),
+        (code, _) if let Some(would) = entry.context.would => match would {
+            Decision::Allow if code == Code::Confined => "Would confine".to_owned(),
+            Decision::Allow => "Only watched".to_owned(),
+            Decision::Ask | Decision::Deny => format!("Would {would}: {}", words.to_lowercase()),
+        },
         (code, _) if entry.context.offline.is_some() && code != Code::Offline => format!("{words}, offline"),
         _ if entry.verdict.layer == Some(Layer::Baseline) && entry.waited_ms.is_none() => format!("{words} in the baseline"),
         _ => words.to_owned(),

@@ -61,7 +61,8 @@ async fn privacy(visit: &Visit, project: &Project) -> Result<AnyView, Failure> {
         let figures = format!("{} in the last week: {} asked, {} denied", count(calls, "call"), number(asked), number(denied));
         view! { <li class="row"><p class="font-medium">{shown(&person)}</p><p class="muted text-sm">{figures}</p></li> }
     };
-    let rows = (!counts.is_empty()).then(|| view! { <ul>{counts.into_iter().map(row).collect_view()}</ul> });
+    let note = "The rest of this page counts only the calls that you can read.";
+    let rows = (!counts.is_empty()).then(|| view! { <ul>{counts.into_iter().map(row).collect_view()}</ul><footer class="muted text-sm">{note}</footer> });
     Ok(view! { <Panel title="Who reads these calls" about>{rows}</Panel> }.into_any())
 }
 

@@ -55,21 +55,28 @@ struct Tally {
     lost: Vec<LostWork>,
     published: Vec<CallSummary>,
     refused: Vec<CallSummary>,
+    /// The calls that were stopped at the agent's own prompt. The row that had allowed each is still to be read.
+    stopped_at_prompt: HashSet<String>,
 }
 
 impl Tally {
     /// `waiting` has the text of each call that is listed under Missed.
     fn see(&mut self, entry: Entry, result: Option<&CallResult>, waiting: &HashSet<String>) {
-        let Entry { id, agent, machine, tool, input, verdict, waited_ms, .. } = entry;
+        let Entry { id, agent, machine, tool, input, verdict, waited_ms, context, .. } = entry;
         if self.latest_row == 0 {
             (self.latest_row, self.agent, self.machine) = (id, agent, machine);
         }
-        // An ask and its answer are one call.
-        self.calls += usize::from(waited_ms.is_none());
+        // An ask, its answer and the agent's own prompt are one call.
+        self.calls += usize::from(waited_ms.is_none() && !context.prompting);
         let failed = result.is_some_and(|result| result.failed || result.exit_status.is_some_and(|status| status != 0));
         let call = CallSummary { id, text: summary(&Call::new(tool, input)), reason: verdict.reason, times: 1, failed };
+        if context.prompting && verdict.decision == Decision::Deny {
+            self.stopped_at_prompt.insert(call.text.clone());
+        }
         match verdict.decision {
             Decision::Ask => {}
+            Decision::Allow if result.is_none() && (context.prompting || self.stopped_at_prompt.remove(&call.text)) => {
+            }
             Decision::Deny if verdict.code == Code::Timeout && waiting.contains(&call.text) => {}
             Decision::Deny => count_in(&mut self.refused, call),
             Decision::Allow => {

@@ -208,7 +208,9 @@ impl CheckedCall {
                 unnamed_session: self.unnamed_session.clone(),
                 person_id: Some(self.caller.credential().person_id.clone()),
                 shared: judgement.is_shared(),
-                would: judgement.would,
+                prompting: self.prompting,
+                // A prompt's call has a row of its own, so the prompt must not count as a second ask.
+                would: judgement.would.map(|would| if self.prompting { Decision::Allow } else { would }),
                 offline: self.offline.as_ref().map(|offline| offline.judged_at.clone()),
                 facts_id: None,
                 digest: None,

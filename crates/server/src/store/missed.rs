@@ -35,8 +35,8 @@ impl Store {
         let readable = self.readable(reader, &Columns::of("m", "c.person_id"), 1);
         let select = format!("{LISTED} AND {} ORDER BY m.expires_at DESC LIMIT {MOST_LISTED}", readable.text);
         let mut missed: Vec<Missed> = sql(select, &readable.after(&[&Time::now()])).all(&self.pool).await?;
-        // All that were missed during one absence expire together.
-        missed.sort_by(|a, b| (&b.expires_at, &b.ask.created_at).cmp(&(&a.expires_at, &a.ask.created_at)));
+        // What is missed during an absence expires later than what is missed after an early return.
+        missed.sort_by(|a, b| b.ask.created_at.cmp(&a.ask.created_at));
         Ok(missed)
     }
 
