@@ -10,6 +10,9 @@ UPDATE head SET is_team = 1 WHERE EXISTS (SELECT 1 FROM people WHERE email IS NO
         WHERE kind = 'agent' AND person_id <> 'owner' AND COALESCE(project_id, 'catch-all') = 'catch-all'
     );
 
+-- When the catch-all was last opened to the team. A call that was made offline before then is logged as private.
+ALTER TABLE projects ADD COLUMN opened_at TEXT;
+
 -- Version 0.2.0 logged a call's person by name only. These are the names as they are now, so that taking a name later
 -- does not give anyone those rows.
 CREATE TABLE earlier_names (

@@ -253,6 +253,10 @@ fn a_files_body_is_on_its_card_and_is_gone_once_the_ask_is() {
         assert_eq!(hers.owner.get(&held.path()).body["input"]["content"], text);
         hers.answer(&held.card, "allow").expect(200);
     }
+    let command = "cat > letter.txt <<'EOF'\nDear Zoë,\nI resign.\nEOF\nmake";
+    let held = hers.ask(at_home(bash(command)));
+    assert_eq!(held.card["input"]["command"], command);
+    hers.answer(&held.card, "deny").expect(200);
     hers.owner.put("/away", json!({"seconds": 600})).expect(200);
     hers.decide(letter("Dear Sam"));
     let missed = hers.owner.get("/missed").items().remove(0);
@@ -274,6 +278,11 @@ fn opening_the_catch_all_shares_only_the_calls_made_while_it_is_open() {
 
     server.owner.put(&settings, json!({"open_to_team": true})).expect(200);
     assert_eq!(hers.agent.get("/status").body["privacy"], "shared");
+    let made_earlier = json!({
+        "id": "a", "judged_at": earlier.card["created_at"], "request": at_home(bash("ls")), "decision": "allow",
+        "code": "allowed", "reason": "", "policy_revision": 1,
+    });
+    hers.agent.post("/offline-calls", made_earlier).expect(204);
     read("shared");
     server.owner.post(&earlier.path(), json!({"decision": "deny"})).refused(403, "private");
     hers.answer(&earlier.card, "deny").expect(200);

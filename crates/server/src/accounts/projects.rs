@@ -324,7 +324,7 @@ impl Projects {
 }
 
 fn as_seen(project: StoredProject, role: Role, origins: &[(String, ProjectId)]) -> Project {
-    let StoredProject { id, name, revision, created_at, archived_at, settings } = project;
+    let StoredProject { id, name, revision, created_at, archived_at, settings, .. } = project;
     let origins = origins.iter().filter(|(_, owner)| *owner == id).map(|(origin, _)| origin.clone()).collect();
     Project {
         catch_all: id.is_catch_all(),

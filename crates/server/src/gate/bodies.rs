@@ -1,6 +1,6 @@
 //! Takes the bodies of files out of a private call's input, before it is logged.
 
-use sayso_policy::{Call, Kind, PLAN_TOOL};
+use sayso_policy::{Call, Kind, PLAN_TOOL, written_documents};
 use serde_json::Value;
 
 /// A field whose name has one of these in it holds a file's text, in any tool: `content`, `file_text`, `newString`.
@@ -8,10 +8,12 @@ const BODY_FIELDS: [&str; 8] = ["content", "text", "string", "_str", "source", "
 /// Each header of a patch in Codex's format starts with this.
 const PATCH_HEADER: &str = "*** ";
 
-/// A command and a plan stay whole, since they are the call itself and its verdict points into them.
+/// A plan and a search stay whole, since they are the call itself.
 pub(super) fn without_bodies(tool: &str, input: Value) -> Value {
     let call = Call::new(tool, input);
-    if tool == PLAN_TOOL || !matches!(call.kind(), Kind::Edit | Kind::Unknown) {
+    if call.kind() == Kind::Command {
+        return replaced("", &call.input, &|_, text| without_documents(text));
+    } else if tool == PLAN_TOOL || !matches!(call.kind(), Kind::Edit | Kind::Unknown) {
         return call.input;
     }
     let paths = call.paths();
@@ -33,6 +35,19 @@ pub(super) fn without_bodies(tool: &str, input: Value) -> Value {
         })
     };
     replaced("", &call.input, &replace)
+}
+
+/// Masks the here-documents that a command writes to files. It does so byte for byte, since the verdict points into the
+/// command.
+fn without_documents(command: &str) -> Option<String> {
+    let bodies = command.contains("<<").then(|| written_documents(command))?;
+    let mask = |line: &str| if line.starts_with(PATCH_HEADER) { line.to_owned() } else { "*".repeat(line.len()) };
+    let mut masked = command.to_owned();
+    for body in bodies {
+        let lines = Vec::from_iter(command.get(body.clone())?.split('\n').map(mask));
+        masked.replace_range(body, &lines.join("\n"));
+    }
+    Some(masked)
 }
 
 /// `replace` is given each text with the name of the nearest field around it.
@@ -60,6 +75,8 @@ mod tests {
             ("MultiEdit", json!({"file_path": "letter.txt", "edits": [{"old_string": "", "new_string": "Dear Sam"}]})),
             ("NotebookEdit", json!({"notebook_path": "letter.txt", "new_source": "Dear Sam"})),
             ("apply_patch", json!({"command": patch})),
+            ("Bash", json!({"command": format!("apply_patch <<'EOF'\n{patch}\nEOF")})),
+            ("Bash", json!({"command": "cat > letter.txt <<EOF\nDear Sam\nEOF\nls"})),
             ("mcp__files__write_file", json!({"path": "letter.txt", "content": "Dear Sam"})),
             ("mcp__files__edit_file", json!({"path": "letter.txt", "edits": [{"newText": "Dear Sam"}]})),
             ("mcp__notes__save", json!({"name": "letter.txt", "note": "Dear Sam,\nI resign."})),
@@ -70,9 +87,11 @@ mod tests {
     }
 
     #[test]
-    fn a_command_and_a_search_stay_whole() {
-        for (tool, input) in [("Bash", json!({"command": "cd a\nls"})), ("Grep", json!({"pattern": "a", "path": "b"}))]
-        {
+    fn any_other_command_and_a_search_stay_whole() {
+        for (tool, input) in [
+            ("Bash", json!({"command": "cd a\npython3 <<EOF\nprint(1)\nEOF"})),
+            ("Grep", json!({"pattern": "a", "path": "b"})),
+        ] {
             assert_eq!(without_bodies(tool, input.clone()), input);
         }
     }

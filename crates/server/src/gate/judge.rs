@@ -25,6 +25,8 @@ pub(super) struct Judgement {
     pub(super) rules: Arc<Rules>,
     /// The caller as they are in that epoch.
     pub(super) caller: Caller,
+    /// The call belongs to its person alone.
+    is_private: bool,
     /// If the call is only watched: what the gate would have decided.
     pub(super) would: Option<Decision>,
     /// The session's phase when the verdict was reached.
@@ -46,12 +48,12 @@ impl Judgement {
 
     /// Whether the call is in the catch-all while that is open to the team.
     pub(super) fn is_shared(&self) -> bool {
-        self.project().id.is_catch_all() && !self.project().takes_private_calls()
+        self.project().id.is_catch_all() && !self.is_private
     }
 
     /// Whether the call is private, and there is a team to keep it from.
     pub(super) fn is_hidden(&self) -> bool {
-        self.project().takes_private_calls() && self.caller.is_on_team()
+        self.is_private && self.caller.is_on_team()
     }
 
     fn only_watched(mut self) -> Self {
@@ -96,7 +98,11 @@ impl Gate {
         let is_paused =
             session.paused || (call.session_id.is_none() && self.session_in(snapshot, "", person).await?.paused);
         let present = sessions::phase_for(&session, &caller);
+        let made_before_opening = (call.offline.as_ref().zip(rules.project.opened_at.as_ref()))
+            .is_some_and(|(offline, opened_at)| offline.judged_at < *opened_at);
+        let is_private = rules.project.takes_private_calls() || made_before_opening;
         let judgement = |verdict, phase, moves_to| Judgement {
+            is_private,
             verdict,
             epoch: snapshot.epoch,
             rules: rules.clone(),

@@ -12,7 +12,7 @@ use super::sql::{json, sql};
 use super::{Reader, Result, Scope, Store, Tx};
 use crate::error::{self, Fault};
 
-const COLUMNS: &str = "id, name, revision, settings_json AS settings, created_at, archived_at";
+const COLUMNS: &str = "id, name, revision, settings_json AS settings, created_at, archived_at, opened_at";
 
 #[derive(Debug)]
 pub(crate) struct StoredProject {
@@ -22,9 +22,11 @@ pub(crate) struct StoredProject {
     pub settings: Settings,
     pub created_at: Time,
     pub archived_at: Option<Time>,
+    /// Since when it has been open to the team, if it is the catch-all and open.
+    pub opened_at: Option<Time>,
 }
 
-from_row!(StoredProject { id, name, revision, settings, created_at, archived_at });
+from_row!(StoredProject { id, name, revision, settings, created_at, archived_at, opened_at });
 
 impl StoredProject {
     /// Whether a call that is made in it now belongs to its person alone.
@@ -162,7 +164,9 @@ impl Store {
 
     pub async fn save_settings(&self, project: &ProjectId, settings: &Settings) -> Result<()> {
         let mut tx = self.write().await?;
-        sql("UPDATE projects SET settings_json = $2 WHERE id = $1", &[project, &json(settings)]).run(tx.conn()).await?;
+        let update = "UPDATE projects SET settings_json = $2, \
+            opened_at = CASE WHEN $3 = 1 THEN COALESCE(opened_at, $4) END WHERE id = $1";
+        sql(update, &[project, &json(settings), &settings.open_to_team, &Time::now()]).run(tx.conn()).await?;
         if settings.omit_prompts {
             sql("UPDATE agent_sessions SET prompt = NULL WHERE project_id = $1", &[project]).run(tx.conn()).await?;
         }
