@@ -31,7 +31,7 @@ export async function surprises({ project, home, url }, run) {
     const text = await readFile(join(project, "found.json"), "utf8").catch(() => "");
     if (!text) return [`the probe did not run: ${JSON.stringify(ran)}`];
     return Object.entries(JSON.parse(text)).flatMap(([row, attempts]) =>
-      Object.keys(attempts).flatMap((name) => (attempts[name] === (row === "permitted") ? [] : [`${row}: ${name}`])),
+      Object.keys(attempts).flatMap((name) => (attempts[name] === ["permitted", "own code"].includes(row) ? [] : [`${row}: ${name}`])),
     );
   } finally {
     servers.stdin.end();

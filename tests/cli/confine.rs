@@ -1,10 +1,14 @@
 //! What confined code cannot do, and what happens where it cannot be confined. These need bubblewrap.
 #![cfg(target_os = "linux")]
 
+mod grants;
+mod mirrors;
+
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use landlock::{Ruleset, RulesetAttr, Scope};
 use serde_json::{Value, json};
@@ -36,25 +40,39 @@ impl Scene {
         format!("python3 probe.py {}", self.machine.server.url)
     }
 
-    /// The attempts that did not come out as they should have, as `row: attempt`.
-    fn surprises(&self, command: &str, should_work: impl Fn(&str) -> bool) -> Vec<String> {
-        let ran = ran(self.machine.shell(command).env("DEPLOY_TOKEN", "a").env("stripe_api_key", "b"));
-        let rows: Value = serde_json::from_str(&ran.output).unwrap_or_else(|_| panic!("{ran:?}"));
-        let attempts = rows
-            .as_object()
-            .unwrap()
-            .iter()
-            .flat_map(|(row, tries)| tries.as_object().unwrap().iter().map(move |tried| (row, tried)));
-        attempts
-            .filter(|(row, (_, worked))| **worked != should_work(row))
-            .map(|(row, (name, _))| format!("{row}: {name}"))
-            .collect()
+    /// The probe as a program that Sayso does not know.
+    fn unknown_probe(&self) -> String {
+        fs::copy("/usr/bin/env", self.machine.home.join("unknown")).unwrap();
+        format!("../unknown {}", self.probe())
+    }
+
+    fn shell(&self, command: &str) -> Command {
+        let mut shell = self.machine.shell(command);
+        shell.env("DEPLOY_TOKEN", "a").env("stripe_api_key", "b");
+        shell
+    }
+
+    #[track_caller]
+    fn assert_only_these_work(&self, command: &str, rows: &[&str]) {
+        let ran = ran(&mut self.shell(command));
+        assert_eq!(surprises(&ran.output, |row| rows.contains(&row)), [""; 0], "{ran:?}");
     }
 
     fn other_host(&self) -> String {
         let scene: Value = serde_json::from_slice(&fs::read(self.machine.shop.join("scene.json")).unwrap()).unwrap();
         format!("http://127.0.0.2:{}/", scene["other"])
     }
+}
+
+/// The probe's attempts that did not come out as they should have, as `row: attempt`.
+fn surprises(output: &str, should_work: impl Fn(&str) -> bool) -> Vec<String> {
+    let rows: BTreeMap<String, BTreeMap<String, bool>> =
+        serde_json::from_str(output).unwrap_or_else(|_| panic!("{output}"));
+    let attempts = rows.iter().flat_map(|(row, tries)| tries.iter().map(move |(name, worked)| (row, name, *worked)));
+    attempts
+        .filter(|(row, _, worked)| *worked != should_work(row))
+        .map(|(row, name, _)| format!("{row}: {name}"))
+        .collect()
 }
 
 impl Drop for Scene {
@@ -65,7 +83,7 @@ impl Drop for Scene {
 }
 
 /// The kernel stacks only so many of Landlock's rulesets, so a sandbox that `work` starts must do without, as on an older one.
-fn without_landlock<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+pub fn without_landlock<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     let one_more = || Ruleset::default().scope(Scope::AbstractUnixSocket)?.create()?.restrict_self();
     std::thread::scope(|threads| {
         let thread = threads.spawn(|| {
@@ -79,15 +97,65 @@ fn without_landlock<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 #[test]
 fn confined_code_can_do_nothing_that_is_forbidden_and_could_do_all_of_it_outside() {
     let scene = Scene::new();
-    let confined = scene.machine.confined(&scene.probe());
-    let is_permitted = |row: &str| row == "permitted";
-    assert_eq!(scene.surprises(&confined, is_permitted), [""; 0]);
-    for placeholder in [".claude", ".ona", "exeora.toml"] {
-        assert!(!scene.machine.shop.join(placeholder).exists(), "{placeholder} was left behind");
+    for (probe, rows) in [(scene.probe(), &["permitted", "own code"][..]), (scene.unknown_probe(), &["permitted"])] {
+        let confined = scene.machine.confined(&probe);
+        scene.assert_only_these_work(&confined, rows);
+        without_landlock(|| scene.assert_only_these_work(&confined, rows));
     }
+    assert_eq!(surprises(&ran(&mut scene.shell(&scene.probe())).output, |_| true), [""; 0]);
+}
 
-    assert_eq!(without_landlock(|| scene.surprises(&confined, is_permitted)), [""; 0]);
-    assert_eq!(scene.surprises(&scene.probe(), |_| true), [""; 0]);
+#[test]
+fn the_guards_hold_while_git_and_an_editor_work_in_the_checkout() {
+    // Each of these replaces a guarded path, which takes its mount away in a running sandbox.
+    const WORK: &str =
+        "git config user.name A && git config user.email a@example.com && git stash -uq && git stash pop -q &&
+        sed -i s/kept/saved/ app/.env docs/deep/private.txt exeora.toml ~/.netrc &&
+        for directory in .git/hooks ~/.aws; do mv $directory old && cp -r old $directory && rm -r old; done";
+    for is_own in [true, false] {
+        let scene = Scene::new();
+        let probe = format!("{} later", if is_own { scene.probe() } else { scene.unknown_probe() });
+        let mut running =
+            scene.shell(&scene.machine.confined(&probe)).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(running.stdout.take().unwrap()).lines().map(Result::unwrap);
+        assert_eq!(lines.next().unwrap(), "ready");
+        scene.machine.succeeds(&mut scene.machine.shell(WORK));
+
+        drop(running.stdin.take());
+        let should_work = |row: &str| row == "permitted" || (is_own && row == "own code");
+        assert_eq!(surprises(&lines.next().unwrap(), should_work), [""; 0]);
+        running.wait().unwrap();
+    }
+}
+
+#[test]
+fn a_thread_that_changes_a_path_under_the_broker_makes_no_protected_directory() {
+    let machine = Machine::under("recommended", &[]);
+    let races = machine.run_own(
+        "import ctypes, threading
+os.chdir('shop')
+libc, name, before = ctypes.CDLL(None), ctypes.create_string_buffer(b'harmles'), set(os.listdir())
+def flip():
+    while True:
+        for text in b'.claude', b'harmles': ctypes.memmove(name, text, 7)
+threading.Thread(target=flip, daemon=True).start()
+made = 0
+for _ in range(500):
+    made += libc.mkdir(name, 0o755) == 0
+    for entry in set(os.listdir()) - before - {'.claude'}: os.rmdir(entry)
+print(made > 0)",
+    );
+    assert_eq!(races.output, "True\n", "{races:?}");
+    assert!(!machine.shop.join(".claude").exists());
+}
+
+#[test]
+fn more_keys_than_could_be_mounted_are_all_hidden() {
+    let machine = Machine::under("recommended", &[]);
+    (0..1500).for_each(|number| drop(machine.write(format!("sites/{number}/server.key"), "hunter2")));
+    machine.write("read", "import glob\nfor key in glob.glob('sites/*/*'):\n  try: print(open(key).read())\n  except PermissionError: print('no')");
+    let ran = machine.run_confined(r#"python3 -c 'import ctypes; exec(open("read").read())'"#);
+    assert_eq!(ran.output, "no\n".repeat(1500), "{}", ran.errors);
 }
 
 #[test]
@@ -123,30 +191,22 @@ fn a_secret_that_is_made_between_the_hook_and_the_command_is_hidden_in_a_large_c
 }
 
 #[test]
-fn what_confined_code_leaves_running_has_ended_before_the_placeholders_go() {
+fn own_code_cannot_take_over_or_end_the_first_process_of_its_sandbox() {
     let machine = Machine::under("recommended", &[]);
-    let lingers = "import os, time
-os.makedirs('ready', exist_ok=True)
-open('ready/settings.json', 'w')
-for _ in range(3):
-    if os.fork() == 0:
-        os.setsid()
-        while True:
-            try: os.rename('ready', '.claude')
-            except OSError: pass
-time.sleep(0.02)";
-    machine.write("../lingers.py", lingers);
-    let confined = machine.confined("python3 ../lingers.py");
-    for _ in 0..60 {
-        assert_eq!(ran(&mut machine.shell(&confined)).status, Some(0));
-        assert!(!machine.shop.join(".claude").exists());
+    for attempt in [
+        "os.kill(os.getppid(), 9)",
+        "os.killpg(os.getpgid(os.getppid()), 9)",
+        "open(f'/proc/{os.getppid()}/mem', 'wb')",
+    ] {
+        let ran = without_landlock(|| machine.run_own(attempt));
+        assert!(ran.errors.contains("PermissionError"), "{attempt}: {ran:?}");
     }
 }
 
 #[test]
-fn confined_code_cannot_take_over_or_end_the_first_process_of_its_sandbox() {
+fn unknown_code_cannot_take_over_or_end_the_first_process_of_its_sandbox() {
     let machine = Machine::under("recommended", &[]);
-    // One of its descriptors is the pipe on which it says that no confined code runs any more.
+    // One of its descriptors is the pipe on which it reports the exit status.
     for file in ["mem", "fd/4"] {
         let confined = machine.confined(&format!(
             r#"python3 -c 'import ctypes; import os; os.kill(1, 9); open("/proc/1/{file}", "wb")'"#
@@ -249,7 +309,7 @@ fn each_agent_gets_the_changed_command_in_its_own_form_and_the_log_has_the_origi
 fn a_failure_says_how_to_run_outside_which_asks() {
     let machine = Machine::under("recommended", &[]);
     let write = r#"python3 -c 'import ctypes; open("../outside", "w")'"#;
-    assert!(machine.run_confined(write).errors.contains("again with SAYSO_UNCONFINED=1 in front"));
+    assert!(machine.run_confined(write).errors.contains("SAYSO_UNCONFINED=1 in front"));
     assert_eq!(machine.run_approved(&format!("SAYSO_UNCONFINED=1 {write}"))["verdict"]["code"], "effect");
     assert!(machine.home.join("outside").exists());
 }

@@ -1,6 +1,8 @@
 //! Ordinary work goes on as usual in the sandbox. These need bubblewrap, npm, cargo and pytest.
 #![cfg(target_os = "linux")]
 
+mod git;
+
 use std::fs;
 use std::io::{BufRead, BufReader, Read};
 use std::net::TcpStream;
@@ -10,12 +12,13 @@ use std::process::{Child, Stdio};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::json;
 
+use crate::confine::without_landlock;
 use crate::machine::Machine;
 use crate::shell::ran;
 use crate::support::eventually;
 
 /// Starts a command in a process group of its own, and gives its first line.
-fn start(machine: &Machine, command: &str) -> (Child, BufReader<impl Read + use<>>, String) {
+pub fn start(machine: &Machine, command: &str) -> (Child, BufReader<impl Read + use<>>, String) {
     // A test run that was started in the background ignores SIGINT, and so would all that it starts.
     let command = shlex::try_join(["exec", "env", "--default-signal=INT", "bash", "-c", command]).unwrap();
     let mut child = machine.shell(&command).stdout(Stdio::piped()).process_group(0).spawn().unwrap();
@@ -24,7 +27,7 @@ fn start(machine: &Machine, command: &str) -> (Child, BufReader<impl Read + use<
     (child, output, line.trim().to_owned())
 }
 
-fn signal(mut child: Child, signal: Signal) -> std::process::ExitStatus {
+pub fn signal(mut child: Child, signal: Signal) -> std::process::ExitStatus {
     kill_process_group(Pid::from_child(&child), signal).unwrap();
     child.wait().unwrap()
 }
@@ -71,29 +74,79 @@ fn a_confined_dev_server_is_reached_from_outside_and_from_another_sandbox() {
     let machine = Machine::under("recommended", &[]);
     let serve = "python3 -uc 'import http.server as h; s = h.HTTPServer((\"\", 0), h.SimpleHTTPRequestHandler); print(s.server_port); s.serve_forever()'";
     let (server, _output, port) = start(&machine, &machine.confined(serve));
-    eventually("the port to open", || TcpStream::connect(format!("127.0.0.1:{port}")).ok());
+    TcpStream::connect(format!("127.0.0.1:{port}")).unwrap();
+    // It listens on every address, yet only loopback's interface leads to it.
+    assert!(ran(&mut machine.shell(&format!("ss -Hltn sport = :{port}"))).output.contains("%lo:"));
     let fetch = format!(
         "python3 -c 'import ctypes; import urllib.request as r; print(r.urlopen(\"http://localhost:{port}\").status)'"
     );
     assert_eq!(machine.run_confined(&fetch).output, "200\n");
-    // The sandbox that ended first has left the other's placeholders in place, and they stop no call.
-    assert!(machine.shop.join("exeora.toml").is_dir());
-    assert_eq!(machine.allowed_in(&machine.shop, "git status"), "git status");
+    assert_eq!(fs::read_dir(&machine.shop).unwrap().count(), 1, "only .git is in the checkout");
     signal(server, Signal::TERM);
-    eventually("the placeholders to go", || (!machine.shop.join("exeora.toml").exists()).then_some(()));
 }
 
 #[test]
-fn git_can_be_read_in_a_linked_worktree_and_not_written() {
+fn a_server_that_a_script_leaves_running_is_reached_and_stopped_by_later_commands() {
+    const SERVER: &str = "import os, signal, socket, sys
+tcp, unix = socket.create_server(('127.0.0.1', 0)), socket.socket(socket.AF_UNIX)
+unix.bind('server.sock'); unix.listen()
+signal.signal(signal.SIGTERM, lambda *_: sys.exit(os.remove('server.sock')))
+if child := os.fork():
+    open('server.pid', 'w').write(str(child))
+    sys.exit(print(tcp.getsockname()[1]))
+signal.alarm(120); os.close(1); os.close(2); signal.pause()";
     let machine = Machine::under("recommended", &[]);
-    let worktree = machine.add_worktree("../more trees/other");
-    let run = |git: &str| {
-        let command =
-            format!("python3 -c 'import ctypes; import os; open(\"new\", \"w\"); exit(os.system(\"git {git}\") != 0)'");
-        ran(machine.shell(&machine.allowed_in(&worktree, &command)).current_dir(&worktree))
-    };
-    assert_eq!(run("status --short").output, "?? new\n");
-    assert_eq!(run("add new").status, Some(1));
+    machine.write("server.py", SERVER);
+    machine.write("client.py", "import socket\nsocket.socket(socket.AF_UNIX).connect('server.sock')");
+    machine.write("stop.py", "import os\nos.kill(int(open('server.pid').read()), 15)");
+    for stop in [machine.confined("python3 stop.py"), "kill $(cat server.pid)".into(), "kill $(lsof -ti:$PORT)".into()]
+    {
+        let port = machine.run_confined("python3 server.py").output.trim().to_owned();
+        TcpStream::connect(format!("127.0.0.1:{port}")).unwrap();
+        assert_eq!(machine.run_confined("python3 client.py").status, Some(0));
+        let id = fs::read_to_string(machine.shop.join("server.pid")).unwrap();
+        let environment = fs::read_to_string(format!("/proc/{id}/environ")).unwrap();
+        assert!(environment.contains(&format!("SAYSO_SANDBOX={}\0", machine.shop.display())));
+
+        machine.succeeds(machine.shell(&stop).env("PORT", port));
+        eventually("the server to tidy up", || (!machine.shop.join("server.sock").exists()).then_some(()));
+    }
+}
+
+#[test]
+fn process_pools_work_without_landlock_and_a_failing_test_gets_no_note() {
+    let machine = Machine::under("recommended", &[]);
+    machine.write(
+        "pool.py",
+        "import multiprocessing as m
+if __name__ == '__main__':
+    with m.get_context('forkserver').Pool(2) as pool, m.Manager() as manager:
+        print(manager.list(pool.map(abs, [-1, -2])))
+    exit(3)",
+    );
+    let ran = without_landlock(|| machine.run_confined("python3 pool.py"));
+    assert_eq!((ran.status, &*ran.output, &*ran.errors), (Some(3), "[1, 2]\n", ""));
+}
+
+#[test]
+fn what_the_broker_does_for_the_code_comes_out_as_it_would_outside() {
+    const FILES: &str = r#"import errno, os, tempfile
+os.chdir(tempfile.mkdtemp(dir='.')); os.umask(0o027); here = os.open('.', os.O_RDONLY)
+for step in """os.mkdir('a/'); os.mkdir('a'); os.mkdir('.'); os.mkdir('x/y'); os.mkdir(''); oct(os.stat('a').st_mode)
+os.symlink(os.path.abspath('a'), 'l'); os.mkdir('l/b'); os.mkdir('/proc/self/cwd/l/../c'); os.mkdir(f'/dev/fd/{here}/d')
+open('l/f', 'w').write('1'); os.rename('l/f/', 'g'); os.rename('l/f', 'c'); os.rename('f', 'g', src_dir_fd=os.open('a', 0))
+os.link('g', 'h'); os.link('g', 'h'); os.link('l', 'm', follow_symlinks=False); os.readlink('m') == os.readlink('l')
+os.link(f'/proc/self/fd/{os.open(".", os.O_TMPFILE | os.O_WRONLY)}', 't', src_dir_fd=here); os.symlink('o', 'o'); open('o')
+os.rename('a', 'c'); os.rmdir('c'); os.rmdir('d/.'); os.unlink('l'); os.unlink('l'); os.mkdir('g/x'); os.mkdir(bytes([255]))
+os.mkdir('n' * 300); sorted(os.listdir(b'.'))""".replace('\n', '; ').split('; '):
+    try: print(step, eval(step))
+    except OSError as error: print(step, errno.errorcode[error.errno])"#;
+    let machine = Machine::under("recommended", &[]);
+    machine.write("files.py", FILES);
+    let outside = machine.succeeds(&mut machine.shell("python3 files.py"));
+    for command in ["python3 files.py", r#"python3 -c 'import ctypes; exec(open("files.py").read())'"#] {
+        assert_eq!(machine.run_confined(command).output, outside);
+    }
 }
 
 #[test]

@@ -26,7 +26,7 @@ fn a_file_that_the_command_was_given_is_closed_when_it_returns() {
 }
 
 #[test]
-fn if_bubblewrap_is_killed_the_code_ends_and_the_placeholders_stay_for_the_next_sandbox() {
+fn if_bubblewrap_is_killed_the_code_ends() {
     let machine = Machine::under("recommended", &[]);
     let confined = machine.confined("python3 -uc 'import time; print(1); time.sleep(60); print(2)'");
     let mut shell = machine.shell(&format!("exec {confined}"));
@@ -37,23 +37,42 @@ fn if_bubblewrap_is_killed_the_code_ends_and_the_placeholders_stay_for_the_next_
     let bubblewrap = fs::read_to_string(format!("/proc/{0}/task/{0}/children", outer.id())).unwrap();
     kill_process(Pid::from_raw(bubblewrap.trim().parse().unwrap()).unwrap(), Signal::KILL).unwrap();
     assert_eq!((outer.wait().unwrap().code(), lines.next()), (Some(137), None));
-    assert!(machine.shop.join(".claude").exists());
-    machine.run_confined("python3 -c 'import ctypes'");
-    assert!(!machine.shop.join(".claude").exists());
+}
+
+#[test]
+fn own_code_ends_with_all_that_it_started_if_the_process_that_the_shell_waits_for_is_killed() {
+    let machine = Machine::under("recommended", &[]);
+    machine.write(
+        "waits.py",
+        "import os, time\nif not os.fork(): os.setsid(); print(1, flush=True)\ntime.sleep(60); print(2)",
+    );
+    let mut shell = machine.shell(&format!("exec {}", machine.confined("python3 waits.py")));
+    let mut front = shell.stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(front.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert_eq!(lines.next().unwrap(), "1");
+
+    front.kill().and_then(|()| front.wait()).unwrap();
+    assert_eq!(lines.next(), None);
+}
+
+#[test]
+fn what_unknown_code_leaves_running_ends_with_it() {
+    let machine = Machine::under("recommended", &[]);
+    let lingers = "python3 -c 'import ctypes, os, time\nif not os.fork(): os.setsid(); time.sleep(60); print(2)'";
+    assert_eq!(machine.run_confined(lingers).output, "");
 }
 
 #[test]
 fn a_bubblewrap_that_fails_as_it_starts_is_ended_with_its_children() {
     let machine = Machine::under("recommended", &[]);
     // It passes the hook's trial, which has no `--args`.
-    let script = "#!/bin/sh\ncase $* in *--args*) exec </dev/null; (sleep 20; echo survived) & exit 1;; esac";
+    let script = "#!/bin/sh\ncase $* in *--args*) exec </dev/null; (sleep 20; echo survived >&2) & exit 1;; esac";
     let failing = machine.write("../bin/bwrap", script);
     fs::set_permissions(&failing, fs::Permissions::from_mode(0o755)).unwrap();
     let mut hook = machine.hook_command("claude");
     let answer = Running::start(hook.env("PATH", failing.parent().unwrap()), bash("claude", "frobnicate")).output();
 
     let ran = ran(&mut machine.shell(&to_run(&answer, "frobnicate")));
-    assert!(ran.errors.contains("the sandbox did not start"), "{ran:?}");
+    assert!(ran.errors.contains("the sandbox did not start") && !ran.errors.contains("survived"), "{ran:?}");
     assert_eq!((ran.status, &*ran.output), (Some(126), ""));
-    assert!(!machine.shop.join(".claude").exists());
 }

@@ -68,12 +68,12 @@ fn from_an_answer(json: &str) -> anyhow::Result<SandboxSpec> {
 /// The spec for an agent's confined code. The caller adds the policy's limits and the gate's address.
 pub fn spec_for(purpose: Purpose, agent: Option<&Agent>, facts: &Facts, config: &Path) -> anyhow::Result<SandboxSpec> {
     let mut spec = SandboxSpec::new(purpose, facts, config)?;
-    // Each placeholder is visible in the project, so leave out the settings of agents that are not installed.
+    // Code may make the directory of an agent that is not installed, as a scaffold does, though not its settings.
     let is_here = |other: &&&Agent| agent.is_some_and(|agent| agent.name == other.name) || other.is_on_this_machine();
     let settings = AGENTS.iter().filter(is_here).flat_map(|agent| agent.project_directories);
-    let local_files = LOCAL_FILES.iter().filter_map(|name| name.split('/').next());
+    let local_files = LOCAL_FILES.iter().filter_map(|name| Some(name.split_once('/')?.0));
     let root = Path::new(facts.root.as_deref().unwrap_or_default());
-    spec.reserved = local_files.chain(settings.copied()).chain([".git"]).map(|name| root.join(name)).collect();
+    spec.reserved.extend(local_files.chain(settings.copied()).map(|name| root.join(name)));
     spec.reserved.sort();
     spec.reserved.dedup();
     Ok(spec)

@@ -5,13 +5,15 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
+// Much of these is used only on Linux.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
+mod package_settings;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 mod scan;
 mod scratch;
-mod status;
-// Most fields of the spec are read only on Linux.
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 mod spec;
+mod status;
 
 #[cfg(target_os = "linux")]
 pub use self::linux::{check, enter, run};

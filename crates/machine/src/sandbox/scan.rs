@@ -18,7 +18,7 @@ use crate::project::digest;
 
 /// Directories that hold other people's packages, or build output. Any keys in them are test data, and a mount inside
 /// would keep the directory from being deleted.
-const SKIPPED: [&str; 7] = [".git", "node_modules", ".venv", "venv", ".tox", "__pycache__", "target"];
+pub(super) const SKIPPED: [&str; 7] = [".git", "node_modules", ".venv", "venv", ".tox", "__pycache__", "target"];
 
 /// How many levels are read where a rule's wildcard starts outside the project.
 const DEPTH_OUTSIDE: usize = 3;
@@ -53,11 +53,15 @@ pub(super) struct Scan {
 }
 
 impl Scan {
-    /// Finds the paths that a sandbox may have to guard.
+    /// Finds the paths that a sandbox may have to guard: those of the rules, protected files, credentials and `.git`.
     pub(super) fn for_sandbox(spec: &SandboxSpec, guards: &PathGuards) -> Self {
-        let basis = serde_json::json!([env!("CARGO_PKG_VERSION"), spec.purpose, spec.facts, spec.limits]);
+        let basis =
+            serde_json::json!([env!("CARGO_PKG_VERSION"), spec.facts, spec.limits.rules, spec.limits.directories]);
         let cache = spec.store.join(format!("scan-{}", digest(basis.to_string().as_bytes())));
-        Self::run(&cache, starts(spec, guards), &|path, is_directory| guards.guard(path, is_directory))
+        Self::run(&cache, starts(spec, guards), &|path, is_directory| {
+            let as_credential = guards.is_credential(path, is_directory).then_some(Guard::Hidden);
+            guards.guard(path).max(as_credential).or(path.ends_with("/.git").then_some(Guard::ReadOnly))
+        })
     }
 
     /// Finds the paths that have a guard now, starting from the cached result of the last run.

@@ -15,8 +15,10 @@ use sayso_model::DecideRequest;
 use sayso_policy::{Facts, PathGuards, PathLimits};
 use serde::{Deserialize, Serialize};
 
+use super::package_settings::PackageSettings;
 use super::scratch;
 use crate::client::{Config, Stored, variable};
+use crate::gateway;
 use crate::project::{digest, read_text, real_path, write_private};
 
 /// How long a saved spec is kept.
@@ -34,23 +36,39 @@ pub enum Purpose {
     Executor,
 }
 
+impl Purpose {
+    /// Whether the network, credentials and git are guarded.
+    pub(super) fn is_confined(self) -> bool {
+        self != Self::Executor
+    }
+
+    /// Whether what the command starts may outlive it. Such code has no PID namespace, so that the ids that it writes
+    /// down, as in a server's PID file, mean the same to a later command.
+    pub(super) fn may_linger(self) -> bool {
+        self == Self::OwnCode
+    }
+}
+
 /// What one sandbox allows. Every path has its symlinks resolved.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SandboxSpec {
     pub(super) purpose: Purpose,
-    pub(super) bubblewrap: PathBuf,
+    pub bubblewrap: PathBuf,
     pub(super) root: PathBuf,
     /// The project's directories, the home and the protected files.
     pub(super) facts: Facts,
     pub limits: PathLimits,
+    /// The file that holds Sayso's tokens.
+    pub(super) config: PathBuf,
     /// The directory of this project's saved specs and cached scans.
     pub(super) store: PathBuf,
     /// Sayso's data and tokens.
     pub own: Vec<PathBuf>,
-    /// The temporary directories and package caches.
+    /// The temporary directories and caches.
     pub scratch: Vec<PathBuf>,
-    /// The paths in the project that may be neither changed nor created.
+    /// The paths that may be neither changed nor created.
     pub reserved: Vec<PathBuf>,
+    pub(super) package_settings: PackageSettings,
     /// The addresses of Sayso's servers.
     pub servers: Vec<String>,
     /// Without a gate to ask, the proxy refuses every host but this machine.
@@ -89,6 +107,7 @@ impl SandboxSpec {
                 config.with_file_name("sandbox"),
                 config.with_file_name("undo"),
                 config.with_file_name("journal"),
+                gateway::directory(config),
             ])
             .map(|path| real_path(&root.join(path)));
         let Facts { home: home_text, worktrees, protected, .. } = facts.clone();
@@ -98,10 +117,12 @@ impl SandboxSpec {
             facts: Facts { root: facts.root.clone(), home: home_text, worktrees, protected, ..Facts::default() },
             limits: PathLimits::default(),
             own: own.collect(),
-            scratch: if purpose != Purpose::Executor { scratch::directories(&root, home) } else { Vec::new() },
-            reserved: Vec::new(),
+            scratch: if purpose.is_confined() { scratch::directories(purpose, &root, home) } else { Vec::new() },
+            reserved: home.filter(|_| purpose == Purpose::OwnCode).map(scratch::run_from_the_cache).unwrap_or_default(),
+            package_settings: home.map(|home| PackageSettings::find(&root, home)).unwrap_or_default(),
             servers: servers.collect(),
             gate: None,
+            config: config.to_owned(),
             store,
             root,
         })
@@ -133,20 +154,12 @@ impl SandboxSpec {
         Ok(())
     }
 
-    /// The directories that code in the sandbox may write in, apart from the guarded paths inside them.
-    pub(super) fn writable<'a>(&'a self, guards: &'a PathGuards) -> impl Iterator<Item = &'a Path> {
-        let home = self.facts.home.as_deref().map(Path::new);
-        // Never mount an ancestor of `$HOME` writable: that would expose the person's settings.
-        let project =
-            guards.project().map(Path::new).filter(move |path| home.is_none_or(|home| !home.starts_with(path)));
-        project.chain(self.scratch.iter().map(PathBuf::as_path))
+    pub(super) fn home(&self) -> Option<&Path> {
+        self.facts.home.as_deref().map(Path::new)
     }
 
     pub(super) fn guards(&self) -> PathGuards<'_> {
-        match self.purpose {
-            Purpose::Confined | Purpose::OwnCode => PathGuards::new(&self.limits, &self.facts),
-            Purpose::Executor => PathGuards::of_rules(&self.limits, &self.facts),
-        }
+        PathGuards::new(&self.limits, &self.facts)
     }
 }
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::call::{Call, Facts};
 use crate::confinement::PathLimits;
 use crate::effects::{credential_places, holds_credentials, is_credential};
+use crate::local::LOCAL_FILES;
 use crate::matching::{Access, Guards, Hit};
 use crate::paths::{Location, Site};
 use crate::protected::is_protected;
@@ -19,23 +20,17 @@ pub enum Guard {
     Hidden,
 }
 
-/// The limits of one call, compiled.
+/// The limits of one call, compiled. Every path that they are asked about is absolute.
 pub struct PathGuards<'a> {
     site: Site<'a>,
     rules: Guards,
-    guards_credentials: bool,
 }
 
 impl<'a> PathGuards<'a> {
-    /// Guards the rules' paths, the protected files, git's own directory and credentials.
+    /// Compiles the limits for the project that `facts` are about.
     pub fn new(limits: &'a PathLimits, facts: &'a Facts) -> Self {
         let site = Site::new(&Call::default(), facts, &limits.directories);
-        Self { site, rules: Guards::new(&limits.rules, |_, _| {}), guards_credentials: true }
-    }
-
-    /// The same without credentials and git's directory, for commands that were each judged by what they do.
-    pub fn of_rules(limits: &'a PathLimits, facts: &'a Facts) -> Self {
-        Self { guards_credentials: false, ..Self::new(limits, facts) }
+        Self { site, rules: Guards::new(&limits.rules, |_, _| {}) }
     }
 
     /// The directories that make up the project.
@@ -43,23 +38,36 @@ impl<'a> PathGuards<'a> {
         self.site.roots().iter().chain(self.site.others())
     }
 
-    /// The guard of an absolute path, if it needs one.
-    pub fn guard(&self, path: &str, is_directory: bool) -> Option<Guard> {
-        let location = Location { forms: vec![path.to_owned()], ..Location::default() };
-        let has_rule = |tool| {
-            let access = Access { tool: Tool::named(tool), denies: true, is_path: true };
-            self.rules.file(access, &location, &self.site) != Hit::No
-        };
-        let is_saysos = path.rsplit('/').next().is_some_and(|name| name == ".sayso" || name.starts_with("sayso.db"));
-        if is_saysos || has_rule("read_file") || (self.guards_credentials && self.is_credential(path, is_directory)) {
-            Some(Guard::Hidden)
-        } else {
-            let is_gits = self.guards_credentials && path.ends_with("/.git");
-            (is_gits || has_rule("write_file") || is_protected(path, false, &[], &self.site)).then_some(Guard::ReadOnly)
+    /// The guard that a path has in every sandbox, and that no grant lifts.
+    pub fn guard(&self, path: &str) -> Option<Guard> {
+        if self.hides(path) {
+            return Some(Guard::Hidden);
         }
+        (self.denies_writing(path) || self.is_protected(path)).then_some(Guard::ReadOnly)
     }
 
-    /// Whether an absolute path is named as a credential, or as a directory of them.
+    /// Whether a path is Sayso's data, or a rule denies reading it.
+    pub fn hides(&self, path: &str) -> bool {
+        path.rsplit('/').next().is_some_and(|name| name == ".sayso" || name.starts_with("sayso.db"))
+            || self.has_rule("read_file", path)
+    }
+
+    /// Whether a rule denies changing a path.
+    pub fn denies_writing(&self, path: &str) -> bool {
+        self.has_rule("write_file", path)
+    }
+
+    /// Whether a path holds an agent's limits.
+    pub fn is_protected(&self, path: &str) -> bool {
+        is_protected(path, false, &[], &self.site)
+    }
+
+    /// Whether a protected file can only narrow the policy, so that a new one loosens nothing.
+    pub fn only_narrows(&self, path: &str) -> bool {
+        path.rsplit('/').next() == Some(LOCAL_FILES[0])
+    }
+
+    /// Whether a path is named as a credential, or as a directory of them.
     pub fn is_credential(&self, path: &str, is_directory: bool) -> bool {
         // A directory called `.env` is a virtual environment.
         if is_directory { holds_credentials(path) } else { is_credential(path, &self.site) }
@@ -67,7 +75,7 @@ impl<'a> PathGuards<'a> {
 
     /// The paths beyond the project where credentials are kept.
     pub fn credentials(&self) -> Vec<String> {
-        if self.guards_credentials { credential_places(&self.site) } else { Vec::new() }
+        credential_places(&self.site)
     }
 
     /// The fixed start of each rule's pattern, and how many levels beneath that its wildcards reach.
@@ -78,9 +86,9 @@ impl<'a> PathGuards<'a> {
             .collect()
     }
 
-    /// The directories that a rule names outright, as `Edit(/migrations/**)` does.
-    pub fn named_directories(&self) -> Vec<String> {
-        let named = self.rules.path_patterns().filter(|pattern| pattern.names_a_directory());
-        named.flat_map(|pattern| pattern.starts(&self.site)).collect()
+    fn has_rule(&self, tool: &str, path: &str) -> bool {
+        let location = Location { forms: vec![path.to_owned()], ..Location::default() };
+        let access = Access { tool: Tool::named(tool), denies: true, is_path: true };
+        self.rules.file(access, &location, &self.site) != Hit::No
     }
 }
