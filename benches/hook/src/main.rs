@@ -1,7 +1,7 @@
 //! What an agent waits for at each call: the hooks and the sandbox, timed as whole processes.
 //!
 //! Usage: `hook-bench PROGRAMS [--against EARLIER_PROGRAMS] [FILES..]`. This program does not link Sayso, so a debug
-//! build of it can time any release.
+//! build of it can time any release. `SAYSO_PEERS` names the directory that holds `srt`.
 
 mod machine;
 #[path = "../../report.rs"]
@@ -17,6 +17,7 @@ use self::machine::{Machine, run};
 
 const USAGE: &str = "usage: hook-bench PROGRAMS [--against EARLIER_PROGRAMS] [FILES..]";
 const USUAL_SIZES: [usize; 2] = [5_000, 50_000];
+const FILES_AGAINST_SRT: usize = 1_000;
 const RUNS: usize = 100;
 const MOST_MIB: f64 = 256.0;
 
@@ -30,6 +31,7 @@ fn main() {
         sizes.extend(USUAL_SIZES);
     }
 
+    against_srt(&programs);
     let mut previous: Option<(usize, f64)> = None;
     for files in sizes {
         let machine = Machine::new(&programs, files);
@@ -61,13 +63,12 @@ fn notes(machine: &Machine) -> Value {
     json!({ "file_path": machine.project.join("notes.md") })
 }
 
-/// The time of a confined command that does nothing, without its hooks.
-fn confined(machine: &Machine) -> Duration {
-    let call = machine.begin("Bash", &bash("../unknown"));
+/// The time of a confined command, and that of its hooks.
+fn confined(machine: &Machine, command: &str) -> (Duration, Duration) {
+    let call = machine.begin("Bash", &bash(command));
     assert!(call.command().contains(" confine "), "the command was not confined; `sayso doctor` says why");
     let (took, _) = run(&mut machine.command("sh", &["-c", call.command()]), "");
-    call.finish();
-    took
+    (took, call.finish())
 }
 
 fn against_earlier(machine: &Machine, programs: &Path, files: usize) {
@@ -84,10 +85,29 @@ fn against_earlier(machine: &Machine, programs: &Path, files: usize) {
     });
     report::slower("the whole hook before a command that reads, against the earlier release", now, before, 1.1);
 
-    let [now, before] = compare(&confined);
+    let [now, before] = compare(&|machine| confined(machine, "../unknown").0);
     let what = format!("a confined command in {files} files, against the earlier release");
     let (measured, more) = (format!("{} against {}", report::time(now), report::time(before)), (now - before) * 1e3);
     report::row(&what, &measured, &format!("{more:+.1} ms"), "at most 5 ms more", more <= 5.0);
+}
+
+/// A test that does nothing, with all that Sayso does around it, against the same in `sandbox-runtime`.
+fn against_srt(programs: &Path) {
+    let machine = Machine::new(programs, FILES_AGAINST_SRT);
+    let srt = Path::new(&env::var_os("SAYSO_PEERS").expect("SAYSO_PEERS is set")).join("srt");
+    let settings = json!({
+        "network": { "allowedDomains": [], "deniedDomains": [] },
+        "filesystem": { "denyRead": ["~/.ssh"], "allowWrite": ["."], "denyWrite": [] },
+    });
+    machine.write("../.srt-settings.json", &settings.to_string());
+    machine.write("check.sh", "true\n");
+    let ours = || {
+        let (running, hooks) = confined(&machine, "sh check.sh");
+        running + hooks
+    };
+    let [ours, theirs] = medians(RUNS / 4, [&ours, &|| run(&mut machine.command(&srt, &["sh", "check.sh"]), "").0]);
+    let what = format!("a confined script with its hooks and its save, in {FILES_AGAINST_SRT} files, against `srt`");
+    report::slower(&what, ours, theirs, 0.25);
 }
 
 fn write_against_read(machine: &Machine) {
