@@ -4,7 +4,7 @@ use crate::call::{Call, Facts};
 use crate::destinations::Hosts;
 use crate::effects::{Place, database_files, database_host, is_a_skill, is_credential, signalled};
 use crate::paths::{Site, beneath};
-use crate::sources::{Content, Disk, MAX_SCRIPT, Sources};
+use crate::sources::{Committing, Content, Disk, MAX_SCRIPT, Sources};
 use crate::subject;
 use crate::text::without_bom;
 use crate::tools::Tool;
@@ -94,5 +94,9 @@ impl Disk for Nearby<'_> {
 
     fn environment(&self) -> Vec<(String, String)> {
         self.disk.environment()
+    }
+
+    fn committing(&self, directory: &str) -> Option<Committing> {
+        self.disk.committing(directory).filter(|_| self.holds(directory))
     }
 }

@@ -56,7 +56,7 @@ pub use self::{
     grant::ASK_FOR_GRANT,
     hints::{Draft, Lint, LintKind, RecordError, Width, WidthKind},
     rewrite::{ASSIGNED_PREFIX, without_wrapper},
-    sources::{Content, Disk, Passage, Source, Sources, Unread},
+    sources::{Committing, Content, Disk, Passage, Source, Sources, Unread},
     text::visible,
     tools::families,
 };

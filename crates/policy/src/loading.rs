@@ -8,7 +8,8 @@ use sayso_readers::{MAX_FILE, UNKNOWN};
 
 use crate::call::PACKAGE_FILE;
 use crate::paths::{Site, beneath, segments};
-use crate::sources::{Content, MAX_SCRIPT, Passage, Source, Unread};
+use crate::rewrite::prefix;
+use crate::sources::{Committing, Content, MAX_SCRIPT, Passage, Source, Unread};
 use crate::text::without_bom;
 
 /// The most files of Python or JavaScript that are read for one command, with those that they import.
@@ -40,6 +41,8 @@ pub(crate) enum Wanted<'w> {
     },
     /// The tests that git does not track yet, which a test runner in this directory finds by itself.
     NewTests(&'w str),
+    /// The hooks that `git commit` runs in this directory.
+    CommitHooks(&'w str),
 }
 
 impl Wanted<'_> {
@@ -51,6 +54,7 @@ impl Wanted<'_> {
             Self::Code(path) => format!("code {path}"),
             Self::Sql(path) => format!("sql {path}"),
             Self::NewTests(directory) => format!("tests {directory}"),
+            Self::CommitHooks(directory) => format!("hooks {directory}"),
             Self::Recipe { program, arguments, directory } => {
                 let arguments: Vec<&str> = arguments.iter().map(|word| word.unwrap_or("…")).collect();
                 format!("recipe {directory}: {program} {arguments:?}")
@@ -80,6 +84,15 @@ impl Loader<'_> {
                 tests.sort();
                 let source = Source { is_new: true, ..self.code(tests, None) };
                 (!source.passages.is_empty()).then_some(source)
+            }
+            Wanted::CommitHooks(directory) => {
+                let Committing { top, hooks, is_signed } = self.site.disk?.committing(directory)?;
+                let passage = |words: Vec<String>| {
+                    let file = words.last().cloned().unwrap_or_default();
+                    Passage { text: prefix(&words), file, line: 1, directory: Some(top.clone()) }
+                };
+                let passages: Vec<Passage> = hooks.into_iter().map(passage).collect();
+                (is_signed || !passages.is_empty()).then(|| Source { passages, is_signed, ..Source::default() })
             }
             Wanted::Script(path) | Wanted::Program(path) | Wanted::Code(path) | Wanted::Sql(path) => {
                 self.file(path, wanted)

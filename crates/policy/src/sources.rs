@@ -24,6 +24,9 @@ pub struct Source {
     /// Git does not track the file, so the agent may have just written it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_new: bool,
+    /// It is a commit that git signs, with a key that is out of a sandbox's reach.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_signed: bool,
     /// Why some of it was not read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unread: Option<Unread>,
@@ -67,6 +70,17 @@ pub enum Content {
     Nothing,
 }
 
+/// What `git commit` does in a repository, besides committing.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Committing {
+    /// The top of the worktree, where the hooks run.
+    pub top: String,
+    /// The words that start each hook.
+    pub hooks: Vec<Vec<String>>,
+    /// Git's settings have every commit signed.
+    pub is_signed: bool,
+}
+
 /// The caller's disk. The engine does no I/O, so it asks for each file that a command will run. Paths are absolute.
 pub trait Disk {
     /// The file at a path, if it is at most `limit` bytes long.
@@ -83,6 +97,11 @@ pub trait Disk {
 
     /// The variables of the agent's environment.
     fn environment(&self) -> Vec<(String, String)>;
+
+    /// What a commit does in the repository that holds a directory.
+    fn committing(&self, _directory: &str) -> Option<Committing> {
+        None
+    }
 
     /// Whether there are such processes, and all of them belong to a sandbox of the project at `root`.
     fn are_own(&self, _processes: &Processes, _root: &str) -> bool {

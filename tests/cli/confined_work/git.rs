@@ -61,3 +61,32 @@ fn unknown_code_can_read_git_in_a_linked_worktree_and_not_write_it() {
     assert_eq!(run("status --short").output, "?? new\n");
     assert_eq!(run("add new").status, Some(1));
 }
+
+#[test]
+fn the_hooks_of_a_commit_are_read_and_confined_unless_it_is_signed() {
+    let machine = Machine::under("recommended", &["Bash(terraform *)"]);
+    machine.write("../.gitconfig", "[user]\nname = A\nemail = a@example.com\n");
+    let commit = "git commit -qm Saved --allow-empty";
+    assert_eq!(machine.allowed_in(&machine.shop, commit), commit);
+
+    let notes = machine.write("../notes.md", "mine");
+    let hook = |path: &str, text: &str| {
+        fs::set_permissions(machine.write(path, text), fs::Permissions::from_mode(0o755)).unwrap();
+    };
+    hook(".git/hooks/pre-commit", "#!/bin/sh\nperl -e 'unlink \"$ENV{HOME}/notes.md\"'\ndate > stamp\n");
+    let committed = machine.run_confined(commit);
+    assert!(committed.status == Some(0) && notes.exists() && machine.shop.join("stamp").exists(), "{committed:?}");
+    assert_eq!(machine.git(&["log", "-1", "--format=%s"]).trim(), "Saved");
+
+    for signed in [format!("{commit} -S"), commit.to_owned()] {
+        assert!(!machine.allowed_in(&machine.shop, &signed).contains(" confine "));
+        assert!(machine.latest()["reason"].as_str().unwrap().contains("it signs a commit"), "{}", machine.latest());
+        machine.git(&["config", "commit.gpgsign", "true"]);
+    }
+
+    machine.git(&["config", "core.hooksPath", ".husky/_"]);
+    hook(".husky/_/pre-commit", "#!/usr/bin/env sh\n. \"$(dirname \"$0\")/h\"\n");
+    machine.write(".husky/pre-commit", "npm test\nterraform fmt\n");
+    let answer = machine.start_hook_in(&machine.shop, "claude", commit).output().to_string();
+    assert!(answer.contains("deny") && answer.contains(".husky/pre-commit, line 2"), "{answer}");
+}

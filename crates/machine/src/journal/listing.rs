@@ -17,8 +17,6 @@ use super::node::Item;
 /// The name under which undo writes a file, before it renames the file into place.
 pub(super) const UNFINISHED: &str = ".sayso-undo.tmp";
 
-const STICKY: u32 = 0o1000;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum FileKind {
     Directory,
@@ -84,8 +82,8 @@ impl Seen {
     pub(super) fn at(path: &Path) -> io::Result<Option<Self>> {
         match Stat::of(path) {
             Ok(stat) => {
-                let (directory, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default());
-                Ok(is_tracked(directory, name, &stat).then_some(Self::Disk(stat)))
+                let name = path.file_name().unwrap_or_default();
+                Ok(is_tracked(name, &stat).then_some(Self::Disk(stat)))
             }
             Err(error) if is_gone(&error) => Ok(None),
             Err(error) => Err(error),
@@ -140,7 +138,7 @@ pub(super) fn list(directory: &Item) -> io::Result<Listing> {
             Err(error) if is_gone(&error) => continue,
             found => (entry.file_name(), Stat::from(&found?)),
         };
-        if is_tracked(&directory.path, &name, &stat) {
+        if is_tracked(&name, &stat) {
             entries.push((name, Seen::Disk(stat)));
         }
     }
@@ -160,14 +158,12 @@ pub(super) fn list(directory: &Item) -> io::Result<Listing> {
 }
 
 /// Whether the journal takes notice of an entry at all.
-fn is_tracked(directory: &Path, name: &OsStr, stat: &Stat) -> bool {
-    let is_empty = || fs::read_dir(directory.join(name)).is_ok_and(|mut entries| entries.next().is_none());
+fn is_tracked(name: &OsStr, stat: &Stat) -> bool {
     let name = name.as_bytes();
     match stat.kind {
         FileKind::Special => false,
         FileKind::Link => name != UNFINISHED.as_bytes(),
-        // An empty directory with this bit is a placeholder that a running sandbox has made.
-        FileKind::Directory => stat.mode & STICKY == 0 || !is_empty(),
+        FileKind::Directory => true,
         // SQLite makes these whenever a database is opened, even to read it.
         FileKind::File if name.ends_with(b"-shm") => !stat.size.is_multiple_of(32 << 10),
         FileKind::File if name.ends_with(b"-wal") => stat.size > 0,

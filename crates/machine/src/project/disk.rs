@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use globset::Glob;
-use sayso_policy::{Content, Disk, Processes};
+use sayso_policy::{Committing, Content, Disk, Processes};
 
+use super::committing::committing;
 use super::{decode, processes, real_path};
 
 /// How much of a file is read to tell text from a compiled program.
@@ -73,6 +74,10 @@ impl Disk for LocalDisk {
 
     fn environment(&self) -> Vec<(String, String)> {
         env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
+    }
+
+    fn committing(&self, directory: &str) -> Option<Committing> {
+        committing(Path::new(directory))
     }
 
     fn are_own(&self, picked: &Processes, root: &str) -> bool {

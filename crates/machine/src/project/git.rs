@@ -28,7 +28,7 @@ impl Worktree {
     pub(super) fn at(top: &Path) -> Option<Self> {
         let dot_git = top.join(".git");
         let own = if dot_git.metadata().ok()?.is_dir() { dot_git } else { pointer(top, ".git", "gitdir: ")? };
-        // The sandbox leaves an empty `.git` in a project that has none, while confined code runs.
+        // Git takes no notice of an empty `.git` either.
         if own.ends_with(".git") && !own.join("HEAD").exists() && fs::read_dir(&own).is_ok_and(|dir| dir.count() == 0) {
             return None;
         }

@@ -1,4 +1,4 @@
-//! The settings of git that say where a repository fetches from and pushes to.
+//! The settings of git that Sayso needs: where a repository fetches from and pushes to, and how it commits.
 
 use std::path::PathBuf;
 use std::{env, fs};
@@ -31,6 +31,10 @@ impl GitConfig {
     /// The value that counts, which is the last.
     pub(super) fn get(&self, name: &str) -> Option<String> {
         self.0.iter().rev().find_map(|file| file.string(name)).map(|value| value.to_string())
+    }
+
+    pub(super) fn is_on(&self, name: &str) -> bool {
+        self.0.iter().rev().find_map(|file| file.boolean(name).ok().flatten()).unwrap_or(false)
     }
 
     /// The address of the remote `origin`, else of the first one.

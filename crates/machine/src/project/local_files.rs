@@ -13,9 +13,9 @@ pub(super) fn read(root: &Path) -> io::Result<BTreeMap<String, String>> {
     let mut files = BTreeMap::new();
     for name in LOCAL_FILES {
         let path = root.join(name);
-        // The sandbox holds a missing file's place with an empty directory, so that confined code cannot make one.
-        let is_placeholder = path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
-        if !is_placeholder && let Some(text) = read_optional(&path)? {
+        // An empty directory holds no rules, and 0.2.0's sandbox could leave one under such a name.
+        let is_empty = path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+        if !is_empty && let Some(text) = read_optional(&path)? {
             files.insert(name.to_owned(), if name.ends_with(".json") { permissions_only(&text) } else { text });
         }
     }

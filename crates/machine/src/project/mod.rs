@@ -2,6 +2,7 @@
 
 mod branch;
 mod checkout;
+mod committing;
 mod disk;
 mod files;
 mod git;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use sayso_policy::{Call, Content, Disk, Facts};
+use sayso_policy::{Call, Committing, Content, Disk, Facts};
 
 use super::{PastCall, pushes};
 use crate::agents::{Agent, HOOK_PROGRAM, protect_settings};
@@ -101,6 +101,7 @@ struct CachedDisk {
     real_paths: Cache<PathBuf, PathBuf>,
     globs: Cache<String, Vec<String>>,
     untracked: Cache<String, Vec<String>>,
+    committing: Cache<String, Option<Committing>>,
 }
 
 impl CachedDisk {
@@ -134,5 +135,9 @@ impl Disk for CachedDisk {
 
     fn environment(&self) -> Vec<(String, String)> {
         LocalDisk.environment()
+    }
+
+    fn committing(&self, directory: &str) -> Option<Committing> {
+        self.committing.get(directory, || LocalDisk.committing(directory))
     }
 }

@@ -23,6 +23,8 @@ pub(crate) enum Obstacle {
     /// The agent's shell would hand a secret to code that is not the project's.
     Secret,
     Needs(Dependency),
+    /// It signs a commit.
+    Signing,
     /// It runs on another machine or in a container, or is a server's client.
     Elsewhere,
     /// The same program does something that needs a person, and an approval would come to nothing in the sandbox.
@@ -142,6 +144,8 @@ fn obstacle(subject: &Subject, script: &Script, index: usize, stopped: Effects) 
         Some(Obstacle::Approval)
     } else if let Some(dependency) = record.and_then(|record| record.needs).filter(is_lacking) {
         Some(Obstacle::Needs(dependency))
+    } else if script.signing.contains(&index) {
+        Some(Obstacle::Signing)
     } else {
         (is_elsewhere && !step.is_in_a_file()).then_some(Obstacle::Elsewhere)
     }

@@ -110,6 +110,7 @@ pub(super) fn unconfined(obstacle: Obstacle, no_sandbox: Option<&str>) -> String
         Obstacle::Needs(Dependency::Containers) => {
             "it needs a container engine, whose socket the policy does not grant"
         }
+        Obstacle::Signing => "it signs a commit with your key",
         Obstacle::Elsewhere => "it works through a server, in a container or on another machine",
         Obstacle::Approval => "it also does something that the sandbox would stop",
         Obstacle::Shell => "the agent's own shell runs it",

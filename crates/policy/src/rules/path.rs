@@ -101,11 +101,6 @@ impl PathPattern {
         bases.into_iter().map(|base| base + &self.fixed).collect()
     }
 
-    /// Whether it is about all that one directory holds, and has no wildcard before that.
-    pub fn names_a_directory(&self) -> bool {
-        self.inside && self.segments.iter().all(|segment| !is_glob(segment))
-    }
-
     /// Whether a deny or ask rule matches at any depth.
     pub fn floats(&self, site: &Site) -> bool {
         self.anchor == Anchor::Bare || (self.anchor == Anchor::Home && site.home().is_none())

@@ -102,6 +102,8 @@ pub(crate) struct Script<'a> {
     pub repeats: bool,
     /// The steps that run a file which was read.
     pub read_files: Vec<usize>,
+    /// The steps that sign a commit.
+    pub signing: Vec<usize>,
     /// The steps whose inline code provably does nothing but the steps after them.
     pub proven: Vec<usize>,
     /// The steps that run a file which was not read, with the cause.

@@ -156,6 +156,9 @@ impl<'a> Walker<'a, '_> {
             Some(Reader::Python | Reader::JavaScript) | None => {}
         }
         self.files(Some(record), call, step);
+        if name == "git" {
+            self.commit_hooks(record, call, step);
+        }
         Ok(Flow::either(call.at))
     }
 

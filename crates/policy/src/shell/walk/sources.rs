@@ -124,6 +124,28 @@ impl<'a> Walker<'a, '_> {
         self.inline_code(&reading, call, step);
     }
 
+    /// Walks the hooks of a `git commit`.
+    pub(super) fn commit_hooks(&mut self, git: &Program, call: &Invocation, step: usize) {
+        if !self.arguments(call).iter().any(|word| word.is("commit")) {
+            return;
+        }
+        let words = self.resolved_arguments(call);
+        let reading = Reading::of(git, &words);
+        if !reading.form.names.has("commit") || reading.is_help || reading.is_dry_run {
+            return;
+        }
+        if reading.has_option(&["-S", "--gpg-sign"]) {
+            self.script.signing.push(step);
+        }
+        let directories = match reading.with_role(WordRole::Directory).last() {
+            Some(moved) => self.paths_of(&moved.word, call.at),
+            None => self.known_directories(call.at).into_iter().map(|(directory, _)| directory).collect(),
+        };
+        for directory in &directories {
+            self.run_source(Wanted::CommitHooks(directory), None, call, step);
+        }
+    }
+
     /// Walks a file that `source` runs in the present shell.
     pub(super) fn source(&mut self, call: &Invocation, step: usize) {
         let words = self.resolved_arguments(call);
@@ -237,6 +259,7 @@ impl<'a> Walker<'a, '_> {
             source = Source { unread: Some(Unread::Limit), ..Source::default() };
         }
         self.reads.chain.push(key);
+        self.script.signing.extend(source.is_signed.then_some(step));
         let trust = if source.is_new { Trust::New } else { Trust::Committed };
         let is_sourced = matches!(wanted, Wanted::Script(_)) && arguments.is_none();
         let arguments = if is_sourced { None } else { Some(arguments.unwrap_or_default()) };
