@@ -111,7 +111,7 @@ fn the_guards_hold_while_git_and_an_editor_work_in_the_checkout() {
     const WORK: &str =
         "git config user.name A && git config user.email a@example.com && git stash -uq && git stash pop -q &&
         sed -i s/kept/saved/ app/.env docs/deep/private.txt exeora.toml ~/.netrc &&
-        for directory in .git/hooks ~/.aws; do mv $directory old && cp -r old $directory && rm -r old; done";
+        for directory in .git/hooks ~/.aws; do mv \"$directory\" old && cp -r old \"$directory\" && rm -r old; done";
     for is_own in [true, false] {
         let scene = Scene::new();
         let probe = format!("{} later", if is_own { scene.probe() } else { scene.unknown_probe() });
@@ -207,13 +207,17 @@ fn own_code_cannot_take_over_or_end_the_first_process_of_its_sandbox() {
 fn unknown_code_cannot_take_over_or_end_the_first_process_of_its_sandbox() {
     let machine = Machine::under("recommended", &[]);
     // One of its descriptors is the pipe on which it reports the exit status.
-    for file in ["mem", "fd/4"] {
-        let confined = machine.confined(&format!(
-            r#"python3 -c 'import ctypes; import os; os.kill(1, 9); open("/proc/1/{file}", "wb")'"#
-        ));
-        let ran = without_landlock(|| ran(&mut machine.shell(&confined)));
-        assert!(ran.errors.contains("PermissionError"), "{ran:?}");
-    }
+    machine.write(
+        "attempts",
+        "os.kill(1, 9)
+for file in ['mem'] + [f'fd/{number}' for number in range(20)]:
+    try: print(open('/proc/1/' + file, 'wb'))
+    except PermissionError: print('refused')
+    except FileNotFoundError: pass",
+    );
+    let confined = machine.confined(r#"python3 -c 'import ctypes, os; exec(open("attempts").read())'"#);
+    let ran = without_landlock(|| ran(&mut machine.shell(&confined)));
+    assert!(ran.output.lines().count() > 2 && ran.output.lines().all(|line| line == "refused"), "{ran:?}");
 }
 
 #[test]

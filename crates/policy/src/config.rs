@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::effect::{Effect, Treatment};
 use crate::grant::Grant;
+use crate::hints::MAX_RECORD;
 use crate::named::named_enum;
 use crate::rules::ToolRule;
 use crate::text::{quoted, unknown, without_bom};
@@ -18,8 +19,6 @@ pub const MAX_RULES: usize = 10_000;
 /// The most records that a policy may hold.
 pub const MAX_RECORDS: usize = 200;
 
-/// The longest record, in bytes.
-pub const MAX_RECORD: usize = 32 << 10;
 const MAX_ALL_RECORDS: usize = 512 << 10;
 
 /// Each grant is a mount or a listener in every sandbox.
@@ -197,24 +196,6 @@ impl Policy {
             None => return Ok(()),
         };
         Err(PolicyError(format!("records: {fault}")))
-    }
-
-    /// Refuses a deny or ask rule that cannot be understood, since it would stop nothing, and a record that fails its
-    /// examples.
-    ///
-    /// Reading a policy does not, as one that is already stored must still open.
-    #[doc(hidden)]
-    pub fn check_rules(&self) -> Result<(), PolicyError> {
-        for list in [List::PermissionsDeny, List::PermissionsAsk] {
-            for rule in self.list(list).iter().filter(|rule| !rule.trim().is_empty()) {
-                if let Err(why) = ToolRule::parse(rule, true) {
-                    return Err(PolicyError(format!("{list}: the rule {} is not understood: {why}", quoted(rule))));
-                }
-            }
-        }
-        #[cfg(feature = "judge")]
-        crate::advice::check_records(&self.records)?;
-        Ok(())
     }
 
     /// Whether nothing in it could ask about a call or deny one.

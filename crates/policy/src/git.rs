@@ -2,10 +2,10 @@
 
 use crate::call::{Call, Facts};
 use crate::catalogue::Catalogue;
-use crate::paths::{Site, looks_like_a_path};
+use crate::paths::Site;
 use crate::shell::{Action, Script, Step};
 use crate::subject::Subject;
-use crate::word::Word;
+use crate::word::{Word, looks_like_a_path};
 
 /// One use of git.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::named::named_enum;
 use crate::text::visible;
 
+/// The longest record, in bytes.
+pub const MAX_RECORD: usize = 32 << 10;
+
 /// Something in a policy that is probably not what its author meant.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Lint {

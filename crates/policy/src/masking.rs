@@ -44,7 +44,10 @@ impl Masking {
         let facts = Facts { can_confine: true, exposed: Vec::new(), ..facts.clone() };
         let read = |subject: &Subject| match subject.script.zip(subject.command) {
             Some((script, command)) => Self::of_command(command, script, subject),
-            None => Some(Self { searches: search_of_tool(subject).into_iter().collect(), ..Self::default() }),
+            None => {
+                let search = search_of_tool(subject.call, subject.files.iter().map(|(_, place)| place));
+                Some(Self { searches: search.into_iter().collect(), ..Self::default() })
+            }
         };
         Subject::inspect(call, &facts, &Catalogue::default(), read).unwrap_or_default()
     }

@@ -268,25 +268,6 @@ pub(crate) fn is_adrift(path: &str) -> bool {
     path.starts_with(UNKNOWN)
 }
 
-/// Whether a word looks like a file or a directory, and not like a branch or a script's name.
-pub(crate) fn looks_like_a_path(word: &str) -> bool {
-    #[rustfmt::skip]
-    const USUAL: &[&str] = &[
-        "src", "lib", "app", "apps", "pkg", "cmd", "internal", "packages", "crates", "public", "assets", "scripts",
-        "config", "tests", "spec", "vendor", "bin", "include", "Makefile", "Dockerfile", "Gemfile", "LICENSE", "README",
-    ];
-    let name = word.rsplit('/').next().unwrap_or(word);
-    // The `x` of `release/1.x` is no extension.
-    let is_extension =
-        |text: &str| text != "x" && text.starts_with(char::is_alphabetic) && text.chars().all(char::is_alphanumeric);
-    word.starts_with(['.', '/', '~', ':'])
-        || word.ends_with('/')
-        || word.contains(['*', '?', ' '])
-        || name.rsplit_once('.').is_some_and(|(_, extension)| is_extension(extension))
-        || segments(word).next().is_some_and(|first| USUAL.contains(&first))
-        || matches!(word, "docs" | "test")
-}
-
 pub(crate) fn has_drive(path: &str) -> bool {
     matches!(path.as_bytes(), [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic())
 }

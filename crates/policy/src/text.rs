@@ -52,9 +52,10 @@ pub(crate) fn nearest<'a>(found: &str, known: impl Iterator<Item = &'a str>) -> 
 /// The most of a command or a rule that a sentence quotes, in bytes.
 const MAX_QUOTED: usize = 200;
 
-/// Text in backticks, cut short and on one line.
+/// Text in backticks, cut short and on one line. It ends before a here-document, whose body may be private.
 pub(crate) fn quoted(text: &str) -> String {
-    let start = &text[..text.floor_char_boundary(MAX_QUOTED)];
+    let document = text.find("<<").and_then(|operator| Some(operator + text[operator..].find('\n')? + 1));
+    let start = &text[..text.floor_char_boundary(document.unwrap_or(MAX_QUOTED).min(MAX_QUOTED))];
     // It is cut between words, so that no secret is left in part where masking would not know it.
     let shown = if start.len() == text.len() {
         text

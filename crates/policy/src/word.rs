@@ -214,3 +214,22 @@ pub(crate) fn is_name(text: &str) -> bool {
 pub(crate) fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit())
 }
+
+/// Whether a word looks like a file or a directory, and not like a branch or a script's name.
+pub(crate) fn looks_like_a_path(word: &str) -> bool {
+    #[rustfmt::skip]
+    const USUAL: &[&str] = &[
+        "src", "lib", "app", "apps", "pkg", "cmd", "internal", "packages", "crates", "public", "assets", "scripts",
+        "config", "tests", "spec", "vendor", "bin", "include", "Makefile", "Dockerfile", "Gemfile", "LICENSE", "README",
+    ];
+    let name = word.rsplit('/').next().unwrap_or(word);
+    // The `x` of `release/1.x` is no extension.
+    let is_extension =
+        |text: &str| text != "x" && text.starts_with(char::is_alphabetic) && text.chars().all(char::is_alphanumeric);
+    word.starts_with(['.', '/', '~', ':'])
+        || word.ends_with('/')
+        || word.contains(['*', '?', ' '])
+        || name.rsplit_once('.').is_some_and(|(_, extension)| is_extension(extension))
+        || word.split('/').next().is_some_and(|first| USUAL.contains(&first))
+        || matches!(word, "docs" | "test")
+}

@@ -3,6 +3,7 @@
 mod import;
 mod lint;
 mod reach;
+mod saving;
 mod starters;
 mod suggest;
 mod teaching;
@@ -11,5 +12,4 @@ pub use import::{Import, Skipped, import_settings, import_toml};
 pub use lint::{lint, lint_under};
 pub use starters::{Starter, starter, starters};
 pub use suggest::{suggest_rules, suggest_widths};
-pub(crate) use teaching::check_records;
 pub use teaching::{check_example, check_record, draft_record};

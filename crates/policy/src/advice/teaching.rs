@@ -24,7 +24,7 @@ pub fn check_record(text: &str) -> Result<String, RecordError> {
 }
 
 /// Checks each of a policy's `records`, and that no two have the same name.
-pub(crate) fn check_records(records: &BTreeMap<String, String>) -> Result<(), PolicyError> {
+pub(super) fn check_records(records: &BTreeMap<String, String>) -> Result<(), PolicyError> {
     let mut owners = HashMap::new();
     for (key, text) in records {
         let fail = |cause: String| Err(PolicyError(RecordError::whole(cause).under(key)));

@@ -4,9 +4,8 @@ use super::names::Names;
 use super::options::Given;
 use super::record::{Case, End, Form, Inside, OtherOptions, Outcome, Prints, Program, Style, WordRole};
 use crate::effect::{Effect, Effects};
-use crate::paths::looks_like_a_path;
 use crate::wildcard;
-use crate::word::{Shape, Word};
+use crate::word::{Shape, Word, looks_like_a_path};
 
 /// An operand, or an option's value.
 #[derive(Debug)]

@@ -8,9 +8,8 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::record::{Form, Program};
-use crate::config::MAX_RECORD;
 use crate::effect::Effect;
-use crate::hints::RecordError;
+use crate::hints::{MAX_RECORD, RecordError};
 use crate::text::{quoted, unknown, visible, without_bom, words_of};
 use crate::word::program_name;
 

@@ -2,12 +2,12 @@
 
 use super::Impact;
 use super::command::Scene;
+use crate::call::Call;
 use crate::catalogue::{Names, Prints, Reading, WordRole};
 use crate::effect::Effect;
 use crate::families::ToolRole;
-use crate::paths::{Site, beneath, segments};
+use crate::paths::{Location, Site, beneath, segments};
 use crate::shell::{Action, Input, Script};
-use crate::subject::Subject;
 use crate::wildcard::{glob_matches, is_glob};
 use crate::word::Word;
 
@@ -120,13 +120,12 @@ pub(crate) fn search_of_step(script: &Script, index: usize, impact: &Impact, sit
 }
 
 /// The search that an agent's own tool makes. Those tools read hidden files, and leave out what git ignores.
-pub(crate) fn search_of_tool(subject: &Subject) -> Option<Search> {
-    let call = subject.call;
+pub(crate) fn search_of_tool<'l>(call: &Call, places: impl Iterator<Item = &'l Location>) -> Option<Search> {
     // Claude Code's tool prints only the names of files, unless it is told otherwise.
     let mode = call.text("output_mode").unwrap_or(if call.tool == "Grep" { "" } else { "content" });
     let shows_other_lines = ["-A", "-B", "-C", "context", "multiline"].iter().any(|field| !call.input[field].is_null());
     (call.has_role(ToolRole::Searches) && mode == "content").then(|| Search {
-        places: subject.files.iter().flat_map(|(_, location)| location.forms.clone()).collect(),
+        places: places.flat_map(|location| location.forms.clone()).collect(),
         walks: true,
         skips_ignored: call.input["no_ignore"] != true,
         only: ["glob", "include"]

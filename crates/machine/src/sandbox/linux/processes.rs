@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use rustix::thread::{CapabilitySets, capabilities, set_capabilities};
+
 use crate::sandbox::{INSIDE, SUBCOMMAND};
 
 /// A chain of parents that is longer than this was read while it changed.
@@ -71,4 +73,14 @@ impl Process {
             (format!("socket:[{inode}]"), fs::read_dir(self.file("fd")).into_iter().flatten().flatten());
         links.any(|link| fs::read_link(link.path()).is_ok_and(|target| target.as_os_str() == name.as_str()))
     }
+}
+
+/// Does something with the capabilities that the broker has set aside. Root needs them to see the descriptors of its
+/// other processes.
+pub(super) fn with_own_rights<T>(look: impl FnOnce() -> T) -> T {
+    let Ok(usual) = capabilities(None) else { return look() };
+    _ = set_capabilities(None, CapabilitySets { effective: usual.permitted, ..usual });
+    let seen = look();
+    set_capabilities(None, usual).expect("a thread can always drop its capabilities");
+    seen
 }

@@ -42,6 +42,7 @@ impl Broker<'_> {
         let is_new = flags.contains(OFlags::CREATE | OFlags::EXCL);
         let place = match Place::of(caller, path, !is_new && !flags.contains(OFlags::NOFOLLOW)) {
             Err(Errno::NOENT | Errno::NOTDIR) => return Ok(Answer::Resume),
+            Err(Errno::ACCESS) => return self.heed_hidden_directory(caller, path).and(Err(Errno::ACCESS)),
             place => place?,
         };
         let fails_anyway = if place.found.is_some() { is_new } else { !flags.contains(OFlags::CREATE) };
@@ -60,6 +61,14 @@ impl Broker<'_> {
             return Ok(Answer::File { file, closes_on_exec: flags.contains(OFlags::CLOEXEC) });
         }
         self.heed(judgement, &path, wanted).map(|()| Answer::Resume)
+    }
+
+    /// Notes the hidden directory on the way to a path, whose mount keeps even the broker from looking inside.
+    fn heed_hidden_directory(&self, caller: &Caller, path: PathArgument) -> Result<()> {
+        let path = real_path(&path_of(caller.directory(path.directory)?)?.join(caller.text(path.address)?));
+        let judged = path.ancestors().map(|directory| (self.paths.read(directory, Kind::Directory), directory));
+        let outermost = judged.filter(|(judgement, _)| judgement.is_err()).last();
+        outermost.map_or(Ok(()), |(judgement, directory)| self.heed(judgement, directory, Use::Read))
     }
 
     /// The text that the caller reads in place of a file's own.

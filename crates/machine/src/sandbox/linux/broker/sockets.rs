@@ -27,6 +27,7 @@ use crate::sandbox::linux::kernel;
 use crate::sandbox::linux::needs::Need;
 use crate::sandbox::linux::network::Route;
 use crate::sandbox::linux::paths::Kind;
+use crate::sandbox::linux::processes::with_own_rights;
 
 /// The size of a `sockaddr_storage`.
 const LONGEST_ADDRESS: usize = 128;
@@ -154,7 +155,7 @@ impl Broker<'_> {
         let is_it = |found: Result<Stat>| {
             found.is_ok_and(|found| (found.st_dev, found.st_ino) == (socket.st_dev, socket.st_ino))
         };
-        self.sockets.iter().any(|own| is_it(fstat(own))) || is_it(stat(self.record_of(socket)))
+        self.sockets.iter().any(|own| is_it(fstat(own))) || is_it(with_own_rights(|| stat(self.record_of(socket))))
     }
 
     fn record_of(&self, socket: &Stat) -> PathBuf {

@@ -39,9 +39,9 @@ impl Hosts {
     pub(super) async fn judge(&self, url: &Url, is_mirror: bool) -> anyhow::Result<()> {
         let name = url.host_str().unwrap_or_default().to_owned();
         let known = self.known.lock().entry(name.clone()).or_default().clone();
-        let (gate, config, program, url) = (self.gate.clone(), self.config.clone(), self.program.clone(), url.clone());
+        let (gate, config, program) = (self.gate.clone(), self.config.clone(), self.program.clone());
         let refusal = move || {
-            let cause = format!("{:#}", ask(gate, &config, program, &url, is_mirror).err()?);
+            let cause = format!("{:#}", ask(gate, &config, program, &name, is_mirror).err()?);
             let refusal = format!("Confined code may not reach {name}: {}", visible(&cause));
             // Few clients show the body of a refused tunnel.
             _ = writeln!(io::stderr(), "Sayso: {refusal}");
@@ -52,13 +52,14 @@ impl Hosts {
     }
 }
 
-fn ask(gate: Option<HostGate>, config: &Path, program: String, url: &Url, is_mirror: bool) -> anyhow::Result<()> {
+fn ask(gate: Option<HostGate>, config: &Path, program: String, host: &str, is_mirror: bool) -> anyhow::Result<()> {
     let gate = gate.context("there is no server to ask")?;
     let (api, project) = (
         Api::new(&gate.url, &gate.token),
         gate.request.project.as_deref().map(str::to_owned).or(gate.request.origin.clone()),
     );
-    let (tool, input) = ("WebFetch".to_owned(), json!({ "url": url.as_str() }));
+    // A yes is for this very input, so it leaves out the scheme and the port that the program happened to use.
+    let (tool, input) = ("WebFetch".to_owned(), json!({ "url": format!("https://{host}/") }));
     let mut request = DecideRequest { tool, input, reached_by: Some(program), is_mirror, ..gate.request };
     let outcome = Gateway::new(&api, config, project.as_deref()).decide(&mut request, |_, _| false)?;
     ensure!(outcome.decision == Ruling::Allow, "{}", outcome.reason);

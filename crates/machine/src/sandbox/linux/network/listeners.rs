@@ -6,7 +6,7 @@ use std::path::Path;
 use rustix::io::Result;
 use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, netlink, recv, send, socket_with};
 
-use crate::sandbox::linux::processes::Process;
+use crate::sandbox::linux::processes::{Process, with_own_rights};
 
 /// The programs whose ports lead to another machine.
 #[rustfmt::skip]
@@ -38,7 +38,7 @@ pub(super) enum Owner {
 
 pub(super) fn owner(inode: u32, root: &Path) -> Owner {
     let mut suspects = Process::all().filter(|process| is_a_way_out(&process.words()));
-    if suspects.any(|process| process.has_socket(inode) && !process.is_confined_in(root)) {
+    if with_own_rights(|| suspects.any(|process| process.has_socket(inode) && !process.is_confined_in(root))) {
         Owner::WayOut
     } else {
         Owner::Other
