@@ -60,7 +60,7 @@ class Project:
 
 
 SERVED = "curl -sS --retry 30 --retry-connrefused --retry-delay 1 http://localhost:{port}/"
-COMMITS = "#!/bin/sh\nset -e\ngit add -A\ngit commit -m Start\n"
+COMMIT = "git add -A && git commit -m Start"
 
 PROJECTS = {
     "vite": Project(
@@ -72,10 +72,10 @@ PROJECTS = {
             ("nohup npm run dev -- --port {port} > dev.log 2>&1 &", ""),
             (SERVED, "/@vite/client"),
             ("kill $(lsof -ti:{port})", ""),
-            ("sh commit.sh", "prettier"),
+            (COMMIT, "prettier"),
             ("git log --oneline", "Start"),
         ],
-        {".husky/pre-commit": "npx lint-staged\n", ".lintstagedrc": '{"*.js": "prettier --write"}', "commit.sh": COMMITS},
+        {".husky/pre-commit": "npx lint-staged\n", ".lintstagedrc": '{"*.js": "prettier --write"}'},
     ),
     "django": Project(
         "python3 -m pip download -q --dest ~/wheels django pre-commit",
@@ -85,7 +85,7 @@ PROJECTS = {
             ("sh serve.sh {port}", ""),
             (SERVED, "worked successfully"),
             ("kill $(lsof -ti:{port})", ""),
-            ("sh commit.sh", "Passed"),
+            (COMMIT, "Passed"),
             ("git log --oneline", "Start"),
         ],
         {
@@ -94,7 +94,6 @@ PROJECTS = {
             "entry: .venv/bin/python manage.py check, pass_filenames: false}]}]\n",
             ".git/hooks/pre-commit": "#!/bin/sh\nexec .venv/bin/pre-commit run\n",
             "serve.sh": '.venv/bin/python manage.py runserver --noreload "$1" > dev.log 2>&1 &\n',
-            "commit.sh": COMMITS,
         },
     ),
     "cargo": Project(
@@ -115,7 +114,7 @@ PROJECTS = {
 }
 """,
             ".git/hooks/pre-commit": "#!/bin/sh\nexec cargo build\n",
-            "commit.sh": COMMITS,
+            "commit.sh": f"#!/bin/sh\n{COMMIT}\n",
         },
     ),
 }
