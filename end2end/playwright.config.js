@@ -3,10 +3,19 @@ import { delimiter, join } from "node:path";
 import { defineConfig } from "@playwright/test";
 
 const directories = (process.env.PATH ?? "").split(delimiter);
-const browsers = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) => directories.map((d) => join(d, name)));
 
-// With neither path, Playwright looks for its own download.
-const launchOptions = { executablePath: process.env.CHROMIUM ?? browsers.find(existsSync), args: ["--disable-gpu", "--disable-quic"] };
+/**
+ * How to start the first of these browsers that is installed. With none, Playwright looks for its own download.
+ * @param {string[]} names
+ */
+function launching(...names) {
+  const found = names.flatMap((name) => directories.map((directory) => join(directory, name))).find(existsSync);
+  return { executablePath: process.env.CHROMIUM ?? found, args: ["--disable-gpu", "--disable-quic"] };
+}
+
+/** The headless shell is quicker than a whole browser, but shows no notifications. */
+const WHOLE_BROWSERS = ["chromium", "chromium-browser", "google-chrome"];
+export const wholeBrowser = launching(...WHOLE_BROWSERS);
 
 export default defineConfig({
   testMatch: "*.spec.js",
@@ -19,6 +28,6 @@ export default defineConfig({
     viewport: { width: 1280, height: 800 },
     locale: "en-GB",
     screenshot: "only-on-failure",
-    launchOptions,
+    launchOptions: launching("chromium-headless-shell", ...WHOLE_BROWSERS),
   },
 });

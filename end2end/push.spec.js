@@ -3,9 +3,12 @@ import { createDecipheriv, createECDH, createPublicKey, hkdfSync, randomBytes, v
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
+import { wholeBrowser } from "./playwright.config.js";
 import { expect, expectAccessible, test } from "./support/fixtures.js";
 import { cardWith, waiting } from "./support/inbox.js";
 import { PASSWORD, invite, join, signInByPassword } from "./support/team.js";
+
+test.use({ launchOptions: wholeBrowser });
 
 /** Opens a message of one record as a browser does (RFC 8291), with no code in common with the server. */
 function decrypt(body, keys, auth) {

@@ -57,7 +57,7 @@ need_node_packages() {
 
 need_browser() {
   [[ -n ${CHROMIUM:-} ]] || have chromium || have chromium-browser || have google-chrome ||
-    apt_install chromium || (cd end2end && npx playwright install chromium)
+    apt_install chromium chromium-headless-shell || apt_install chromium || (cd end2end && npx playwright install chromium)
 }
 
 # Sets SAYSO_PROGRAMS to a directory with `sayso` and `sayso-hook`: the one that it names already, or the release build.

@@ -8,6 +8,7 @@ use sayso_policy::{Call, Phase, ToolRole};
 use serde_json::Value;
 
 use super::PastCall;
+use super::wrappers::as_written;
 use crate::agents::Agent;
 
 /// An id this long is random. A shorter one, such as a local model's `call_1`, comes back in other sessions.
@@ -71,7 +72,16 @@ impl<'a> Conversation<'a> {
         self.add_in(self.cwd.clone(), id.as_str(), tool, input)
     }
 
-    pub(super) fn add_in(&mut self, cwd: Option<PathBuf>, id: Option<&str>, tool: &str, input: Value) -> Option<()> {
+    pub(super) fn add_in(
+        &mut self,
+        cwd: Option<PathBuf>,
+        id: Option<&str>,
+        tool: &str,
+        mut input: Value,
+    ) -> Option<()> {
+        if let Some(written) = input.get("command").and_then(Value::as_str).and_then(as_written) {
+            input["command"] = written.into();
+        }
         let call = Call::new(tool, input);
         if !call.in_common_form().iter().all(|part| part.input.is_object()) {
             return None;

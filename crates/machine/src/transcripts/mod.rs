@@ -6,6 +6,7 @@ mod formats;
 mod pushes;
 mod reader;
 mod seen;
+mod wrappers;
 
 use std::collections::HashSet;
 use std::fs;
