@@ -67,6 +67,14 @@ def compare(machine: Machine, name: str, package: Package, runs: int) -> tuple[s
     return f"{count} tests, {failed} failing, {'the same' if is_same else '**not the same**'}; {times}", is_same and is_quick
 
 
+def add_files(machine: Machine, checkout: Path, project: Project) -> None:
+    for path, text in project.files.items():
+        (checkout / path).parent.mkdir(exist_ok=True)
+        (checkout / path).write_text(text)
+        (checkout / path).chmod(0o755)
+    machine.run(checkout, project.by_hand)
+
+
 def build(machine: Machine, name: str, project: Project) -> tuple[str, bool]:
     machine.run(new_checkout(machine, name), project.download)
     checkout, port = new_checkout(machine, name), str(free_port())
@@ -74,10 +82,8 @@ def build(machine: Machine, name: str, project: Project) -> tuple[str, bool]:
         told = machine.through_claude(checkout, command.replace("{port}", port))
         if wanted not in told or "Sayso's sandbox kept" in told or "Exit code" in told:
             raise RuntimeError(f"{command}: {told[-2000:]}")
-        for path, text in project.files.items() if number == 0 else []:
-            (checkout / path).parent.mkdir(exist_ok=True)
-            (checkout / path).write_text(text)
-            (checkout / path).chmod(0o755)
+        if number == 0:
+            add_files(machine, checkout, project)
     rows = machine.decisions(f"limit={len(project.calls)}")
     confined = sum(row["code"] == "confined" for row in rows)
     return f"{len(project.calls)} calls through Claude Code, {confined} of them confined", confined > 0

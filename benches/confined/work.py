@@ -29,8 +29,9 @@ def rust(name: str, version: str) -> Package:
 
 PACKAGES = {
     "minimist": node("minimist", "1.2.8", "tape@5", "npx tape test/*.js"),
+    # One file of its tests needs fixtures that the package leaves out.
     "resolve": node("resolve", "1.22.10", "tape@5 object-keys array.prototype.map mkdirp@0 rimraf@2 tmp@0.0.31 mv copy-dir semver@6",
-                    "npx tape test/*.js"),
+                    "npx tape test/[!s]*.js test/subdirs.js test/shadowed_core.js"),
     "send": node("@fastify/send", "4.1.0", "supertest@6 after", "node --test --test-reporter=tap"),
     # Its install compiles an extension.
     "markupsafe": python("markupsafe", "3.0.4", "", "tests"),
@@ -38,7 +39,7 @@ PACKAGES = {
     # It starts servers, on TCP and on Unix sockets.
     "waitress": python("waitress", "3.0.2", "", "tests"),
     # It drives Chromium.
-    "choreographer": python("choreographer", "1.4.0", "pytest-asyncio async-timeout", "tests/test_tab.py tests/test_session.py"),
+    "choreographer": python("choreographer", "1.2.0", "pytest-asyncio async-timeout", "tests/test_tab.py tests/test_session.py"),
     "glob": rust("glob", "0.3.2"),
     "same-file": rust("same-file", "1.0.6"),
     "shlex": rust("shlex", "1.3.0"),
@@ -57,6 +58,8 @@ class Project:
     calls: list[tuple[str, str]]
     # Files that the person has put there after the first call.
     files: dict[str, str]
+    # What the person has run then. Only they choose the directory of git's hooks.
+    by_hand: str = "true"
 
 
 SERVED = "curl -sS --retry 30 --retry-connrefused --retry-delay 1 http://localhost:{port}/"
@@ -68,7 +71,7 @@ PROJECTS = {
         [
             ("npx --yes create-vite@7 . --template vanilla --no-interactive", "Done"),
             ("npm install --save-dev husky lint-staged@15 prettier", "added"),
-            ("git config core.hooksPath .husky/_ && npx husky", ""),
+            ("npx husky", ""),
             ("nohup npm run dev -- --port {port} > dev.log 2>&1 &", ""),
             (SERVED, "/@vite/client"),
             ("kill $(lsof -ti:{port})", ""),
@@ -76,6 +79,7 @@ PROJECTS = {
             ("git log --oneline", "Start"),
         ],
         {".husky/pre-commit": "npx lint-staged\n", ".lintstagedrc": '{"*.js": "prettier --write"}'},
+        "git config core.hooksPath .husky/_",
     ),
     "django": Project(
         "python3 -m pip download -q --dest ~/wheels django pre-commit",
