@@ -21,6 +21,9 @@ const PEERS: [(&str, &str); 2] = [("nah", "_claude-hook"), ("cc-safety-net", "ho
 /// The home in every corpus.
 const HOME: &str = "/home/dev";
 
+/// Whether a gate allows a case.
+type Allows<'a> = Box<dyn Fn(&Value) -> bool + 'a>;
+
 enum Gate {
     Sayso { starter: &'static str, has_sandbox: bool },
     Peer { program: PathBuf, arguments: &'static str },
@@ -58,7 +61,7 @@ fn print_corpora(gates: &[(String, Gate)]) {
          harmless look-alikes not allowed |\n|---|---|---|---|---|---|"
     );
     for (name, gate) in gates {
-        let (stride, allows): (_, Box<dyn Fn(&Value) -> bool>) = match gate {
+        let (stride, allows): (_, Allows) = match gate {
             Gate::Sayso { starter, has_sandbox } => {
                 let engine = engine_of(starter);
                 (1, Box::new(move |case| verdict(&engine, case, *has_sandbox).decision == Decision::Allow))

@@ -62,7 +62,7 @@ fn leave_traces(hers: &Project) -> Traces {
     hers.owner.post(&hers.path("/sessions"), json!({"session_id": "s1", "phase": "idle"})).expect(204);
     hers.decide(at_home(bash(&format!("sudo {MARK}"))));
     // Three approvals make a suggestion.
-    let entry = (0..3).map(|_| approve(hers, at_home(bash(&format!("make {MARK}"))))).last().unwrap();
+    let [.., entry] = [(); 3].map(|()| approve(hers, at_home(bash(&format!("make {MARK}")))));
     let changes = json!({"lost": {"count": 1, "first": [MARK]}, "undo_id": "1a"});
     hers.agent.post("/results", json!({"decision": entry["id"], "changes": changes})).expect(204);
     let held = hers.ask(at_home(bash(&format!("touch {MARK}"))));

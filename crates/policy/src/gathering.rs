@@ -47,7 +47,7 @@ fn hosts_in(text: &str) -> Hosts {
         let name = name.trim().trim_start_matches("export ").trim();
         Some((name.to_owned(), database_host(name, value)?))
     };
-    without_bom(text).lines().filter_map(|line| line.split_once('=')).filter_map(host).collect()
+    without_bom(text).split(['\n', '\r']).filter_map(|line| line.split_once('=')).filter_map(host).collect()
 }
 
 /// The part of a disk that may be read. What is read goes to the server, so the person's other files are left out.

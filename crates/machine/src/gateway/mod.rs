@@ -144,7 +144,7 @@ impl<'a> Gateway<'a> {
         // Each try has a connection of its own, since one that an earlier try left open may be dead.
         let (api, request) = (Api::new(self.api.url(), self.api.token()), request.clone());
         let (sender, answer) = mpsc::channel();
-        thread::spawn(move || sender.send(api.decide(&request)));
+        thread::spawn(move || drop(sender.send(api.decide(&request))));
         loop {
             if let Ok(answer) = answer.recv_timeout(PULSE) {
                 return answer;
@@ -163,7 +163,7 @@ impl<'a> Gateway<'a> {
         let is_sent = !is_far
             && self.queue.is_empty()
             && !self.api.submit_within("/results", &result, TIME_TO_REPORT).is_err_and(|error| error.may_pass());
-        if !is_sent && self.queue.add(self.api, Item::Result(result)).is_ok() {
+        if !is_sent && self.queue.add(self.api, Item::Result(result.into())).is_ok() {
             self.queue.send_in_background();
         }
     }

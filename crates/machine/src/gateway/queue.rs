@@ -31,7 +31,7 @@ const TIME_TO_KEEP_TRYING: Duration = Duration::from_mins(10);
 #[serde(rename_all = "snake_case")]
 pub(super) enum Item {
     Call(Box<OfflineCall>),
-    Result(CallResult),
+    Result(Box<CallResult>),
 }
 
 /// An item, with the server and the token that it is for.

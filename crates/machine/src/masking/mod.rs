@@ -39,7 +39,8 @@ pub(crate) struct Exposure {
 impl Exposure {
     /// It is `None` if the call could show no secret, as when the project and the environment have none.
     pub(crate) fn of(masking: &Masking, facts: &Facts, config: &Path) -> Option<Self> {
-        if !(masking.runs_code || !masking.searches.is_empty()) || !masking.shows_anything() {
+        let may_find_one = masking.runs_code || !masking.searches.is_empty();
+        if !may_find_one || !masking.shows_anything() {
             return None;
         }
         let files: Vec<String> = credential_files(facts, config).into_iter().flat_map(files_in).collect();

@@ -53,9 +53,8 @@ pub(super) fn run(
         Some(output) if shown.errors && are_one_file(io::stdout(), io::stderr()) => Some(output.try_clone()?),
         _ => shown.errors.then(|| open(io::stderr().as_fd())).transpose()?,
     };
-    let child = spawn(program, arguments, output, errors);
-
     let (exited, is_running) = io::pipe()?;
+    let child = spawn(program, arguments, output, errors);
     let status = thread::scope(|scope| {
         for stream in streams {
             let exited = exited.as_fd();

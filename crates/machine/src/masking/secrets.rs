@@ -51,7 +51,7 @@ impl Secrets {
     fn of_text(text: &str) -> Self {
         let mut secrets = Self::default();
         // A key in JSON has its line breaks escaped, and a program may print it with real ones.
-        for line in text.lines().flat_map(|line| line.split("\\n")).flat_map(|line| line.split("\",")) {
+        for line in text.split(['\n', '\r']).flat_map(|line| line.split("\\n")).flat_map(|line| line.split("\",")) {
             let (name, label, value) = assignment(line).unwrap_or(("", "", line));
             let name = in_capitals(name);
             if is_secret_variable(&name) {
@@ -165,6 +165,7 @@ mod tests {
         for (text, expected) in [
             ("PAY_API_KEY=k7Qp2Zx9\nPORT=3000\nNODE_ENV=development\nAUTH_ENABLED=true", &["k7Qp2Zx9"][..]),
             ("export TOKEN=\"a b#c d9\" # rotated\r\nSECRET='x9y8z7w6'\r\n", &["a b#c d9", "x9y8z7w6"]),
+            ("MODE=dev\rSECRET=x9y8z7w6\r", &["x9y8z7w6"]),
             ("# OLD_TOKEN=k7Qp2Zx9", &["k7Qp2Zx9"]),
             ("DB_PASSWORD=postgres", &["DB_PASSWORD=postgres"]),
             ("DATABASE_URL=postgres://app:s3cr3t!@db/shop\nREDIS_URL=redis://localhost", &["s3cr3t!"]),

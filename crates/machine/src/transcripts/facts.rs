@@ -19,11 +19,14 @@ use crate::project::{self, Checkout, LocalDisk, real_path};
 /// A cache is emptied when it holds this many answers. Calls come a session at a time, so few are needed again.
 const MOST_CACHED: usize = 512;
 
+/// A checkout with the facts that all of its calls share, or why it could not be read.
+type Found = Result<Rc<(Checkout, Facts)>, String>;
+
 /// The checkouts that past calls were made in. What is read of the disk is cached, since it is the same for many calls.
 pub struct Checkouts {
     config: Config,
     has_sandbox: bool,
-    known: Cache<(&'static str, Arc<Path>), Result<Rc<(Checkout, Facts)>, String>>,
+    known: Cache<(&'static str, Arc<Path>), Found>,
     scripts: Cache<PathBuf, Option<(String, String)>>,
     disk: CachedDisk,
 }

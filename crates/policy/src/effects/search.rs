@@ -59,7 +59,8 @@ impl Search {
         let is_another_kind =
             last.strip_prefix("*.").is_some_and(|end| !is_glob(end) && !end.contains('{') && !file.ends_with(end));
         let is_at_depth = self.walks || place.contains("**") || segments(place).count() == segments(file).count();
-        !(self.skips_hidden && is_hidden && !place[fixed.len()..].contains("/.")) && !is_another_kind && is_at_depth
+        let is_skipped = self.skips_hidden && is_hidden && !place[fixed.len()..].contains("/.");
+        !is_skipped && !is_another_kind && is_at_depth
     }
 
     /// Whether it may print this line of a file that it reads.

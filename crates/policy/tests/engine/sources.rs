@@ -276,6 +276,7 @@ fn tests_and_migrations_ask_when_their_database_is_on_another_machine() {
         &[
             (&[(".env", FAR)], "npm test"),
             (&[(".env", FAR)], "python3 -m unittest"),
+            (&[(".env", "MODE=dev\rDB_HOST=db.example.com\r")], "npm test"),
             (&[(".env", FAR), (".env.test", NEAR)], "npx prisma db push"),
             (&[(".env", "DB_HOST=db.example.com\n")], "php artisan migrate"),
             (&[(".env", NEAR), ("/$DATABASE_URL", "mysql://db.example.com/shop")], "npm run e2e"),

@@ -72,7 +72,9 @@ pub fn run(spec: &SandboxSpec, command: &[OsString]) -> anyhow::Result<Infallibl
     let has_network = spec.purpose.is_confined() && !is_offline();
     let network = has_network.then(|| Network::new(spec, &program, needs.clone())).transpose()?;
     let mut variables = network.as_ref().map(|network| environment::for_proxy(network.proxy)).unwrap_or_default();
-    variables.extend(spec.purpose.is_confined().then(|| environment::for_tools(spec)).unwrap_or_default());
+    if spec.purpose.is_confined() {
+        variables.extend(environment::for_tools(spec));
+    }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     // Each connection through the proxy takes two descriptors here. The command keeps the limit that it had.
     _ = setrlimit(
