@@ -29,9 +29,9 @@ def rust(name: str, version: str) -> Package:
 
 PACKAGES = {
     "minimist": node("minimist", "1.2.8", "tape@5", "npx tape test/*.js"),
-    # One file of its tests needs fixtures that the package leaves out.
+    # Two files of its tests are left out: one lacks its fixtures, and one writes to the home, as confined code may not.
     "resolve": node("resolve", "1.22.10", "tape@5 object-keys array.prototype.map mkdirp@0 rimraf@2 tmp@0.0.31 mv copy-dir semver@6",
-                    "npx tape test/[!s]*.js test/subdirs.js test/shadowed_core.js"),
+                    "npx tape test/[!hs]*.js test/subdirs.js test/shadowed_core.js"),
     "send": node("@fastify/send", "4.1.0", "supertest@6 after", "node --test --test-reporter=tap"),
     # Its install compiles an extension.
     "markupsafe": python("markupsafe", "3.0.4", "", "tests"),
@@ -44,7 +44,8 @@ PACKAGES = {
     "same-file": rust("same-file", "1.0.6"),
     "shlex": rust("shlex", "1.3.0"),
     # Its tests start a Redis server, use it over TCP and a Unix socket, and stop it by its PID file.
-    "hiredis": Package(("npm", "hiredis", "0.5.0"), ["make hiredis-test WARNINGS="], "make check", "deps/hiredis"),
+    # With a recent Redis they abort near their end, so each result must be printed at once.
+    "hiredis": Package(("npm", "hiredis", "0.5.0"), ["make hiredis-test WARNINGS="], "make check PRE='stdbuf -oL'", "deps/hiredis"),
     # Each run compiles it.
     "lmdb": Package(("crates", "lmdb-sys", "0.8.0"), [], "make -B test OPT=-O0", "lmdb/libraries/liblmdb"),
 }

@@ -71,6 +71,14 @@ fn a_host_is_named_without_being_looked_up() {
 }
 
 #[test]
+fn a_browsers_own_requests_are_refused_and_nobody_is_asked() {
+    let machine = Machine::under("recommended", &[]);
+    let refused = machine.run_own("urllib.request.urlopen('http://android.clients.google.com/checkin')");
+    assert!(refused.errors.contains("HTTP Error 403") && !refused.errors.contains("Sayso"), "{refused:?}");
+    assert_eq!(machine.latest()["tool"], "Bash");
+}
+
+#[test]
 fn no_grant_lifts_a_rule_a_protected_file_or_saysos_own_data() {
     let machine = Machine::under("recommended", &["Read(~/notes/diary)", "Edit(~/notes/kept)"]);
     machine.write("../notes/diary", "");

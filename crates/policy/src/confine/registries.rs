@@ -9,6 +9,9 @@ const HOSTS: &[&str] = &[
     "rubygems.org", "index.rubygems.org",
     "repo.maven.apache.org", "repo1.maven.org", "plugins.gradle.org", "plugins-artifacts.gradle.org",
     "api.nuget.org", "repo.packagist.org", "pub.dev", "repo.hex.pm",
+    // Installs fetch headers, engines, browsers and build tools from these, which take no uploads.
+    "nodejs.org", "binaries.prisma.sh", "cdn.playwright.dev", "playwright.download.prss.microsoft.com",
+    "download.cypress.io", "cdn.cypress.io", "services.gradle.org", "static.rust-lang.org",
 ];
 
 pub(crate) fn is_a_registry(host: &str) -> bool {

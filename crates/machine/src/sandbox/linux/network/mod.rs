@@ -1,5 +1,6 @@
 //! Where a sandbox's TCP connections may go: to loopback directly, and to other machines through the proxy.
 
+mod background;
 mod hosts;
 mod listeners;
 mod names;

@@ -18,6 +18,7 @@ use tokio::io::copy_bidirectional;
 use tokio::net::{TcpListener, TcpStream};
 use url::Url;
 
+use super::background::is_background;
 use super::names::cannot_exist;
 use super::upstream::Upstream;
 use super::{LOOPBACK, NOT_SAYSO, Network, Target, target_of};
@@ -110,6 +111,7 @@ impl Network {
             return Err(io::Error::other(format!("there is no host {}", target.0)).into());
         }
         if !self.granted.contains(&target) {
+            ensure!(!is_background(&target.0), "{} only serves updates or telemetry, so it takes a grant", target.0);
             self.hosts.judge(url, self.is_a_mirror(&target)).await?;
         }
         Ok(Upstream::of(url, self.servers()))
