@@ -65,8 +65,8 @@ fn a_failure_names_the_grant_that_mends_it() {
 #[test]
 fn a_host_is_named_without_being_looked_up() {
     let machine = Machine::under("recommended", &[]);
-    let refused = machine.run_own("socket.create_connection(('db.shop.test', 5432))");
-    assert!(refused.errors.contains("SAYSO_GRANT=host:db.shop.test:5432 "), "{refused:?}");
+    let refused = machine.run_own("socket.create_connection(('db.shop.internal', 5432))");
+    assert!(refused.errors.contains("SAYSO_GRANT=host:db.shop.internal:5432 "), "{refused:?}");
     assert!(machine.run_own("socket.gethostbyname('shop.invalid')").errors.contains("gaierror"));
 }
 

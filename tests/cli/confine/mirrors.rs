@@ -58,8 +58,8 @@ fn npm_reaches_the_persons_mirror_with_its_token_which_other_code_cannot_read() 
 
 #[test]
 fn an_allowed_host_is_reached_through_the_persons_proxy_and_no_other_is() {
-    let machine = Machine::under("recommended", &["WebFetch(domain:other.test)"]);
-    set_rule(&machine, "allow", "WebFetch(domain:shop.test)");
+    let machine = Machine::under("recommended", &["WebFetch(domain:other.internal)"]);
+    set_rule(&machine, "allow", "WebFetch(domain:shop.internal)");
     let (proxy, heads) = serve("127.0.0.1", "{}");
     let run = |code: &str| {
         machine.write("code.txt", format!("import http.client as h, socket, urllib.request as r\n{code}"));
@@ -67,19 +67,19 @@ fn an_allowed_host_is_reached_through_the_persons_proxy_and_no_other_is() {
         let address = format!("http://kim:p%40ss@{proxy}");
         ran(machine.shell(&machine.confined("python3 own.py")).env("http_proxy", &address).env("HTTPS_PROXY", &address))
     };
-    assert_eq!(run("print(r.urlopen('http://shop.test/a').read())").output, "b'{}'\n");
+    assert_eq!(run("print(r.urlopen('http://shop.internal/a').read())").output, "b'{}'\n");
     let head = heads.try_recv().unwrap();
     assert!(
-        head.starts_with("get http://shop.test/a ") && head.contains("authorization: basic a2ltonbac3m="),
+        head.starts_with("get http://shop.internal/a ") && head.contains("authorization: basic a2ltonbac3m="),
         "{head}"
     );
 
     // This client knows of no proxy.
-    assert_eq!(run("print(socket.create_connection(('shop.test', 443)).recv(2))").output, "b'{}'\n");
-    assert!(heads.try_recv().unwrap().starts_with("connect shop.test:443 "));
+    assert_eq!(run("print(socket.create_connection(('shop.internal', 443)).recv(2))").output, "b'{}'\n");
+    assert!(heads.try_recv().unwrap().starts_with("connect shop.internal:443 "));
 
     let around = format!(
-        "c = h.HTTPConnection('{proxy}'); c.request('GET', 'http://other.test/'); print(c.getresponse().status)"
+        "c = h.HTTPConnection('{proxy}'); c.request('GET', 'http://other.internal/'); print(c.getresponse().status)"
     );
     assert_eq!(run(&around).output, "403\n");
     assert!(heads.try_recv().is_err());

@@ -76,8 +76,9 @@ impl Names {
         }
         // The name's last byte is followed by the record's type and class.
         let (question, name) = (query.get(HEADER..at + 5)?, labels.join("."));
-        // No public server answers for such a name (RFC 6762), and tests use one to provoke an error.
-        let is_missing = name.ends_with(".local") && lookup_host((&*name, 0)).await.is_err();
+        // No public server answers for such a name (RFC 6761 and 6762), and tests use one to provoke an error.
+        let is_private = matches!(labels.last().map(String::as_str), Some("test" | "local"));
+        let is_missing = is_private && lookup_host((&*name, 0)).await.is_err();
         let address = if is_missing { None } else { self.address_of(&name) };
         let record = address.filter(|_| query[at + 1..at + 3] == TYPE_A);
         let code = if address.is_some() { 0 } else { NO_SUCH_NAME };
