@@ -100,3 +100,19 @@ fn pausing_a_session_denies_its_calls_and_its_pending_asks() {
     pause(false).expect(204);
     assert_eq!(verdict(&project.decide(run("a", "ls"))), "allow allowed");
 }
+
+#[test]
+fn a_request_that_its_own_offline_row_has_overtaken_is_not_logged_again() {
+    let server = Server::start();
+    let project = server.project(json!({}));
+    let call = json!({"tool": "Bash", "input": {"command": "ls"}, "session_id": "s1", "tool_use_id": "toolu_1"});
+    let row = json!({
+        "id": "a", "judged_at": "2027-01-01T10:00:00.000000Z", "request": call, "decision": "allow", "code": "allowed",
+        "reason": "", "policy_revision": 1, "was_sent": true,
+    });
+    project.agent.post("/offline-calls", row).expect(204);
+    assert_eq!(project.decide(call.clone())["id"], project.history()[0]["id"]);
+    assert_eq!(project.history().len(), 1);
+    project.decide(call);
+    assert_eq!(project.history().len(), 2);
+}

@@ -1,12 +1,58 @@
 //! Keeps a call that was judged offline from being logged twice.
 
+use std::collections::VecDeque;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use sayso_model::Time;
 
 use super::sql::sql;
-use super::{Consequence, Result, Tx, Write};
+use super::{Consequence, Result, Row, Tx, Write};
 
 /// For how long a hook may send a call again, if it never heard that the call was logged.
 const REMEMBERED_SECONDS: i64 = 90 * 86_400;
+
+/// A hook has one request under way when its server hangs, so this covers that many agents.
+const MOST_OVERTAKEN: usize = 256;
+
+/// The latest offline rows whose first requests may still be on their way through this server, each with its id.
+#[derive(Default)]
+pub(super) struct Overtaken(VecDeque<(u64, i64)>);
+
+impl Overtaken {
+    /// Notes a write that has got this id, if it is such a row.
+    pub(super) fn note(&mut self, write: &Write, id: i64) {
+        self.0.extend(write.was_sent_before().then(|| identity(&write.row)).flatten().map(|call| (call, id)));
+        self.0.drain(..self.0.len().saturating_sub(MOST_OVERTAKEN));
+    }
+
+    /// The id of the offline row that has overtaken this write, if there is one.
+    pub(super) fn take(&mut self, write: &Write) -> Option<i64> {
+        let may_be_late = !self.0.is_empty() && write.raises.is_none() && write.settles.is_none();
+        let call = may_be_late.then(|| identity(&write.row))??;
+        let place = self.0.iter().position(|(other, _)| *other == call)?;
+        self.0.remove(place).map(|(_, id)| id)
+    }
+}
+
+impl Write {
+    fn was_sent_before(&self) -> bool {
+        self.consequences
+            .iter()
+            .any(|consequence| matches!(consequence, Consequence::OfflineCall { was_sent: true, .. }))
+    }
+
+    /// Whether it is an offline row whose first request is among rows that are about to be written.
+    pub(super) fn repeats(&self, rows: &[&mut Row]) -> bool {
+        let call = self.was_sent_before().then(|| identity(&self.row)).flatten();
+        call.is_some() && rows.iter().any(|row| identity(row) == call)
+    }
+}
+
+/// What two rows share if they tell the same of one call.
+fn identity(row: &Row) -> Option<u64> {
+    let call = (&row.project_id, &row.session_id, row.tool_use_id.as_ref()?, &row.input_json, row.decision == "allow");
+    Some(BuildHasherDefault::<DefaultHasher>::default().hash_one(call))
+}
 
 impl Tx {
     /// Whether the write is of an offline call that the log has already. If it is new, it is noted.

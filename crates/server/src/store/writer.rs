@@ -7,6 +7,7 @@ use sayso_policy::Phase;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
+use super::offline::Overtaken;
 use super::sql::sql;
 use super::{Error, PATIENCE, PendingAsk, Presence, Result, Row, Scope, Store, Tx};
 
@@ -114,14 +115,15 @@ impl Writer {
 }
 
 async fn write_groups(store: Store, mut queue: mpsc::Receiver<Queued>) {
-    let mut waiting = Vec::<Queued>::new();
+    let (mut waiting, mut overtaken) = (Vec::<Queued>::new(), Overtaken::default());
     while !waiting.is_empty() || queue.recv_many(&mut waiting, LARGEST_GROUP).await > 0 {
         let mut slow = (0..waiting.len()).filter(|&place| waiting[place].0.is_slow());
         let end = slow.nth(MOST_SLOW_WRITES).unwrap_or(waiting.len());
         let (writes, mut callers): (Vec<_>, Vec<_>) = waiting.drain(..end).unzip();
-        let results = tokio::time::timeout(PATIENCE, commit(&store, writes)).await;
+        let results = tokio::time::timeout(PATIENCE, commit(&store, writes, &mut overtaken)).await;
         let results = results.unwrap_or_else(|_| Err(Error::silent()));
         if results.is_err() {
+            overtaken = Overtaken::default();
             // The database has failed, so fail the queued writes now instead of one group at a time.
             callers.extend(waiting.drain(..).map(|(_, caller)| caller));
         }
@@ -132,7 +134,7 @@ async fn write_groups(store: Store, mut queue: mpsc::Receiver<Queued>) {
     }
 }
 
-async fn commit(store: &Store, mut writes: Vec<Write>) -> Result<Vec<Written>> {
+async fn commit(store: &Store, mut writes: Vec<Write>, overtaken: &mut Overtaken) -> Result<Vec<Written>> {
     let mut tx = store.write().await?;
     let (mut results, mut rows, mut has_news) = (Vec::new(), Vec::new(), false);
     let mut epochs = HashMap::new();
@@ -143,8 +145,10 @@ async fn commit(store: &Store, mut writes: Vec<Write>) -> Result<Vec<Written>> {
             None => sql("SELECT epoch FROM projects WHERE id = $1", &[project]).one::<(i64,)>(tx.conn()).await?.0,
         };
         epochs.insert(project.clone(), epoch);
-        if let Some(refusal) = admit(&mut tx, write, epoch).await? {
-            results.push(Err(refusal));
+        let refusal = admit(&mut tx, write, epoch).await?;
+        let refusal = refusal.or_else(|| write.repeats(&rows).then_some(Refusal::AlreadySettled));
+        if let Some(result) = refusal.map(Err).or_else(|| overtaken.take(write).map(Ok)) {
+            results.push(result);
             continue;
         }
         if apply(&mut tx, project, &write.consequences).await? {
@@ -153,8 +157,10 @@ async fn commit(store: &Store, mut writes: Vec<Write>) -> Result<Vec<Written>> {
             has_news = true;
         }
         has_news |= write.settles.is_some() || write.raises.is_some();
+        let id = tx.head.last_id + rows.len() as i64 + 1;
+        overtaken.note(write, id);
         rows.push(&mut write.row);
-        results.push(Ok(tx.head.last_id + rows.len() as i64));
+        results.push(Ok(id));
     }
     if rows.is_empty() {
         return Ok(results);
