@@ -68,3 +68,9 @@ test("the wasm is served compressed", { tag: "@wasm" }, async ({ page }) => {
   const wasm = await page.request.get(await page.locator("link[href$='.wasm']").getAttribute("href"));
   expect(wasm.headers()).toMatchObject({ "content-type": "application/wasm", "content-encoding": "gzip" });
 });
+
+test("the wasm starts in a browser that never reports an idle moment", { tag: "@wasm" }, async ({ page }) => {
+  await page.addInitScript(() => (window.requestIdleCallback = () => 0));
+  await page.goto("/");
+  await expect(page.locator("html")).toHaveAttribute("data-wasm", "running");
+});

@@ -45,6 +45,8 @@ if (page.person) connect(`sayso-${page.person}`, hear);
 showTimes();
 // A page that comes back from the browser's cache has missed events.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
+// Leptos would wait for an idle moment before it starts the wasm, and a browser may never report one.
+Reflect.deleteProperty(window, "requestIdleCallback");
 // The loader's promise is rejected if the wasm cannot be fetched or run.
 addEventListener("unhandledrejection", () => page.wasm === "loading" && (page.wasm = "absent"));
 // The second click of a double click would land on whatever the first one left there.
