@@ -97,6 +97,6 @@ impl Disk for Nearby<'_> {
     }
 
     fn committing(&self, directory: &str) -> Option<Committing> {
-        self.disk.committing(directory).filter(|_| self.holds(directory))
+        self.holds(directory).then(|| self.disk.committing(directory))?
     }
 }

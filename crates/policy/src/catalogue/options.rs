@@ -208,13 +208,7 @@ impl<'w> Reading<'w> {
                 }
             }
         }
-        if !self.form.cases.is_empty()
-            || !self.form.commands.is_empty()
-            || self.program.walks
-            || name.starts_with("--no-")
-        {
-            self.given.push(given);
-        }
+        self.given.push(given);
     }
 
     /// An option's last value, of the `count` that it takes.

@@ -134,7 +134,7 @@ impl<'a> Walker<'a, '_> {
         if !reading.form.names.has("commit") || reading.is_help || reading.is_dry_run {
             return;
         }
-        if words.iter().any(|word| word.text.starts_with("-S") || word.text.starts_with("--gpg-sign")) {
+        if reading.has_option(&["-S", "--gpg-sign"]) {
             self.script.signing.push(step);
         }
         let directories = match reading.with_role(WordRole::Directory).last() {
