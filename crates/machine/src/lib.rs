@@ -11,6 +11,9 @@ pub mod gateway;
 pub mod journal;
 pub mod masking;
 pub mod outbound;
+// Much of it is used only on Linux.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+mod process;
 pub mod project;
 pub mod sandbox;
 pub mod transcripts;

@@ -40,6 +40,20 @@ fn a_setting_that_git_has_already_can_be_set_again_as_husky_does() {
 }
 
 #[test]
+fn hooks_and_settings_in_the_checkout_are_guarded_however_git_is_led_to_them() {
+    let machine = Machine::under("recommended", &[]);
+    machine.write("../.gitconfig", "[core]\nhooksPath = ~/shop/checks\n");
+    machine.git(&["config", "includeIf.onbranch:release.path", "../release.ini"]);
+    machine.git(&["config", "include.path", "../shared.ini"]);
+    machine.write("shared.ini", "[include]\npath = inner.ini\n");
+    for name in ["checks/pre-commit", "release.ini", "inner.ini"] {
+        let file = machine.write(name, "# mine\n");
+        let ran = machine.run_own(&format!("open('shop/{name}', 'w').write('# changed')"));
+        assert_eq!((ran.status, &*fs::read_to_string(file).unwrap()), (Some(1), "# mine\n"), "{name}: {ran:?}");
+    }
+}
+
+#[test]
 fn a_committed_file_that_is_named_like_a_secret_does_not_break_git() {
     let machine = Machine::under("recommended", &[]);
     machine.write(".env.test", "MODE=test\n");
@@ -78,7 +92,10 @@ fn the_hooks_of_a_commit_are_read_and_confined_unless_it_is_signed() {
     assert!(committed.status == Some(0) && notes.exists() && machine.shop.join("stamp").exists(), "{committed:?}");
     assert_eq!(machine.git(&["log", "-1", "--format=%s"]).trim(), "Saved");
 
-    for signed in [format!("{commit} -S"), commit.to_owned()] {
+    for message in ["-m '-S is for signing'", "--message --gpg-sign", "-- -S"] {
+        assert!(machine.allowed_in(&machine.shop, &format!("{commit} {message}")).contains(" confine "), "{message}");
+    }
+    for signed in [format!("{commit} -S"), format!("{commit} -aSkey"), commit.to_owned()] {
         assert!(!machine.allowed_in(&machine.shop, &signed).contains(" confine "));
         assert!(machine.latest()["reason"].as_str().unwrap().contains("it signs a commit"), "{}", machine.latest());
         machine.git(&["config", "commit.gpgsign", "true"]);

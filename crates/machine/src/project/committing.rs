@@ -8,7 +8,7 @@ use sayso_policy::Committing;
 
 use super::git::Worktree;
 use super::git_config::GitConfig;
-use super::{home, read_text, real_path};
+use super::{read_text, real_path};
 
 /// The hooks of a commit, in the order of githooks(5).
 const HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
@@ -16,13 +16,7 @@ const HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "commit-msg", "pos
 pub(super) fn committing(directory: &Path) -> Option<Committing> {
     let worktree = Worktree::of_project(&real_path(directory))?;
     let config = GitConfig::of(&worktree);
-    let hooks = match config.get("core.hooksPath") {
-        Some(path) => match path.strip_prefix("~/") {
-            Some(rest) => home()?.join(rest),
-            None => worktree.top.join(path),
-        },
-        None => worktree.common.join("hooks"),
-    };
+    let hooks = config.hooks(&worktree);
     Some(Committing {
         top: worktree.top.to_str()?.to_owned(),
         hooks: HOOKS.iter().filter_map(|name| start_of(&hooks, name)).collect(),

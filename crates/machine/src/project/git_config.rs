@@ -1,13 +1,13 @@
 //! The settings of git that Sayso needs: where a repository fetches from and pushes to, and how it commits.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use gix_config::file::{Metadata, includes, init};
 use gix_config::{File, Source};
 
 use super::git::Worktree;
-use super::{decode, home};
+use super::{decode, home, real_path};
 
 /// The person's settings and then the repository's, in the order in which git reads them.
 pub(super) struct GitConfig(Vec<File>);
@@ -35,6 +35,20 @@ impl GitConfig {
 
     pub(super) fn is_on(&self, name: &str) -> bool {
         self.0.iter().rev().find_map(|file| file.boolean(name).ok().flatten()).unwrap_or(false)
+    }
+
+    /// The directory of the repository's hooks.
+    pub(super) fn hooks(&self, worktree: &Worktree) -> PathBuf {
+        self.get("core.hooksPath").map_or_else(|| worktree.common.join("hooks"), |path| located(&path, &worktree.top))
+    }
+
+    /// The further files of settings that these name, under any condition.
+    fn included(&self) -> impl Iterator<Item = PathBuf> {
+        let sections = self.0.iter().flat_map(|file| ["include", "includeIf"].map(|name| file.sections_by_name(name)));
+        sections.flatten().flatten().flat_map(|section| {
+            let base = section.meta().path.as_deref().and_then(Path::parent);
+            section.values("path").into_iter().filter_map(move |path| Some(located(&path.to_string(), base?)))
+        })
     }
 
     /// The address of the remote `origin`, else of the first one.
@@ -70,4 +84,16 @@ impl GitConfig {
             section.values(key).into_iter().filter_map(move |value| Some((name.clone()?, value.to_string())))
         })
     }
+}
+
+/// Where a path in a setting leads.
+fn located(path: &str, base: &Path) -> PathBuf {
+    path.strip_prefix("~/").zip(home()).map_or_else(|| base.join(path), |(rest, home)| home.join(rest))
+}
+
+/// The real paths of the hooks' directory, and of the further files of settings, that git uses in a project.
+pub(crate) fn named_by_git_settings(root: &Path) -> Vec<PathBuf> {
+    let Some(worktree) = Worktree::of_project(root) else { return Vec::new() };
+    let config = GitConfig::of(&worktree);
+    config.included().chain([config.hooks(&worktree)]).map(|path| real_path(&path)).collect()
 }

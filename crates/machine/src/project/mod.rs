@@ -6,6 +6,8 @@ mod committing;
 mod disk;
 mod files;
 mod git;
+// Only the sandbox uses some of it.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 mod git_config;
 mod json_file;
 mod local_files;
@@ -21,6 +23,8 @@ pub(crate) use disk::LocalDisk;
 pub use files::{decode, digest, read_text, write_private, write_text};
 pub(crate) use files::{read_optional, write_executable};
 pub(crate) use git::{git_directory_of, worktree_of};
+#[cfg(target_os = "linux")]
+pub(crate) use git_config::named_by_git_settings;
 pub use json_file::JsonFile;
 pub(crate) use local_files::without_claude_modes;
 pub(crate) use open_page::OpenPage;

@@ -2,121 +2,78 @@
 //!
 //! It reads `/proc`. A system without that has no sandbox either, so no process there is the project's.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs;
-use std::iter::successors;
+use std::iter::once;
+use std::path::Path;
 
 use grep_regex::RegexMatcher;
 use grep_searcher::{Searcher, sinks};
 use sayso_policy::{Content, Disk, Processes};
 
 use super::disk::LocalDisk;
-
-/// The variable in which a sandbox gives its code the project's root.
-const MARK: &str = "SAYSO_SANDBOX";
-
-/// How the arguments of a sandbox's supervisor start, and what follows in those of its first process inside.
-const SUBCOMMAND: &str = "confine";
-const INSIDE: &str = "--inside";
+use crate::process::{CONFINE, MARK, Process};
 
 const LONGEST_PID_FILE: usize = 1024;
 
-struct Process {
-    name: String,
-    parent: u32,
-    arguments: Vec<String>,
-}
-
-type Table = BTreeMap<u32, Process>;
-
 /// Whether there are such processes, and all are confined code of the project at `root` or stand around it.
 pub(super) fn are_own(processes: &Processes, root: &str) -> bool {
-    let table = table();
-    let Some(picked) = pick(processes, &table).filter(|picked| !picked.is_empty()) else { return false };
+    let Some(picked) = pick(processes).filter(|picked| !picked.is_empty()) else { return false };
     let mark = format!("{MARK}={root}");
     // Some servers overwrite their environment, so the sandbox's own first process counts too.
-    let is_marked = |id: &u32| table[id].is_inside_for(root) || strings(*id, "environ").contains(&mark);
-    let marked: BTreeSet<u32> = table.keys().copied().filter(is_marked).collect();
-    let ancestors = |id: u32| successors(Some(id), |id| Some(table.get(id)?.parent)).take(table.len());
-    let is_a_supervisor = |id: &u32| table.get(id).is_some_and(Process::is_a_supervisor);
-    let supervisors: BTreeSet<u32> = marked.iter().flat_map(|id| ancestors(*id).filter(is_a_supervisor)).collect();
+    let is_marked = |process: &Process| process.is_init_of(Path::new(root)) || process.environment().contains(&mark);
+    let marked: BTreeSet<_> = Process::all().filter(is_marked).collect();
+    let line = |process: Process| once(process).chain(process.ancestors());
+    let supervisors: BTreeSet<_> = marked.iter().flat_map(|inner| line(*inner).filter(is_a_supervisor)).collect();
     // An agent starts each command in a shell of its own, whose arguments hold the command's text.
-    let shells = supervisors.iter().flat_map(|id| {
-        ancestors(*id).skip(1).take_while(|id| table.get(id).is_some_and(Process::runs_a_confined_command))
-    });
-    let shells: BTreeSet<u32> = shells.collect();
-    let is_inside = |id: u32| ancestors(id).any(|id| marked.contains(&id) || supervisors.contains(&id));
-    picked.into_iter().all(|id| is_inside(id) || shells.contains(&id))
+    let shells = supervisors.iter().flat_map(|supervisor| supervisor.ancestors().take_while(runs_a_confined_command));
+    let shells: BTreeSet<_> = shells.collect();
+    let is_inside = |process| line(process).any(|outer| marked.contains(&outer) || supervisors.contains(&outer));
+    picked.into_iter().all(|process| is_inside(process) || shells.contains(&process))
 }
 
-impl Process {
-    fn read(id: u32) -> Option<Self> {
-        let status = fs::read(format!("/proc/{id}/stat")).ok()?;
-        let status = String::from_utf8_lossy(&status);
-        // The name is in parentheses, and may hold any character.
-        let (name, rest) = status.split_once('(')?.1.rsplit_once(')')?;
-        let parent = rest.split_whitespace().nth(1)?.parse().ok()?;
-        Some(Self { name: name.into(), parent, arguments: strings(id, "cmdline") })
-    }
-
-    fn is_a_supervisor(&self) -> bool {
-        self.name.starts_with("sayso") && self.arguments.get(1).is_some_and(|first| first == SUBCOMMAND)
-    }
-
-    fn is_inside_for(&self, root: &str) -> bool {
-        self.arguments.get(1..4).is_some_and(|words| words == [SUBCOMMAND, INSIDE, root])
-    }
-
-    fn runs_a_confined_command(&self) -> bool {
-        let holds_the_sandbox = |text: &String| text.contains("sayso") && text.contains(&format!(" {SUBCOMMAND} "));
-        matches!(&*self.name, "sh" | "bash" | "dash" | "zsh") && self.arguments.iter().any(holds_the_sandbox)
-    }
+fn is_a_supervisor(process: &Process) -> bool {
+    process.name().starts_with("sayso") && process.words().get(1).is_some_and(|first| first == CONFINE)
 }
 
-fn table() -> Table {
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    ids.filter_map(|id| Some((id, Process::read(id)?))).collect()
-}
-
-/// The strings in one of a process's files that hold a list of them.
-fn strings(id: u32, file: &str) -> Vec<String> {
-    let bytes = fs::read(format!("/proc/{id}/{file}")).unwrap_or_default();
-    String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect()
+fn runs_a_confined_command(process: &Process) -> bool {
+    let holds_the_sandbox = |text: &String| text.contains("sayso") && text.contains(&format!(" {CONFINE} "));
+    matches!(&*process.name(), "sh" | "bash" | "dash" | "zsh") && process.words().iter().any(holds_the_sandbox)
 }
 
 /// At least the processes that the command would pick, or `None` if that cannot be told.
-fn pick(processes: &Processes, table: &Table) -> Option<Vec<u32>> {
+fn pick(processes: &Processes) -> Option<Vec<Process>> {
     match processes {
-        Processes::Id(id) => Some(vec![*id]),
+        Processes::Id(id) => Some(vec![Process(i32::try_from(*id).ok()?)]),
         Processes::InFile(path) => match LocalDisk.read(path, LONGEST_PID_FILE) {
-            Content::Text(ids) => ids.split_whitespace().map(|id| id.parse().ok()).collect(),
+            Content::Text(ids) => ids.split_whitespace().map(|id| id.parse().ok().map(Process)).collect(),
             Content::Private(_) | Content::TooLong(_) | Content::Nothing => None,
         },
-        Processes::OnPort { port, with_clients } => holders(&sockets_on(*port, *with_clients), table),
+        Processes::OnPort { port, with_clients } => holders(&sockets_on(*port, *with_clients)),
         Processes::Matching { pattern, in_arguments } => {
             let (matcher, mut searcher) = (RegexMatcher::new(pattern).ok()?, Searcher::new());
-            let mut matches = |process: &Process| {
-                let program = process.arguments.first().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
-                let whole = if *in_arguments { process.arguments.join(" ").replace('\n', " ") } else { program.into() };
+            let matches = |process: &Process| {
+                let words = process.words();
+                let program = words.first().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+                let whole = if *in_arguments { words.join(" ").replace('\n', " ") } else { program.into() };
                 let mut is_found = false;
                 let sink = sinks::Bytes(|_, _| Ok(!std::mem::replace(&mut is_found, true)));
-                let searched = searcher.search_slice(&matcher, format!("{}\n{whole}", process.name).as_bytes(), sink);
+                let searched = searcher.search_slice(&matcher, format!("{}\n{whole}", process.name()).as_bytes(), sink);
                 is_found || searched.is_err()
             };
-            Some(table.iter().filter(|(_, process)| matches(process)).map(|(id, _)| *id).collect())
+            Some(Process::all().filter(matches).collect())
         }
     }
 }
 
-/// The sockets on a port, as a link in a process's `fd` names them.
-fn sockets_on(port: u16, with_clients: bool) -> BTreeSet<String> {
+/// The inodes of the sockets on a port.
+fn sockets_on(port: u16, with_clients: bool) -> BTreeSet<u32> {
     let tables = ["tcp", "tcp6", "udp", "udp6"].map(|name| fs::read_to_string(format!("/proc/net/{name}")));
     let end = format!(":{port:04X}");
     let of_row = |row: &str| match row.split_whitespace().collect::<Vec<_>>()[..] {
         // A socket that has been closed has no inode, and no process.
         [_, local, remote, _, _, _, _, _, _, inode, ..] if inode != "0" => {
-            (local.ends_with(&end) || (with_clients && remote.ends_with(&end))).then(|| format!("socket:[{inode}]"))
+            (local.ends_with(&end) || (with_clients && remote.ends_with(&end))).then(|| inode.parse().ok())?
         }
         _ => None,
     };
@@ -124,15 +81,12 @@ fn sockets_on(port: u16, with_clients: bool) -> BTreeSet<String> {
 }
 
 /// The processes that have these sockets open, or `None` if the holder of one cannot be seen.
-fn holders(sockets: &BTreeSet<String>, table: &Table) -> Option<Vec<u32>> {
+fn holders(sockets: &BTreeSet<u32>) -> Option<Vec<Process>> {
     let (mut holders, mut unseen) = (Vec::new(), sockets.clone());
-    for id in table.keys().filter(|_| !sockets.is_empty()) {
-        let descriptors = fs::read_dir(format!("/proc/{id}/fd")).into_iter().flatten().flatten();
-        let links =
-            descriptors.filter_map(|entry| fs::read_link(entry.path()).ok()?.into_os_string().into_string().ok());
-        for link in links.filter(|link| sockets.contains(link)) {
-            unseen.remove(&link);
-            holders.push(*id);
+    for process in Process::all().filter(|_| !sockets.is_empty()) {
+        for socket in process.sockets().filter(|socket| sockets.contains(socket)) {
+            unseen.remove(&socket);
+            holders.push(process);
         }
     }
     unseen.is_empty().then_some(holders)
@@ -155,7 +109,7 @@ mod tests {
             command.arg(seconds).env_remove(MARK).envs(root.map(|root| (MARK, root))).stdin(input);
             let sleeper = Self(command.spawn().unwrap());
             // Its arguments and its environment appear a moment after it starts.
-            while strings(sleeper.0.id(), "environ").is_empty() {
+            while Process(sleeper.0.id().cast_signed()).environment().is_empty() {
                 std::thread::yield_now();
             }
             sleeper

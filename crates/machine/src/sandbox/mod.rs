@@ -23,12 +23,8 @@ pub use self::spec::{Purpose, SandboxSpec};
 pub(crate) use self::status::NOT_STARTED;
 #[cfg(not(target_os = "linux"))]
 pub use self::unavailable::{check, enter, run};
-
-/// The subcommand that runs a command in the sandbox. Both `sayso` and `sayso-hook` have it.
-pub const SUBCOMMAND: &str = "confine";
-
-/// The option with which that subcommand starts itself again, as the sandbox's init process.
-pub(crate) const INSIDE: &str = "--inside";
+pub use crate::process::CONFINE as SUBCOMMAND;
+pub(crate) use crate::process::INSIDE;
 
 #[cfg(not(target_os = "linux"))]
 mod unavailable {

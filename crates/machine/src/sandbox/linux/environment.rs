@@ -8,12 +8,10 @@ use std::process::Command;
 use sayso_policy::{ASSIGNED_PREFIX, is_secret_variable};
 
 use crate::client::variable;
+use crate::process::MARK;
 use crate::project::digest;
 use crate::sandbox::scratch::{PNPM_STORE, locate};
 use crate::sandbox::{Purpose, SandboxSpec};
-
-/// Holds the project's root, in every process of a sandbox.
-const MARK: &str = "SAYSO_SANDBOX";
 
 /// Takes from a command the variables that the sandbox hides, and marks it.
 pub(super) fn restrict(command: &mut Command, spec: &SandboxSpec) {

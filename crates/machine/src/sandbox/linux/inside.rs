@@ -24,8 +24,8 @@ use serde::{Deserialize, Serialize};
 
 use super::channel::{Channel, Start};
 use super::kernel;
-use super::processes::Process;
 use super::restrictions::restrict;
+use crate::process::Process;
 use crate::sandbox::Purpose;
 use crate::sandbox::status::{NOT_FOUND, NOT_STARTED};
 

@@ -6,6 +6,7 @@
 
 mod broker;
 mod bubblewrap;
+mod capabilities;
 mod channel;
 mod environment;
 mod front;
@@ -16,7 +17,6 @@ mod needs;
 mod network;
 mod outside;
 mod paths;
-mod processes;
 mod restrictions;
 mod signals;
 

@@ -11,8 +11,8 @@ use rustix::fs::{Mode, OFlags, open};
 use rustix::io::{Errno, Result};
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
+use crate::process::Process;
 use crate::sandbox::linux::kernel::{self, Listener};
-use crate::sandbox::linux::processes::Process;
 
 /// Text is read in aligned pieces of this size, since the next page of memory may not exist.
 const PIECE: usize = 512;

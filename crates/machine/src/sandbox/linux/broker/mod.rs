@@ -32,7 +32,7 @@ use super::kernel::Listener;
 use super::needs::Needs;
 use super::network::Network;
 use super::paths::Paths;
-use super::processes::Process;
+use crate::process::Process;
 use crate::sandbox::SandboxSpec;
 use crate::sandbox::package_settings::is_publishing;
 

@@ -9,8 +9,8 @@ use rustix::io::{Errno, Result};
 
 use super::caller::Caller;
 use super::{Answer, Broker};
+use crate::process::Process;
 use crate::sandbox::linux::needs::Need;
-use crate::sandbox::linux::processes::Process;
 
 impl Broker<'_> {
     /// `target` means what it does for kill(2).

@@ -23,11 +23,11 @@ use sayso_policy::Grant;
 use super::caller::Caller;
 use super::place::{Place, link_to};
 use super::{Answer, Broker};
+use crate::sandbox::linux::capabilities::with_own_rights;
 use crate::sandbox::linux::kernel;
 use crate::sandbox::linux::needs::Need;
 use crate::sandbox::linux::network::Route;
 use crate::sandbox::linux::paths::Kind;
-use crate::sandbox::linux::processes::with_own_rights;
 
 /// The size of a `sockaddr_storage`.
 const LONGEST_ADDRESS: usize = 128;

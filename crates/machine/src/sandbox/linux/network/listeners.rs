@@ -6,7 +6,8 @@ use std::path::Path;
 use rustix::io::Result;
 use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, netlink, recv, send, socket_with};
 
-use crate::sandbox::linux::processes::{Process, with_own_rights};
+use crate::process::Process;
+use crate::sandbox::linux::capabilities::with_own_rights;
 
 /// The programs whose ports lead to another machine.
 #[rustfmt::skip]
@@ -38,7 +39,9 @@ pub(super) enum Owner {
 
 pub(super) fn owner(inode: u32, root: &Path) -> Owner {
     let mut suspects = Process::all().filter(|process| is_a_way_out(&process.words()));
-    if with_own_rights(|| suspects.any(|process| process.has_socket(inode) && !process.is_confined_in(root))) {
+    if with_own_rights(|| {
+        suspects.any(|process| process.sockets().any(|own| own == inode) && !process.is_confined_in(root))
+    }) {
         Owner::WayOut
     } else {
         Owner::Other

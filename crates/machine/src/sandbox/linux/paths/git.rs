@@ -7,9 +7,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use gix_config::{File, Source};
-
-use crate::project::{git_directory_of, real_path, worktree_of};
+use crate::project::{git_directory_of, named_by_git_settings, worktree_of};
 
 /// A repository in one of these directories was made by a build or a test, which may delete it again.
 const THROWAWAY: &[&str] = &["tmp", ".tmp", "temp", ".cache", "build", "_build", "dist", "out", "deps", "_deps"];
@@ -63,22 +61,13 @@ impl Repositories {
     pub(super) fn settings(&self) -> Vec<PathBuf> {
         let pointers = self.entries.iter().filter(|entry| !entry.is_dir());
         let inside = self.directories.iter().flat_map(|git| [git.join("config"), git.join("hooks")]);
-        pointers
-            .filter(|entry| !self.is_unborn(entry))
-            .cloned()
-            .chain(inside)
-            .chain(self.named_by_the_configuration())
-            .collect()
+        pointers.filter(|entry| !self.is_unborn(entry)).cloned().chain(inside).collect()
     }
 
-    /// The directory of hooks and the further files of settings that the project's repository names.
-    fn named_by_the_configuration(&self) -> Vec<PathBuf> {
-        let Some((top, git)) = &self.own else { return Vec::new() };
-        let Ok(file) = File::from_path_no_includes(git.join("config"), Source::Local) else { return Vec::new() };
-        let paths = |key: &str, base: &Path| -> Vec<_> {
-            file.strings(key).into_iter().flatten().map(|path| real_path(&base.join(path.to_string()))).collect()
-        };
-        let mut named = [paths("core.hooksPath", top), paths("include.path", git)].concat();
+    /// The directory of hooks and the further files of settings that git uses for the project.
+    pub(super) fn named_by_the_configuration(&self) -> Vec<PathBuf> {
+        let Some((top, _)) = &self.own else { return Vec::new() };
+        let mut named = named_by_git_settings(top);
         // Husky writes its directory anew at each install.
         named.retain(|path| {
             !path.iter().any(|name| name == ".husky") && !top.starts_with(path) && !path.starts_with("/dev")

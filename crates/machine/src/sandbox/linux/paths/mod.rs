@@ -199,6 +199,12 @@ impl<'a> Paths<'a> {
         for path in if may_commit { repositories.settings() } else { repositories.whole() } {
             self.add(&path, Area::Fixed);
         }
+        for path in repositories.named_by_the_configuration() {
+            // This guard would make a hidden file readable.
+            if !self.known_area(&path).0.is_hidden() {
+                self.add(&path, Area::Fixed);
+            }
+        }
         self.repositories = repositories;
     }
 
