@@ -10,6 +10,7 @@ use openidconnect::IssuerUrl;
 use sayso_server::accounts::sign_in_link;
 use sayso_server::admin::Admin;
 use sayso_server::store::Store;
+use sayso_server::web::connections::{self, Capacity};
 use sayso_server::web::{Provider, Server};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -18,7 +19,7 @@ use tracing_subscriber::EnvFilter;
 use url::Url;
 
 use super::local::Data;
-use crate::listener::{self, Capacity};
+use crate::listener;
 
 pub(super) const USUAL_ADDRESS: &str = "127.0.0.1:7878";
 
@@ -139,7 +140,7 @@ impl Started {
         tracing::trace!(target: "sayso::routes", ?router);
         let stop = CancellationToken::new();
         tokio::spawn(stop.clone().run_until_cancelled_owned(store.clone().upkeep(retain_days)));
-        let serving = tokio::spawn(listener::serve(listener, router, capacity, stop.clone()));
+        let serving = connections::serve(listener, router, capacity, stop.clone());
         futures::future::select(Box::pin(terminate.recv()), Box::pin(interrupt.recv())).await;
 
         tracing::info!("stopping");

@@ -1,30 +1,27 @@
 //! Puts the services and their routes together behind one listener, with the sign-in flows that need a page.
 
-mod connections;
-mod guard;
 mod oauth;
 mod oidc;
-mod upload;
 
 use std::sync::Arc;
 
-use axum::extract::{DefaultBodyLimit, State};
+use axum::Router;
+use axum::extract::State;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use axum::{Router, middleware};
-use url::Url;
-
-pub(crate) use self::connections::{Capacity, serve};
-use crate::assets;
 use sayso_server::accounts::{Accounts, Projects};
 use sayso_server::error::Result;
 use sayso_server::gate::Gate;
 use sayso_server::insight::Insight;
 use sayso_server::notify::Notifier;
 use sayso_server::store::Store;
-use sayso_server::web::extract::LARGEST_BODY;
+use sayso_server::web::connections::Capacity;
+use sayso_server::web::guard::guarded;
 use sayso_server::web::{Provider, Server, Services};
+use url::Url;
+
+use crate::assets;
 
 /// Starts the services on a database.
 pub(crate) async fn start(store: Store, public_url: Url, oidc: Option<Provider>, capacity: Capacity) -> Result<Server> {
@@ -43,18 +40,17 @@ pub(crate) async fn start(store: Store, public_url: Url, oidc: Option<Provider>,
 }
 
 pub(crate) fn router(server: &Server) -> Router {
-    Router::new()
+    let routes = Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/metrics", get(metrics))
         .merge(oidc::routes())
-        .nest("/api/v1", sayso_server::api::routes())
         .with_state(server.clone())
+        .merge(sayso_server::api::routes(server))
         .merge(assets::routes())
         .merge(oauth::routes(server))
         .merge(sayso_server::mcp::routes(server))
-        .merge(crate::ui::routes(server))
-        .layer(DefaultBodyLimit::max(LARGEST_BODY))
-        .layer(middleware::from_fn_with_state(server.clone(), guard::guard))
+        .merge(crate::ui::routes(server));
+    guarded(routes, server)
 }
 
 async fn metrics(State(server): State<Server>, headers: HeaderMap) -> Result<Response> {

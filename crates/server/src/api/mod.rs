@@ -21,7 +21,11 @@ use crate::accounts::Caller;
 use crate::error::{Error, Result};
 use crate::web::{Server, session};
 
-pub fn routes() -> Router<Server> {
+pub fn routes(server: &Server) -> Router {
+    Router::new().nest("/api/v1", version_1()).with_state(server.clone())
+}
+
+fn version_1() -> Router<Server> {
     Router::new()
         .route("/decide", post(calls::decide))
         .route("/approvals", get(calls::pending))

@@ -1,9 +1,12 @@
-//! What the API, MCP and the dashboard share: the services, cookies and tokens, reading a request, and errors and
-//! events as responses.
+//! What the API, MCP and the dashboard share: the services, connections, the checks in front of every route, cookies
+//! and tokens, reading a request, and errors and events as responses.
 
+pub mod connections;
 pub mod extract;
+pub mod guard;
 pub mod resource;
 pub mod session;
+mod upload;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -1,16 +1,16 @@
 //! What every request passes first: its Host, its Origin and its size are checked, and its answer gets safe headers.
 
-use axum::extract::{Request, State};
+use axum::Router;
+use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
-use axum::middleware::Next;
+use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
-use sayso_server::error::{Error, Fault, Result};
-use sayso_server::web::Server;
-use sayso_server::web::extract::{LARGEST_BODY, too_large};
 use url::Url;
 
-use super::upload;
+use super::extract::{LARGEST_BODY, too_large};
+use super::{Server, upload};
+use crate::error::{Error, Fault, Result};
 
 /// A handler that sets one of these knows better.
 static USUAL_HEADERS: [(HeaderName, HeaderValue); 4] = [
@@ -21,7 +21,12 @@ static USUAL_HEADERS: [(HeaderName, HeaderValue); 4] = [
     (header::REFERRER_POLICY, HeaderValue::from_static("same-origin")),
 ];
 
-pub(super) async fn guard(State(server): State<Server>, request: Request, next: Next) -> Response {
+/// Puts every route behind the checks.
+pub fn guarded(routes: Router, server: &Server) -> Router {
+    routes.layer(DefaultBodyLimit::max(LARGEST_BODY)).layer(from_fn_with_state(server.clone(), guard))
+}
+
+async fn guard(State(server): State<Server>, request: Request, next: Next) -> Response {
     let mut response = match check(&server.public_url, request.headers()) {
         Ok(()) => match upload::receive(&server, request).await {
             Ok((request, _share)) => next.run(request).await,

@@ -10,6 +10,7 @@ use hyper_util::service::TowerToHyperService;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
+use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -26,11 +27,11 @@ const SPARE_CONNECTIONS: usize = 20;
 
 /// How many connections this process can hold.
 #[derive(Clone, Copy)]
-pub(crate) struct Capacity(usize);
+pub struct Capacity(usize);
 
 impl Capacity {
     /// Raises the limit on open files as far as it goes: each waiting call holds a connection.
-    pub(crate) fn claim() -> Self {
+    pub fn claim() -> Self {
         let files = getrlimit(Resource::Nofile);
         // If that is refused, the limit stays as it was.
         let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum.or(Some(10_240)), ..files });
@@ -38,13 +39,19 @@ impl Capacity {
         Self(limit.saturating_sub(OWN_FILES).max(SPARE_CONNECTIONS + 1))
     }
 
-    pub(super) const fn waiting_calls(self) -> usize {
+    pub const fn waiting_calls(self) -> usize {
         self.0 - SPARE_CONNECTIONS
     }
 }
 
-/// Serves until `stop`, and returns when the requests that were under way have been answered.
-pub(crate) async fn serve(listener: TcpListener, router: Router, capacity: Capacity, stop: CancellationToken) {
+/// Serves until `stop`. The task ends when the requests that were under way have been answered.
+///
+/// It is spawned here because a future is compiled in the crate that polls it, and the caller's is not optimised.
+pub fn serve(listener: TcpListener, router: Router, capacity: Capacity, stop: CancellationToken) -> JoinHandle<()> {
+    tokio::spawn(accept(listener, router, capacity, stop))
+}
+
+async fn accept(listener: TcpListener, router: Router, capacity: Capacity, stop: CancellationToken) {
     // This builds each route once, where axum would otherwise build it for each request.
     let router = router.with_state(());
     let (room, open) = (Arc::new(Semaphore::new(capacity.0)), TaskTracker::new());

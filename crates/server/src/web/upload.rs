@@ -9,11 +9,12 @@ use axum::body::{Body, BodyDataStream, Bytes, HttpBody};
 use axum::extract::Request;
 use axum::http::HeaderMap;
 use futures::StreamExt;
-use sayso_server::error::{Error, Fault, Result};
-use sayso_server::web::Server;
-use sayso_server::web::extract::{LARGEST_BODY, too_large};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, timeout, timeout_at};
+
+use super::Server;
+use super::extract::{LARGEST_BODY, too_large};
+use crate::error::{Error, Fault, Result};
 
 /// A body up to this size is read for anyone, and is not counted.
 const LARGEST_SMALL_BODY: usize = 64 * 1024;
