@@ -7,6 +7,7 @@ use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
+use regex::Regex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -57,8 +58,7 @@ impl Machine {
         self.write(".env", "KEY=1\n");
         // Sayso does not know this program, and so confines it.
         fs::copy("/bin/true", self.home.path().join("unknown")).expect("a scratch file");
-        // One pack is much quicker to write than a loose object for each file.
-        let commit = "git init -q && git -c core.bigFileThreshold=1 add . && \
+        let commit = "git init -q && git add . && \
             git -c gc.auto=0 -c maintenance.auto=false -c user.name=A -c user.email=a@example.com commit -qm Start";
         run(&mut self.command("sh", &["-c", commit]), "");
     }
@@ -103,11 +103,12 @@ impl Machine {
         call
     }
 
-    /// Whether Claude Code would run a hook after this tool. A matcher that is more than a list of names counts as a match.
+    /// Whether Claude Code would run a hook after this tool.
     fn has_hook_after(&self, tool: &str) -> bool {
-        self.hooks["PostToolUse"].as_array().into_iter().flatten().any(|entry| {
-            let mut names = entry["matcher"].as_str().unwrap_or("*").split('|');
-            names.any(|name| name == tool || name.is_empty() || !name.chars().all(char::is_alphanumeric))
+        let mut matchers =
+            self.hooks["PostToolUse"].as_array().into_iter().flatten().map(|entry| entry["matcher"].as_str());
+        matchers.any(|matcher| {
+            matcher.is_none_or(|matcher| matcher == "*" || Regex::new(matcher).expect("a pattern").is_match(tool))
         })
     }
 }
