@@ -134,6 +134,10 @@ impl<'s> Scene<'s> {
     /// Judges a file that is run, as a program or by an interpreter.
     pub(super) fn judge_path(&self, impact: &mut Impact, file: &Word, record: Option<&Program>, arguments: &[Word]) {
         let location = self.locate(file);
+        if !location.uncertain && !location.forms.is_empty() && location.forms.iter().all(|path| names_the_system(path))
+        {
+            return impact.add(Effect::Read, None);
+        }
         // The last form is the path as it is written. A virtual environment's programs are links that lead out of it.
         let written = location.forms.last().map_or("", String::as_str);
         let (directory, name) = written.rsplit_once('/').unwrap_or_default();
@@ -347,4 +351,9 @@ fn move_to_another_machine(impact: &mut Impact) {
     if here.contains(Effect::Run) {
         impact.add_code("runs code on another machine");
     }
+}
+
+/// Whether a file is one of those that say which system this is, as os-release(5) does. They only set variables.
+fn names_the_system(path: &str) -> bool {
+    matches!(path.rsplit_once('/'), Some(("/etc" | "/usr/lib", name)) if name.ends_with("-release"))
 }
