@@ -21,7 +21,7 @@ pub(super) struct Overtaken(VecDeque<(u64, i64)>);
 impl Overtaken {
     /// Notes a write that has got this id, if it is such a row.
     pub(super) fn note(&mut self, write: &Write, id: i64) {
-        self.0.extend(write.was_sent_before().then(|| identity(&write.row)).flatten().map(|call| (call, id)));
+        self.0.extend(write.resent_call().map(|call| (call, id)));
         self.0.drain(..self.0.len().saturating_sub(MOST_OVERTAKEN));
     }
 
@@ -35,16 +35,23 @@ impl Overtaken {
 }
 
 impl Write {
-    fn was_sent_before(&self) -> bool {
-        self.consequences
-            .iter()
-            .any(|consequence| matches!(consequence, Consequence::OfflineCall { was_sent: true, .. }))
+    /// The id of its offline call, if it is of one, and whether the hook had sent that call before.
+    fn offline_call(&self) -> Option<(&String, bool)> {
+        self.consequences.iter().find_map(|consequence| match consequence {
+            Consequence::OfflineCall { id, was_sent } => Some((id, *was_sent)),
+            _ => None,
+        })
+    }
+
+    /// The identity of its call, if it is an offline row of one that was sent before.
+    fn resent_call(&self) -> Option<u64> {
+        let (_, was_sent) = self.offline_call()?;
+        was_sent.then(|| identity(&self.row))?
     }
 
     /// Whether it is an offline row whose first request is among rows that are about to be written.
     pub(super) fn repeats(&self, rows: &[&mut Row]) -> bool {
-        let call = self.was_sent_before().then(|| identity(&self.row)).flatten();
-        call.is_some() && rows.iter().any(|row| identity(row) == call)
+        self.resent_call().is_some_and(|call| rows.iter().any(|row| identity(row) == Some(call)))
     }
 }
 
@@ -57,11 +64,7 @@ fn identity(row: &Row) -> Option<u64> {
 impl Tx {
     /// Whether the write is of an offline call that the log has already. If it is new, it is noted.
     pub(super) async fn has_offline_call(&mut self, write: &Write) -> Result<bool> {
-        let offline = write.consequences.iter().find_map(|consequence| match consequence {
-            Consequence::OfflineCall { id, was_sent } => Some((id, *was_sent)),
-            _ => None,
-        });
-        let Some((id, was_sent)) = offline else { return Ok(false) };
+        let Some((id, was_sent)) = write.offline_call() else { return Ok(false) };
         let note = "INSERT INTO offline_calls VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING id";
         if sql(note, &[id, &Time::in_seconds(REMEMBERED_SECONDS)]).value::<String>(self.conn()).await?.is_none() {
             return Ok(true);
