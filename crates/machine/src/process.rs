@@ -35,7 +35,7 @@ impl Process {
 
     /// The program's name, as `ps` shows it.
     pub(crate) fn name(self) -> String {
-        self.strings("comm").concat().trim_end().to_owned()
+        self.strings("comm").concat().trim_end_matches('\n').to_owned()
     }
 
     /// Its command line.
